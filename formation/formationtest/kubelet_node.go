@@ -1,0 +1,157 @@
+package formationtest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// AddNode adds a ready, untainted node with room for thousands of pods. It has
+// the usual hostname, os and arch labels, unless labels overrides them. To
+// remove a node, delete its object.
+func (k *Kubelet) AddNode(ctx context.Context, name string, labels map[string]string) error {
+	room := corev1.ResourceList{
+		corev1.ResourcePods:             resource.MustParse("10000"),
+		corev1.ResourceCPU:              resource.MustParse("10000"),
+		corev1.ResourceMemory:           resource.MustParse("100Ti"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("100Ti"),
+	}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
+		}},
+		Status: corev1.NodeStatus{Capacity: room, Allocatable: room, Conditions: nodeConditions(true)},
+	}
+	maps.Copy(node.Labels, labels)
+	if _, err := k.core.Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
+		return fmt.Errorf("add node %s: %w", name, err)
+	}
+	k.setPower(name, true) // an earlier node of this name may have been killed
+	// Admission taints every new node as not ready.
+	if err := k.setTaints(ctx, name, true); err != nil {
+		return fmt.Errorf("add node %s: %w", name, err)
+	}
+	return nil
+}
+
+// KillNode leaves a node as the control plane does once it has gone silent: its
+// conditions are Unknown, it is tainted as unreachable, and its pods are not
+// ready. Until [Kubelet.ReviveNode], no pod on it starts and no deleted pod goes.
+func (k *Kubelet) KillNode(ctx context.Context, name string) error {
+	err := k.setNode(ctx, name, false)
+	if err == nil {
+		err = k.markPodsUnready(ctx, name)
+	}
+	if err != nil {
+		return fmt.Errorf("kill node %s: %w", name, err)
+	}
+	return nil
+}
+
+// ReviveNode undoes [Kubelet.KillNode]. The node's pods catch up soon after.
+func (k *Kubelet) ReviveNode(ctx context.Context, name string) error {
+	if err := k.setNode(ctx, name, true); err != nil {
+		return fmt.Errorf("revive node %s: %w", name, err)
+	}
+	return nil
+}
+
+// setNode writes the conditions before the taints, because the node lifecycle
+// controller undoes taints that disagree with them.
+func (k *Kubelet) setNode(ctx context.Context, name string, alive bool) error {
+	// A strategic merge keeps the conditions that a test added.
+	node := &corev1.Node{Status: corev1.NodeStatus{Conditions: nodeConditions(alive)}}
+	patch, err := client.StrategicMergeFrom(&corev1.Node{}).Data(node)
+	if err != nil {
+		return err
+	}
+	if _, err := k.core.Nodes().Patch(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status"); err != nil {
+		return err
+	}
+	k.setPower(name, alive)
+	return k.setTaints(ctx, name, alive)
+}
+
+func (k *Kubelet) setPower(name string, alive bool) {
+	k.power.Lock()
+	defer k.power.Unlock()
+	if alive {
+		delete(k.dead, name)
+		k.enqueueNode(name)
+	} else {
+		k.dead[name] = true
+	}
+}
+
+func nodeConditions(alive bool) []corev1.NodeCondition {
+	conditions := []corev1.NodeCondition{
+		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory"},
+		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure"},
+		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID"},
+		{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"},
+	}
+	for i := range conditions {
+		condition := &conditions[i]
+		condition.LastHeartbeatTime, condition.LastTransitionTime = metav1.Now(), metav1.Now()
+		if !alive {
+			condition.Status, condition.Reason = corev1.ConditionUnknown, "NodeStatusUnknown"
+		}
+	}
+	return conditions
+}
+
+// setTaints does at once what the node lifecycle controller would do in a few seconds.
+func (k *Kubelet) setTaints(ctx context.Context, name string, alive bool) error {
+	return retryOnConflict(func() error {
+		node, err := k.core.Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+			return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+		})
+		if !alive {
+			for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
+				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: effect, TimeAdded: new(metav1.Now())})
+			}
+		}
+		_, err = k.core.Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		return err
+	})
+}
+
+func (k *Kubelet) markPodsUnready(ctx context.Context, node string) error {
+	return retryOnConflict(func() error {
+		pods, err := k.core.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+		if err != nil {
+			return err
+		}
+		for i := range pods.Items {
+			pod := &pods.Items[i]
+			if !holds(&pod.Status, corev1.PodReady) {
+				continue
+			}
+			ready := conditionOf(&pod.Status, corev1.PodReady)
+			ready.Status, ready.LastTransitionTime = corev1.ConditionFalse, metav1.Now()
+			if _, err := k.core.Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// retryOnConflict outlasts the controllers that react to the same change.
+func retryOnConflict(write func() error) error {
+	return retry.RetryOnConflict(wait.Backoff{Steps: 100, Duration: 5 * time.Millisecond, Jitter: 1}, write)
+}
