@@ -51,6 +51,7 @@ func (j job) fetchKubernetes(ctx context.Context) error {
 		"--root-prefix", filepath.Join(j.scratch, "mamba"), "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge",
 		"kubernetes-server="+j.version, "kubernetes-client="+j.version)
+	cmd.Env = append(cmd.Environ(), "MAMBA_REGISTER_ENVS=false") // or ~/.conda would list the scratch folder
 	if err := run(ctx, cmd); err != nil {
 		return fmt.Errorf("%w\nset %s=%s to build with Go alone", err, versionVariable, builtVersion)
 	}

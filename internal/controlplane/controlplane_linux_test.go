@@ -1,0 +1,222 @@
+package controlplane
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/formation-sdk/formation/internal/assets"
+)
+
+// parentVariable makes the test binary a parent to be killed. It names an empty
+// folder that must go with the plane.
+const parentVariable = "CONTROLPLANE_TEST_PARENT"
+
+func TestMain(m *testing.M) {
+	run := func() error {
+		_, err := assets.Find(context.Background(), os.Stderr) // outside the tests' time limit
+		return err
+	}
+	if dir := os.Getenv(parentVariable); dir != "" {
+		run = func() error { return actAsParent(dir) }
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	m.Run()
+}
+
+func actAsParent(emptyDir string) error {
+	p, err := Start(context.Background(), os.Stderr)
+	if err != nil {
+		return err
+	}
+	if err := p.StartControllers(context.Background(), nil); err != nil {
+		return err
+	}
+	p.RemoveIfEmpty(emptyDir)
+	fmt.Println(strings.Join(pids(p), " "))
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	return errors.New("the parent was not killed")
+}
+
+func pids(p *Plane) []string {
+	all := []string{fmt.Sprint(p.sandbox.killer.cmd.Process.Pid), fmt.Sprint(p.sandbox.sweeper.cmd.Process.Pid)}
+	for _, server := range []*process{p.etcd, p.apiServer, p.controllers, p.scheduler} {
+		if server != nil {
+			all = append(all, fmt.Sprint(server.cmd.Process.Pid))
+		}
+	}
+	return all
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// leftovers lists the files in tmp, and those of the processes that still run.
+func leftovers(tmp string, pids []string) []string {
+	left, _ := filepath.Glob(filepath.Join(tmp, "*"))
+	for _, pid := range pids {
+		if command, _ := os.ReadFile("/proc/" + pid + "/cmdline"); len(command) > 0 { // a zombie has none
+			left = append(left, string(command))
+		}
+	}
+	return left
+}
+
+// listeners returns the addresses, in the kernel's hex, on which the processes listen.
+func listeners(t *testing.T, pids []string) []string {
+	t.Helper()
+	sockets := map[string]bool{}
+	for _, pid := range pids {
+		descriptors, _ := filepath.Glob("/proc/" + pid + "/fd/*")
+		for _, descriptor := range descriptors {
+			target, _ := os.Readlink(descriptor)
+			sockets[target] = true
+		}
+	}
+	tables, err := filepath.Glob("/proc/net/tcp*")
+	must(t, err)
+	var addresses []string
+	for _, table := range tables {
+		content, err := os.ReadFile(table)
+		must(t, err)
+		for line := range strings.Lines(string(content)) {
+			if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" && sockets["socket:["+f[9]+"]"] {
+				addresses = append(addresses, f[1])
+			}
+		}
+	}
+	return addresses
+}
+
+func TestPlaneListensOnLoopbackOnlyAndEndsWithAKilledParent(t *testing.T) {
+	tmp := t.TempDir()
+	volume := filepath.Join(tmp, "a volume")
+	must(t, os.Mkdir(volume, 0o700))
+	parent := exec.CommandContext(t.Context(), os.Args[0])
+	parent.Env = append(os.Environ(), "TMPDIR="+tmp, parentVariable+"="+volume)
+	parent.Stderr = os.Stderr
+	parent.SysProcAttr = inGroup(0)
+	_, err := parent.StdinPipe()
+	must(t, err)
+	out, err := parent.StdoutPipe()
+	must(t, err)
+	must(t, parent.Start())
+	line, err := bufio.NewReader(out).ReadString('\n')
+	must(t, err)
+	children := strings.Fields(line)
+	if got := leftovers(tmp, children); len(got) != 8 {
+		t.Fatalf("got %q, want two folders, two watchdogs and four servers", got)
+	}
+
+	addresses := listeners(t, children)
+	if len(addresses) != 3 {
+		t.Errorf("got listeners %v, want etcd's two and the API server's", addresses)
+	}
+	for _, address := range addresses {
+		if !strings.HasPrefix(address, "0100007F:") {
+			t.Errorf("a server listens on %s, which is not 127.0.0.1", address)
+		}
+	}
+
+	must(t, syscall.Kill(-parent.Process.Pid, syscall.SIGKILL)) // its whole group, as a CI timeout does
+	_ = parent.Wait()
+	err = wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		return len(leftovers(tmp, children)) == 0, nil
+	})
+	if err != nil {
+		t.Errorf("these outlived their parent: %q", leftovers(tmp, children))
+	}
+}
+
+func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
+	bin, err := assets.Find(t.Context(), io.Discard)
+	must(t, err)
+	rival, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { _ = rival.Close() }()
+	go func() {
+		for connection, err := rival.Accept(); err == nil; connection, err = rival.Accept() {
+			_ = connection.Close()
+		}
+	}()
+	full, tmp := t.TempDir(), t.TempDir()
+	must(t, os.WriteFile(filepath.Join(full, "data"), nil, 0o600))
+	t.Setenv("TMPDIR", tmp)
+
+	picks := 0
+	p, err := start(t.Context(), bin, func() (int, error) {
+		if picks++; picks == 1 || picks == 3 { // etcd's first port, then the API server's
+			return rival.Addr().(*net.TCPAddr).Port, nil
+		}
+		return freePort()
+	})
+	must(t, err)
+	defer func() { _ = p.Stop() }()
+	if picks < 5 {
+		t.Errorf("picked %d ports, want at least 5", picks)
+	}
+
+	err = p.StartControllers(t.Context(), []string{"no-such-controller"})
+	if err == nil || !strings.Contains(err.Error(), "kube-controller-manager ended") || !strings.Contains(err.Error(), "no-such-controller") {
+		t.Errorf("got %v, want the controller manager's death and its complaint", err)
+	}
+
+	p.RemoveIfEmpty(full)
+	children := pids(p)
+	if err := p.Stop(); err == nil || !strings.Contains(err.Error(), "kube-controller-manager ended") {
+		t.Errorf("Stop gave %v, want it to report the dead server", err)
+	}
+	must(t, p.Stop())
+	if left := leftovers(tmp, children); len(left) > 0 {
+		t.Errorf("Stop left %q", left)
+	}
+	if _, err := os.Stat(filepath.Join(full, "data")); err != nil {
+		t.Errorf("Stop removed a folder that was not empty: %v", err)
+	}
+	if err := p.StartAPIServer(t.Context()); !errors.Is(err, errStopped) {
+		t.Errorf("StartAPIServer after Stop gave %v, want %v", err, errStopped)
+	}
+}
+
+func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		etcd, want string
+		limit      time.Duration
+	}{
+		"death":   {"echo disk on fire; exit 3", "etcd ended (exit status 3); its log ends:\ndisk on fire", time.Minute},
+		"timeout": {"exec sleep 60", "context deadline exceeded", 100 * time.Millisecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bin, tmp := t.TempDir(), t.TempDir()
+			t.Setenv("TMPDIR", tmp)
+			must(t, os.WriteFile(filepath.Join(bin, assets.Etcd), []byte("#!/bin/sh\n"+c.etcd), 0o700))
+			ctx, cancel := context.WithTimeout(t.Context(), c.limit)
+			defer cancel()
+			if _, err := start(ctx, bin, freePort); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want %q", err, c.want)
+			}
+			if left := leftovers(tmp, nil); len(left) > 0 {
+				t.Errorf("the failed start left %q", left)
+			}
+		})
+	}
+}
