@@ -1,0 +1,201 @@
+package formation
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// child is a Resource that has been built and checked.
+type child struct {
+	id          identity
+	displayType string
+	group       string
+	order       int
+	cache       *cache.Kind
+	memory      *childMemory
+	// unavailable is set if the kind cannot be watched. Its scope is then a guess.
+	unavailable error
+
+	empty    client.Object // what Runtime returned
+	manifest manifest.Object
+	rules
+	hooks
+
+	inputs    []input
+	needs     []*child   // members of the same group that go first
+	consumers []consumer // of a generated Secret
+}
+
+type hooks struct {
+	health    HealthChecker
+	converged Converged
+	update    Update
+	reconcile Reconcile
+}
+
+// compile builds and checks the whole formation, so that a mistake anywhere in it
+// is found before the first write.
+func (p *pass) compile(f *Formation) ([][]*child, error) {
+	if f == nil {
+		return nil, errors.New("the formation is nil: return formation.New() to want nothing")
+	}
+	groups, err := f.ordered()
+	errs := []error{err}
+	compiled := make([][]*child, len(groups))
+	for order, g := range groups {
+		for _, r := range g.resources {
+			c := &child{group: g.name, order: order}
+			c.id.kind.Kind, c.id.key.Name = fmt.Sprintf("%T", r), fmt.Sprintf("in group %q", g.name)
+			err := guard(func() error { return p.compileChild(c, r) })
+			if first := p.wanted[c.id]; err == nil && first != nil {
+				err = fmt.Errorf("it is in the formation twice, in group %q and in group %q", first.group, c.group)
+			}
+			if err != nil {
+				errs = append(errs, within(c.id.String(), err))
+				continue
+			}
+			c.memory = p.memory.child(c.id, p.number)
+			p.wanted[c.id] = c
+			compiled[order] = append(compiled[order], c)
+		}
+	}
+	for _, group := range compiled {
+		for _, c := range group {
+			errs = append(errs, within(c.id.String(), p.link(c)))
+		}
+	}
+	return compiled, errors.Join(errs...)
+}
+
+// compileChild fills in c's identity as it learns it, for the caller's message.
+func (p *pass) compileChild(c *child, r Resource) error {
+	c.displayType, c.id.key.Name, c.empty = r.Type(), r.Name(), r.Runtime()
+	c.id.kind.Kind = c.displayType
+	c.hooks = hooks{hook[HealthChecker](r), hook[Converged](r), hook[Update](r), hook[Reconcile](r)}
+
+	obj := c.empty
+	var createErr error
+	if c.reconcile == nil {
+		obj, createErr = r.Create()
+	}
+	if isNil(c.empty) {
+		return errors.Join(createErr, errors.New("its Runtime returned nil"))
+	}
+	gvk, err := p.kindOf(c.empty)
+	if err != nil {
+		return errors.Join(createErr, err)
+	}
+	c.id.kind = gvk.GroupKind()
+	if c.cache, err = p.cacheOf(gvk, useOwn, "Owns"); err != nil {
+		return errors.Join(createErr, err)
+	}
+	if createErr == nil && isNil(obj) {
+		createErr = errors.New("its Create returned nil")
+	}
+	if createErr != nil {
+		_ = p.place(c, "") // only for the message
+		return createErr
+	}
+	if err := errors.Join(p.place(c, obj.GetNamespace()), kinds.CheckName(c.id.kind, c.id.key.Name)); err != nil {
+		return err
+	}
+	if c.reconcile != nil {
+		return nil
+	}
+
+	p.secrets.note(c.id.kind, obj)
+	if created, err := p.kindOf(obj); err != nil || created != gvk {
+		return fmt.Errorf("%w: its Create returned a %T %s, and its Runtime a %s", ErrWrongResourceType, obj, created.Kind, gvk.Kind)
+	}
+	if c.manifest, err = manifest.New(obj, gvk); err != nil {
+		return err
+	}
+	metadata := c.manifest.Map("metadata")
+	metadata["name"], metadata["namespace"] = c.id.key.Name, c.id.key.Namespace
+	if c.id.key.Namespace == "" {
+		delete(metadata, "namespace")
+	}
+	var policy Policy
+	if provider := hook[PolicyProvider](r); provider != nil {
+		policy = provider.Policy()
+	}
+	return errors.Join(checkMetadata(obj, c.id.key.Name), c.resolve(policy))
+}
+
+// place settles the child's namespace.
+func (p *pass) place(c *child, namespace string) error {
+	c.unavailable = c.cache.Err()
+	if !c.cache.Namespaced() {
+		if namespace != "" {
+			return fmt.Errorf("metadata.namespace is %q, but the kind is cluster-scoped", namespace)
+		}
+		return nil
+	}
+	if namespace == "" {
+		namespace = p.owner.GetNamespace()
+	}
+	c.id.key.Namespace = namespace
+	switch {
+	case namespace == "" && c.unavailable == nil:
+		return errors.New("metadata.namespace is needed, since the owner is cluster-scoped")
+	case namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0:
+		return fmt.Errorf("metadata.namespace %q is not a DNS label", namespace)
+	}
+	return nil
+}
+
+func checkMetadata(obj client.Object, name string) error {
+	var errs []error
+	if got := obj.GetName(); got != "" && got != name {
+		errs = append(errs, fmt.Errorf("its Create returned an object named %q", got))
+	}
+	if metav1.GetControllerOfNoCopy(obj) != nil {
+		errs = append(errs, errors.New("metadata.ownerReferences names a controller: leave that to the engine"))
+	}
+	if _, ok := obj.GetLabels()[managedByLabel]; ok {
+		errs = append(errs, fmt.Errorf("the label %s is the engine's own", managedByLabel))
+	}
+	var reserved []string
+	for _, key := range [...]string{HashKey, markKey, immutableKey, generatedKey} {
+		if _, ok := obj.GetAnnotations()[key]; ok {
+			reserved = append(reserved, key)
+		}
+	}
+	if reserved != nil {
+		errs = append(errs, fmt.Errorf("these annotations are the engine's own: %s", strings.Join(reserved, ", ")))
+	}
+	return errors.Join(errs...)
+}
+
+// wantedMark returns the mark that the child should have, given the live object or nil.
+func (p *pass) wantedMark(c *child, live client.Object) mark {
+	m := mark{
+		Controller: p.name, Owner: p.self.ref(), UID: p.owner.GetUID(),
+		Child: c.id.ref(), Order: c.order, Origin: p.origin,
+	}
+	if p.origin == fromFinalize && live != nil {
+		if existing, ok := markOf(c.id, live); ok && existing.UID == m.UID {
+			return existing // Finalize may change a child, but not its place in the teardown
+		}
+	}
+	switch namespace := p.owner.GetNamespace(); {
+	case c.retain:
+		m.Lifetime = retained
+	case namespace != "" && namespace != c.id.key.Namespace:
+		m.Lifetime = byFinalizer
+	case p.origin == fromFinalize:
+		m.Lifetime = byFinalizer // a foreground deletion would collect it before it has run
+	default:
+		m.Lifetime = byReference
+	}
+	return m
+}

@@ -1,0 +1,147 @@
+package formation
+
+import (
+	"context"
+	"fmt"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// A Definition is a controller for owners of type T. It is the single source of
+// watches, cache filters, indexes and RBAC.
+//
+// A kind is given as an empty object: a typed one, or an unstructured one with
+// its apiVersion and kind set. Only the owner's kind has to be installed at the
+// start. The others are picked up when their CRDs arrive.
+type Definition[T client.Object] struct {
+	// Name names the controller, its field manager and its finalizers, and is a
+	// label on every child. It is a DNS label of at most 50 characters, unique in
+	// the cluster, and must not change once children exist.
+	Name string
+
+	// For is the owner's kind. It is needed only if T is *unstructured.Unstructured.
+	For T
+
+	// Owns lists the kinds that formations may hold. They can be read as well.
+	Owns []client.Object
+
+	// Reads lists the other kinds that Build and the hooks read.
+	Reads []client.Object
+
+	// Retired lists kinds that an earlier version made, and that must still be pruned.
+	Retired []client.Object
+
+	// Indexes let Build list by key.
+	Indexes []Index
+
+	// Triggers wake owners for objects that they do not read.
+	Triggers []Trigger
+
+	// Grants lists the rules that the operator needs beyond those derived from its
+	// kinds. Above all they are the rules that its own Roles hand out, since the
+	// API server lets nobody grant more than they hold.
+	Grants []rbacv1.PolicyRule
+
+	// Build returns what the owner should have. It must be pure: it learns about
+	// the cluster and the time only from the view, and it writes nothing. An error
+	// stalls the owner, and leaves its children as they are.
+	Build func(ctx context.Context, owner T, view View) (*Formation, error)
+
+	// Finalize, if set, returns what has to be ready before a deleted owner may go,
+	// such as a backup Job. Afterwards all children are removed in reverse order.
+	Finalize func(ctx context.Context, owner T, view View) (*Formation, error)
+
+	// Status, if set, fills in the owner's own status fields at the end of a pass.
+	// They are written together with the engine's, and only when something changed.
+	Status func(ctx context.Context, owner T, view View, report Report) error
+
+	// OrderedTeardown removes a deleted owner's children in reverse group order,
+	// under a finalizer, instead of leaving them to the garbage collector.
+	OrderedTeardown bool
+}
+
+// An Index finds the objects of a kind by key, so that a read, and what wakes the
+// owner, stays narrow:
+//
+//	view.List(ctx, &pods, client.MatchingFields{index.Name: key})
+//
+// Keys needs the content, so an indexed kind is cached whole. For that reason
+// Secrets cannot be indexed: list them by label.
+type Index struct {
+	// Kind is one of the Definition's Owns or Reads.
+	Kind client.Object
+	Name string
+	// Keys is pure, and must not change the object.
+	Keys func(client.Object) []string
+}
+
+// A Trigger wakes owners when an object changes. Most Definitions need none, since
+// children and whatever was read through the [View] wake their owner anyway.
+type Trigger struct {
+	// Kind is watched, and need not be declared elsewhere.
+	Kind client.Object
+	// Owners returns whom to wake. It is called with the object before and after a
+	// change, and can rely only on its name, namespace, labels and owner references.
+	Owners func(client.Object) []client.ObjectKey
+}
+
+// Options says how a Definition is run. The zero value serves every owner in the cluster.
+type Options struct {
+	// Namespace limits owners, children and reads of namespaced kinds to one namespace.
+	Namespace string
+	// Selector limits owners by label, to shard them over replicas.
+	Selector labels.Selector
+	// Workers is how many owners converge at once. The default is 8.
+	Workers int
+	// Clock gives the time to [View] and to the engine's timers. The default is the real one.
+	Clock clock.WithDelayedExecution
+}
+
+const defaultWorkers = 8
+
+// Controller is a [Definition] of any owner type. To run a hand-written reconciler
+// as one, embed a Definition in a struct and override SetupWithManager.
+type Controller interface {
+	// ControllerName returns the Definition's name.
+	ControllerName() string
+	// SetupWithManager checks the Definition, and adds its controller to the manager.
+	SetupWithManager(mgr manager.Manager, opts Options) error
+	// Rules returns the least permissions with which the controller runs.
+	Rules(scheme *runtime.Scheme, mapper meta.RESTMapper) ([]rbacv1.PolicyRule, error)
+
+	check(scheme *runtime.Scheme) (*catalog, error)
+}
+
+// ControllerName returns d.Name.
+func (d Definition[T]) ControllerName() string { return d.Name }
+
+// SetupWithManager checks the Definition, and adds its controller to the manager.
+// The controller has a cache of its own, and adds nothing to the manager's.
+func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error {
+	if d.Build == nil {
+		return fmt.Errorf("definition %q: Build is nil", d.Name)
+	}
+	e, err := newEngine(mgr, d, opts)
+	if err != nil {
+		return err
+	}
+	if opts.Workers == 0 {
+		opts.Workers = defaultWorkers
+	}
+	c, err := controller.New(d.Name, mgr, controller.Options{
+		MaxConcurrentReconciles: opts.Workers,
+		Reconciler:              reconcile.Func(e.reconcile),
+	})
+	if err != nil {
+		return fmt.Errorf("definition %q: %w", d.Name, err)
+	}
+	return c.Watch(e)
+}

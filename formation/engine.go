@@ -1,0 +1,123 @@
+package formation
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/formation-sdk/formation/internal/cache"
+)
+
+// engine runs one Definition against one cluster.
+type engine struct {
+	*catalog
+	client   client.Client // uncached
+	clock    clock.WithDelayedExecution
+	log      logr.Logger
+	recorder events.EventRecorder
+	metrics  *metrics
+
+	owners  *cache.Kind
+	caches  map[schema.GroupKind]*cache.Kind
+	readers readers
+	running atomic.Pointer[running]
+
+	mu       sync.Mutex
+	memories map[client.ObjectKey]*memory
+}
+
+func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engine, error) {
+	c, err := definition.check(mgr.GetScheme())
+	if err != nil {
+		return nil, err
+	}
+	fail := func(err error) (*engine, error) { return nil, fmt.Errorf("definition %q: %w", c.name, err) }
+	if opts.Workers < 0 {
+		return fail(fmt.Errorf("the number of workers, %d, is negative", opts.Workers))
+	}
+	if _, err := mgr.GetRESTMapper().RESTMapping(c.owner.gvk.GroupKind(), c.owner.gvk.Version); err != nil {
+		return fail(fmt.Errorf("the owner's kind is not served (is its CRD installed?): %w", err))
+	}
+	direct, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+	})
+	if err != nil {
+		return fail(err)
+	}
+	e := &engine{
+		catalog:  c,
+		client:   client.WithFieldOwner(direct, fieldManager(c.name)),
+		clock:    opts.Clock,
+		log:      mgr.GetLogger().WithValues("controller", c.name),
+		recorder: mgr.GetEventRecorder(fieldManager(c.name)),
+		memories: map[client.ObjectKey]*memory{},
+	}
+	if e.clock == nil {
+		e.clock = clock.RealClock{}
+	}
+	if e.metrics, err = newMetrics(c.name); err != nil {
+		return fail(err)
+	}
+	e.makeCaches(direct, opts)
+	return e, nil
+}
+
+// reconcile never asks for a retry: the engine's own timers back off per child.
+func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	owner := e.owners.Peek(req.NamespacedName)
+	if owner == nil {
+		return reconcile.Result{}, nil
+	}
+	if _, err := e.run(ctx, owner, request{build: e.build}); err != nil && ctx.Err() == nil {
+		return reconcile.Result{}, reconcile.TerminalError(err)
+	}
+	return reconcile.Result{}, nil
+}
+
+// request is what a pass is asked to do.
+type request struct {
+	build  buildFunc
+	solo   bool // the formation is only part of what the owner has
+	remove bool // its resources are to go
+}
+
+func (e *engine) run(ctx context.Context, owner client.Object, req request) (Report, error) {
+	defer e.metrics.timePass(time.Now())
+	m := e.remember(owner)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	defer func() {
+		// The owner may have gone during the pass, after its memory was dropped.
+		if current := e.owners.Peek(m.key); current == nil || current.GetUID() != m.uid {
+			e.forget(m)
+		}
+	}()
+	return e.newPass(ctx, owner, m, req).run(ctx)
+}
+
+// identity is what makes two objects the same. The version is no part of it.
+type identity struct {
+	kind schema.GroupKind
+	key  client.ObjectKey
+}
+
+func (id identity) String() string {
+	if id.key.Namespace == "" {
+		return id.kind.Kind + " " + id.key.Name
+	}
+	return id.kind.Kind + " " + id.key.String()
+}
+
+func (e *engine) identify(owner client.Object) identity {
+	return identity{e.owner.gvk.GroupKind(), client.ObjectKeyFromObject(owner)}
+}

@@ -1,0 +1,77 @@
+package formation
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/formation-sdk/formation/status"
+)
+
+// maxNote is the API server's limit on an event's note.
+const maxNote = 1024
+
+func (a Action) past() string {
+	switch a {
+	case ActionOpaque:
+		return "Reconciled"
+	case ActionCreate, ActionUpdate, ActionReplace, ActionDelete:
+		return string(a) + "d"
+	}
+	return string(a) + "ed"
+}
+
+// announce shows a write that has been made in the log, the metrics and an event.
+func (p *pass) announce(id identity, action Action, drift []string) {
+	note := action.past() + " " + id.String()
+	if action == ActionRepair {
+		note += ": " + strings.Join(drift, ", ")
+	}
+	p.logger.Info(note)
+	p.metrics.countWrite(id.kind, action)
+	if action == ActionMark {
+		return
+	}
+	// Events that differ only in their note are folded into one, so the child is named as related.
+	related := &corev1.ObjectReference{Namespace: id.key.Namespace, Name: id.key.Name}
+	related.APIVersion, related.Kind = p.caches[id.kind].GVK.ToAPIVersionAndKind()
+	p.recorder.Eventf(p.owner, related, corev1.EventTypeNormal, action.past(), string(action), "%s", shorten(note, maxNote))
+}
+
+// tell emits the events of a pass as a whole: a new stall, and the author's own.
+func (p *pass) tell(report Report) {
+	m := p.memory
+	defer func() { m.last = report.Health }()
+	p.setState(m, report.State)
+	if report.Health != m.last {
+		p.logger.V(1).Info("Status changed", "state", report.State, "reason", report.Reason, "message", report.Message)
+	}
+	// A first pass that writes nothing follows a restart: all this has been said before.
+	quiet := p.readOnly || m.last == (Health{}) && !p.wrote.Load() && p.keepsStatus()
+	if report.State == status.Failed && report.Health != m.last {
+		p.logger.Error(errors.New(report.Message), "Stalled", "reason", report.Reason)
+		if !quiet {
+			p.emit(event{corev1.EventTypeWarning, report.Reason, report.Message})
+		}
+	}
+	if !report.reachedChildren() {
+		return
+	}
+	for _, e := range p.events {
+		if !quiet && !slices.Contains(m.events, e) {
+			p.emit(event{e.eventType, e.reason, p.secrets.redact(e.message)})
+		}
+	}
+	m.events = p.events
+}
+
+func (p *pass) keepsStatus() bool {
+	_, ok := p.owner.(status.FormationStatusInterface)
+	return ok
+}
+
+func (p *pass) emit(e event) {
+	p.recorder.Eventf(p.owner, nil, e.eventType, e.reason, "Converge", "%s", shorten(e.message, maxNote))
+}

@@ -1,0 +1,131 @@
+package formation
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+)
+
+// A Formation is the resources that an owner should have, in ordered groups.
+// A group is a gate: its members are applied in parallel, and what is new or
+// changed in the next group waits until all of them are ready.
+//
+// Mistakes are collected, and reported together before anything is written.
+// The zero value is an empty formation, which prunes every child.
+type Formation struct {
+	flat   []Resource
+	groups []group
+	events []event
+}
+
+type group struct {
+	name      string
+	resources []Resource
+}
+
+type event struct {
+	eventType, reason, message string
+}
+
+// New returns a formation that starts with the given resources, in the flat
+// form: each is a group of its own, unless [ConvergedGroupInterface] joins it to
+// its neighbours. These groups are named by their position, from "1".
+func New(resources ...Resource) *Formation {
+	return &Formation{flat: slices.Clone(resources)}
+}
+
+// Group adds a group after the others. If there is one of that name already,
+// the resources join it, which is how to add a member under a condition.
+func (f *Formation) Group(name string, resources ...Resource) *Formation {
+	i := slices.IndexFunc(f.groups, func(g group) bool { return g.name == name })
+	if i < 0 {
+		i = len(f.groups)
+		f.groups = append(f.groups, group{name: name})
+	}
+	f.groups[i].resources = append(f.groups[i].resources, resources...)
+	return f
+}
+
+// Event records an event on the owner, of type "Normal" or "Warning". It is
+// emitted when it first appears, and not again while every pass repeats it.
+func (f *Formation) Event(eventType, reason, message string) *Formation {
+	f.events = append(f.events, event{eventType, reason, message})
+	return f
+}
+
+// ordered returns all the groups, without the nil resources that it reports.
+func (f *Formation) ordered() ([]group, error) {
+	groups, errs := flatGroups(f.flat)
+	numbered := len(groups)
+	for _, g := range f.groups {
+		if g.name == "" {
+			errs = append(errs, errors.New("a group has no name"))
+		}
+		if slices.ContainsFunc(groups[:numbered], func(o group) bool { return o.name == g.name }) {
+			errs = append(errs, fmt.Errorf("group %q has the name of a group of the flat form", g.name))
+		}
+		kept := group{name: g.name}
+		for i, r := range g.resources {
+			if isNil(r) {
+				errs = append(errs, fmt.Errorf("group %q: resource %d is nil", g.name, i+1))
+				continue
+			}
+			if id := groupID(r); id != 0 {
+				errs = append(errs, fmt.Errorf("%s %s: group ID %d has no meaning in the named group %q: drop it, or pass the resource to New", r.Type(), r.Name(), id, g.name))
+			}
+			kept.resources = append(kept.resources, r)
+		}
+		groups = append(groups, kept)
+	}
+	for _, e := range f.events {
+		if e.eventType != "Normal" && e.eventType != "Warning" {
+			errs = append(errs, fmt.Errorf("event %q: type %q is neither Normal nor Warning", e.reason, e.eventType))
+		}
+		if !validReason(e.reason) {
+			errs = append(errs, fmt.Errorf("event %q: the reason is not one CamelCase word", e.reason))
+		}
+	}
+	return groups, errors.Join(errs...)
+}
+
+func flatGroups(resources []Resource) (groups []group, errs []error) {
+	var seen []int
+	previous := 0
+	for i, r := range resources {
+		if isNil(r) {
+			errs = append(errs, fmt.Errorf("resource %d is nil", i+1))
+			continue
+		}
+		id := groupID(r)
+		switch {
+		case id < 0:
+			errs = append(errs, fmt.Errorf("%s %s: group ID %d is negative", r.Type(), r.Name(), id))
+		case id > 0 && id != previous && slices.Contains(seen, id):
+			errs = append(errs, fmt.Errorf("%s %s: group ID %d comes back after a gap: put the group's resources next to each other", r.Type(), r.Name(), id))
+		}
+		if id <= 0 || id != previous {
+			groups = append(groups, group{name: strconv.Itoa(len(groups) + 1)})
+			seen = append(seen, id)
+		}
+		last := &groups[len(groups)-1]
+		last.resources = append(last.resources, r)
+		previous = id
+	}
+	return groups, errs
+}
+
+func groupID(r Resource) int {
+	if g := hook[ConvergedGroupInterface](r); g != nil {
+		return g.GetConvergedGroupID()
+	}
+	return 0
+}
+
+// isNil also catches a nil pointer inside an interface, which is what an
+// optional builder that was never assigned looks like.
+func isNil[T any](v T) bool {
+	value := reflect.ValueOf(v)
+	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
+}

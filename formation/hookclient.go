@@ -1,0 +1,64 @@
+package formation
+
+import (
+	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// hookClient is what Converged and Reconcile hooks get. It reads through the View,
+// which keeps a settled hook quiet, and brings the cache up to each of its writes.
+type hookClient struct {
+	client.Client
+	view View
+}
+
+func (p *pass) hookClient() client.Client { return hookClient{p.client, View{p}} }
+
+func (c hookClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	return c.view.Get(ctx, key, obj, opts...)
+}
+
+func (c hookClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return c.view.List(ctx, list, opts...)
+}
+
+func (c hookClient) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	defer c.refresh(ctx, obj)
+	return c.Client.Create(ctx, obj, opts...)
+}
+
+func (c hookClient) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	defer c.refresh(ctx, obj)
+	return c.Client.Update(ctx, obj, opts...)
+}
+
+func (c hookClient) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
+	defer c.refresh(ctx, obj)
+	return c.Client.Patch(ctx, obj, patch, opts...)
+}
+
+func (c hookClient) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
+	defer c.refresh(ctx, obj)
+	return c.Client.Delete(ctx, obj, opts...)
+}
+
+func (c hookClient) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	// An apply configuration has no accessors for what it names.
+	target := &metav1.PartialObjectMetadata{}
+	if data, err := json.Marshal(config); err == nil && json.Unmarshal(data, target) == nil {
+		defer c.refresh(ctx, target)
+	}
+	return c.Client.Apply(ctx, config, opts...)
+}
+
+// refresh reads the object back, as a failed write may have landed too, and the
+// hook's copy may be partial. If the read fails, the watch shows the write later.
+func (c hookClient) refresh(ctx context.Context, obj client.Object) {
+	if k, id, err := c.view.locate(client.ObjectKeyFromObject(obj), obj); err == nil {
+		_, _ = k.Refresh(ctx, id.key)
+	}
+}

@@ -1,0 +1,193 @@
+package formation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/status"
+)
+
+// maxParallel bounds the writes that one group has in flight.
+const maxParallel = 16
+
+// pass is one look at one owner. It never waits: what is not ready is reported, and
+// a watch or a timer starts the next pass.
+type pass struct {
+	*engine
+	request
+	owner    client.Object // shared with the cache
+	self     identity
+	memory   *memory
+	number   uint64
+	now      time.Time
+	logger   logr.Logger
+	origin   origin
+	readOnly bool
+
+	stored  map[identity]record // as the owner's status has them
+	wanted  map[identity]*child
+	events  []event
+	secrets secrets
+
+	confirmOnce func() error
+	outdated    atomic.Bool // the owner has changed, and a pass for that is coming
+	wrote       atomic.Bool
+}
+
+func (e *engine) newPass(ctx context.Context, owner client.Object, m *memory, req request) *pass {
+	p := &pass{
+		engine: e, request: req, owner: owner, self: e.identify(owner), memory: m,
+		now: e.clock.Now(), logger: log.FromContext(ctx), readOnly: isPaused(owner),
+		stored: storedRecords(owner), wanted: map[identity]*child{},
+	}
+	p.confirmOnce = sync.OnceValue(func() error { return p.confirmOwner(ctx) })
+	if req.solo {
+		p.number, p.origin = forGood, fromApply
+	} else {
+		m.passes++
+		p.number = m.passes
+	}
+	return p
+}
+
+func (p *pass) run(ctx context.Context) (Report, error) {
+	var report Report
+	switch {
+	case p.owner.GetDeletionTimestamp() == nil:
+		report = p.keep(ctx)
+	case p.holdsOwner():
+		report = p.letGo(ctx)
+	default:
+		return Report{Health: waiting(reasonTerminating, "the owner is being deleted")}, nil
+	}
+	if p.outdated.Load() {
+		report.Health = ownerChanged()
+		return report, nil
+	}
+	var err error
+	if !p.solo {
+		report, err = p.writeStatus(ctx, report)
+		p.tell(report)
+		if report.reachedChildren() {
+			p.sweep(p.memory)
+		}
+	}
+	if err != nil || !report.reachedChildren() && !p.readOnly {
+		p.wakeAt(p.memory, p.clock.Now().Add(backOff(p.memory.failures)))
+		p.memory.failures++
+	} else {
+		p.memory.failures = 0
+	}
+	return report, err
+}
+
+// keep is the pass for an owner that is not being deleted.
+func (p *pass) keep(ctx context.Context) Report {
+	groups, problem := p.plan(ctx, p.request.build, "")
+	if err := p.setFinalizers(ctx, problem == nil); err != nil {
+		return Report{Health: p.explainOwner(err)}
+	}
+	switch {
+	case problem != nil:
+		return Report{Health: p.explain(problem)}
+	case p.remove:
+		return summarize(p.prune(ctx, "", nil, func(o owned) bool { return p.wanted[o.id] != nil }))
+	}
+	steps, gate := p.convergeGroups(ctx, groups)
+	if !p.solo {
+		steps = append(steps, p.prune(ctx, gate, p.wanted, func(o owned) bool { return o.mark.Origin != fromApply })...)
+	}
+	return summarize(steps)
+}
+
+// plan asks the author what is wanted.
+func (p *pass) plan(ctx context.Context, build buildFunc, culprit string) (groups [][]*child, problem error) {
+	err := guard(func() error {
+		f, err := build(ctx, cache.Copy(p.owner), View{p})
+		if err != nil {
+			return err
+		}
+		if groups, err = p.compile(f); err == nil {
+			p.events = f.events
+		}
+		return err
+	})
+	if err != nil {
+		return nil, verdict{p.blame(reasonBuildFailed, culprit, err)}
+	}
+	return groups, nil
+}
+
+// convergeGroups goes through all the groups, since what is behind a closed gate is
+// still repaired. It returns what the first closed gate waits for.
+func (p *pass) convergeGroups(ctx context.Context, groups [][]*child) (steps []Step, gate string) {
+	for _, group := range groups {
+		done := p.convergeGroup(ctx, group, gate)
+		steps = append(steps, done...)
+		if gate == "" && slices.ContainsFunc(done, func(s Step) bool { return s.State != status.Ready }) {
+			gate = fmt.Sprintf("group %q", group[0].group)
+		}
+	}
+	return steps, gate
+}
+
+// convergeGroup converges the members in parallel, in two waves: what needs a
+// Secret or ConfigMap of the same group goes after it.
+func (p *pass) convergeGroup(ctx context.Context, group []*child, gate string) []Step {
+	steps := make([]Step, len(group))
+	for _, second := range [...]bool{false, true} {
+		inParallel(len(group), func(i int) {
+			c, gate := group[i], gate
+			if second != (len(c.needs) > 0) {
+				return
+			}
+			for _, need := range c.needs {
+				if gate == "" && steps[slices.Index(group, need)].State != status.Ready {
+					gate = need.id.String()
+				}
+			}
+			steps[i] = p.converge(ctx, c, gate)
+		})
+	}
+	return steps
+}
+
+func inParallel(n int, do func(i int)) {
+	var (
+		next    atomic.Int64
+		workers sync.WaitGroup
+	)
+	work := func() {
+		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+			do(i - 1)
+		}
+	}
+	for range min(n, maxParallel) - 1 {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+}
+
+// watch has the owner woken when what it reads changes.
+func (p *pass) watch(what read, selector labels.Selector) {
+	p.readers.add(p.memory, p.number, what, selector)
+}
+
+// get returns a whole object, or nil if there is none, and watches it.
+func (p *pass) get(ctx context.Context, id identity) (client.Object, error) {
+	p.watch(readOf(id), nil)
+	obj, err := p.caches[id.kind].Get(ctx, id.key)
+	p.secrets.note(id.kind, obj)
+	return obj, err
+}

@@ -1,0 +1,90 @@
+package formation
+
+// Policy says how the engine treats one resource. The zero value is the safe
+// one: it applies changes, replaces nothing, adopts nothing, and keeps data.
+//
+// A path is JSON field names joined by dots. Brackets quote a map key or pick a
+// list item by one of its fields:
+//
+//	spec.replicas
+//	metadata.annotations["example.com/checked"]
+//	spec.template.spec.containers[name=web].resources
+type Policy struct {
+	// OnChange is what happens when the wanted object changes.
+	OnChange ChangePolicy
+
+	// OnRemoval is what happens when the resource leaves the formation, or its
+	// owner is deleted.
+	OnRemoval RemovalPolicy
+
+	// Adopt is what happens when an object of that name exists and has no owner.
+	Adopt AdoptPolicy
+
+	// Ignore lists the paths that are left to others. The wanted value is only the
+	// first one: it is set on creation, and then neither updated nor repaired.
+	Ignore []string
+
+	// Immutable lists the paths that cannot change in place. If such a change is
+	// refused, status names the path. Under [Replace] only these paths replace.
+	Immutable []string
+
+	// Generate gives a Secret random values: for each key, that many letters and
+	// digits. A value is made once. If someone changes it, theirs stays.
+	Generate map[string]int
+
+	// RollOn names the inputs of a workload. Its pods roll when their content changes.
+	RollOn Inputs
+}
+
+// Inputs names ConfigMaps and Secrets in a workload's namespace. Each is either
+// a child in the same or an earlier group, or someone else's object of a kind
+// that the Definition declares.
+type Inputs struct {
+	ConfigMaps []string
+	Secrets    []string
+}
+
+// ChangePolicy is what happens to a child when the wanted object changes.
+// Empty means the default: [Apply], which package resources turns into [Replace]
+// for Jobs and Pods.
+type ChangePolicy string
+
+const (
+	// Apply merges the change into the live object, and repairs drift.
+	Apply ChangePolicy = "Apply"
+
+	// CreateOnly creates the object whenever it is missing, and never changes its content.
+	CreateOnly ChangePolicy = "CreateOnly"
+
+	// Replace deletes the object, waits until it and its pods are gone, and creates
+	// it again. It does so for a change at one of [Policy.Immutable], or for any
+	// change if that is empty, and only if the API server accepts the new object
+	// in a dry run. Other changes, and drift, are applied.
+	Replace ChangePolicy = "Replace"
+)
+
+// RemovalPolicy is what happens to a child that is no longer wanted. Empty means
+// the default: [Retain] for what holds or guards data (claims, volumes,
+// namespaces, CRDs and generated Secrets), and [Delete] for the rest.
+type RemovalPolicy string
+
+const (
+	// Delete prunes the child, and removes it with its owner.
+	Delete RemovalPolicy = "Delete"
+
+	// Retain leaves the child in the cluster. An owner of the same kind,
+	// namespace and name that wants it again takes it back.
+	Retain RemovalPolicy = "Retain"
+)
+
+// AdoptPolicy is what happens when a wanted name is taken. Empty means [AdoptNever].
+type AdoptPolicy string
+
+const (
+	// AdoptNever reports the clash, and leaves the object alone.
+	AdoptNever AdoptPolicy = "Never"
+
+	// AdoptIfUnowned takes over an object that no other owner holds, and the
+	// fields of whoever wrote it: those that are not wanted are removed.
+	AdoptIfUnowned AdoptPolicy = "IfUnowned"
+)

@@ -1,0 +1,158 @@
+package formation
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/formation-sdk/formation/status"
+)
+
+// Report is the outcome of one pass.
+type Report struct {
+	// Health is that of the formation as a whole. Its message names what is awaited.
+	Health
+
+	// Steps has one entry per resource, in order, and then one per child that is
+	// being removed. It is empty if the pass did not get as far as the children.
+	Steps []Step
+}
+
+// Ready reports whether everything is as wanted, and works.
+func (r Report) Ready() bool { return r.State == status.Ready }
+
+func (r Report) reachedChildren() bool { return len(r.Steps) > 0 || r.Ready() }
+
+// Step is what a pass did about one child, and where that leaves it.
+type Step struct {
+	Kind      schema.GroupKind
+	Namespace string
+	Name      string
+	// Type is the resource's display type.
+	Type string
+	// Group names the child's group. It is empty for a child that is being removed.
+	Group string
+
+	// Action is what the child needed.
+	Action Action
+	// Done is true if the action was carried out. If it was not, Health says why.
+	Done bool
+
+	Health
+
+	record record
+}
+
+// Action is something that the engine does to a child.
+type Action string
+
+// The actions.
+const (
+	ActionNone    Action = ""
+	ActionCreate  Action = "Create"
+	ActionUpdate  Action = "Update"  // apply a change in what is wanted
+	ActionRepair  Action = "Repair"  // undo someone else's change
+	ActionReplace Action = "Replace" // delete, to create it again once it is gone
+	ActionAdopt   Action = "Adopt"   // take over an unowned object, or take back a retained one
+	ActionMark    Action = "Mark"    // write only the engine's own metadata, or a finished Job's TTL
+	ActionDelete  Action = "Delete"
+	ActionOpaque  Action = "Opaque" // call a Reconcile hook; Done is its "changed"
+)
+
+func (s Step) identity() identity {
+	id := identity{kind: s.Kind}
+	id.key.Namespace, id.key.Name = s.Namespace, s.Name
+	return id
+}
+
+func newStep(id identity, displayType, group string) Step {
+	return Step{Kind: id.kind, Namespace: id.key.Namespace, Name: id.key.Name, Type: displayType, Group: group}
+}
+
+// The reasons that the engine gives. They appear in conditions, where people and
+// alerts match them, so none may change.
+const (
+	reasonReady        = "Ready"
+	reasonProgressing  = "Progressing"
+	reasonFailed       = "Failed"
+	reasonGated        = "Gated"
+	reasonPaused       = "Paused"
+	reasonFrozen       = "Frozen"
+	reasonFinished     = "Finished"
+	reasonGone         = "Gone"
+	reasonTerminating  = "Terminating"
+	reasonInputMissing = "InputMissing"
+	reasonContested    = "Contested"
+	reasonRetrying     = "Retrying"
+	reasonBuildFailed  = "BuildFailed"
+	reasonHookFailed   = "HookFailed"
+	reasonNotOwned     = "NotOwned"
+	reasonSecretLost   = "SecretLost"
+	reasonNotInstalled = "KindNotInstalled"
+	reasonForbidden    = "Forbidden"
+	reasonInvalid      = "Invalid"
+	reasonImmutable    = "ImmutableField"
+	reasonTooLarge     = "TooLarge"
+)
+
+func ready() Health { return Health{State: status.Ready} }
+
+func waiting(reason, format string, args ...any) Health {
+	return Health{State: status.Waiting, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func failed(reason, format string, args ...any) Health {
+	return Health{State: status.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func ownerChanged() Health {
+	return waiting(reasonProgressing, "the owner has changed since this pass began")
+}
+
+// maxNamed keeps a message readable when many children wait.
+const maxNamed = 3
+
+// summarize returns the report for the steps. Failures come before waits, and
+// a child that only waits for its turn is not what the formation is waiting for.
+func summarize(steps []Step) Report {
+	var failures, waits, gated, frozen []Step
+	for _, s := range steps {
+		switch {
+		case s.State == status.Failed:
+			failures = append(failures, s)
+		case s.Reason == reasonGated:
+			gated = append(gated, s)
+		case s.State != status.Ready:
+			waits = append(waits, s)
+		case s.Reason == reasonFrozen:
+			frozen = append(frozen, s)
+		}
+	}
+	if len(waits) == 0 {
+		waits = gated
+	}
+	report := Report{Steps: steps}
+	switch {
+	case len(failures) > 0:
+		report.Health = failed(failures[0].Reason, "%s", describe(failures))
+	case len(waits) > 0:
+		report.Health = waiting(waits[0].Reason, "%s", describe(waits))
+	case len(frozen) > 0:
+		report.Health = Health{State: status.Ready, Reason: reasonReady, Message: describe(frozen)}
+	default:
+		report.Health = Health{State: status.Ready, Reason: reasonReady, Message: "all resources are ready"}
+	}
+	return report
+}
+
+func describe(steps []Step) string {
+	var parts []string
+	for _, s := range steps[:min(len(steps), maxNamed)] {
+		parts = append(parts, s.identity().String()+": "+s.Message)
+	}
+	if more := len(steps) - maxNamed; more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(parts, "; ")
+}

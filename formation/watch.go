@@ -1,0 +1,197 @@
+package formation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/internal/kinds"
+)
+
+// ownerIndex finds an object by the "namespace/name" of whoever it says owns it.
+const ownerIndex = "formation/owner"
+
+// running is what the engine has once its controller has started.
+type running struct {
+	start func(*cache.Kind)
+	wake  func(client.ObjectKey)
+}
+
+// makeCaches derives the watches. Each kind that we own has two: our children
+// whole, and everything else as metadata. Between them they show every object, so
+// a child that loses its label or a stranger that frees a name is not missed.
+func (e *engine) makeCaches(c client.WithWatch, opts Options) {
+	crds := cache.NewCRDs(c)
+	if opts.Selector == nil {
+		opts.Selector = labels.Everything()
+	}
+	e.owners = cache.NewKind(c, crds, cache.Spec{
+		GVK: e.owner.gvk, Empty: e.owner.empty, Namespace: opts.Namespace, Whole: opts.Selector,
+		Changed: e.ownerChanged, StateChanged: func() {},
+	})
+	e.caches = map[schema.GroupKind]*cache.Kind{}
+	for _, d := range e.declared {
+		spec := cache.Spec{
+			GVK: d.gvk, Empty: d.empty, Namespace: opts.Namespace,
+			Annotations:  []string{markKey, UpdateKey, AdoptKey},
+			Indexes:      e.indexes(d),
+			StateChanged: e.wakeAll,
+		}
+		spec.Changed = func(old, current client.Object) { e.objectChanged(d, spec.Indexes, old, current) }
+		switch {
+		case len(d.indexes) > 0 || d.is(useConsult) && d.gvk.GroupKind() == kinds.StorageClass:
+			spec.Whole = labels.Everything()
+		case d.is(useOwn):
+			spec.Whole, spec.Stripped = e.managedBy(selection.Equals), e.managedBy(selection.NotEquals)
+		default:
+			spec.Stripped = labels.Everything()
+		}
+		e.caches[d.gvk.GroupKind()] = cache.NewKind(c, crds, spec)
+	}
+}
+
+func (e *engine) managedBy(operator selection.Operator) labels.Selector {
+	requirement, _ := labels.NewRequirement(managedByLabel, operator, []string{e.name}) // the name is checked
+	return labels.NewSelector().Add(*requirement)
+}
+
+func (e *engine) indexes(d *declaration) map[string]cache.IndexFunc {
+	indexes := map[string]cache.IndexFunc{}
+	if d.is(useOwn | useRetire) {
+		indexes[ownerIndex] = e.claimedOwners
+	}
+	for _, index := range d.indexes {
+		indexes[index.Name] = func(obj client.Object) []string {
+			return callback(e, "index "+index.Name, obj, index.Keys)
+		}
+	}
+	return indexes
+}
+
+// callback calls an author's function on a watch's goroutine, where a panic would end the process.
+func callback[R any](e *engine, name string, obj client.Object, f func(client.Object) []R) (result []R) {
+	if err := guard(func() error { result = f(obj); return nil }); err != nil {
+		e.log.Error(err, "Callback failed", "callback", name, "object", client.ObjectKeyFromObject(obj))
+	}
+	return result
+}
+
+// claimedOwners only decides whom to wake and what to look at. Ownership is by UID.
+func (e *engine) claimedOwners(obj client.Object) (keys []string) {
+	if m, ok := parseMark(obj); ok && m.Controller == e.name {
+		_, key, _ := strings.Cut(m.Owner, "/")
+		keys = append(keys, key)
+	}
+	if ref := metav1.GetControllerOfNoCopy(obj); ref != nil && ref.Kind == e.owner.gvk.Kind {
+		// A reference does not say whether its owner is namespaced.
+		keys = append(keys, obj.GetNamespace()+"/"+ref.Name, "/"+ref.Name)
+	}
+	return keys
+}
+
+func (e *engine) ownerChanged(old, current client.Object) {
+	if old != nil && (current == nil || current.GetUID() != old.GetUID()) {
+		e.forgetOwner(old)
+	}
+	// The garbage collector can drop this finalizer before a pass gets to see it.
+	if current != nil && current.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(current, metav1.FinalizerOrphanDependents) {
+		e.remember(current).orphaned.Store(true)
+	}
+	e.wake(client.ObjectKeyFromObject(cmp.Or(current, old)))
+}
+
+func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFunc, versions ...client.Object) {
+	for _, obj := range versions {
+		if obj == nil {
+			continue
+		}
+		keys := e.readers.of(d.gvk.GroupKind(), obj, indexes)
+		if d.is(useOwn | useRetire) {
+			for _, owner := range e.claimedOwners(obj) {
+				namespace, name, _ := strings.Cut(owner, "/")
+				keys = append(keys, client.ObjectKey{Namespace: namespace, Name: name})
+			}
+		}
+		for _, trigger := range d.triggers {
+			keys = append(keys, callback(e, "trigger", obj, trigger.Owners)...)
+		}
+		for _, key := range keys {
+			if e.owners.Peek(key) != nil {
+				e.wake(key)
+			}
+		}
+	}
+}
+
+func (e *engine) wake(key client.ObjectKey) {
+	if r := e.running.Load(); r != nil {
+		r.wake(key)
+	}
+}
+
+func (e *engine) wakeAll() {
+	for _, key := range e.owners.Keys("", "") {
+		e.wake(key)
+	}
+}
+
+// Start makes the engine a source.Source. Its controller calls it on becoming the
+// leader, so the first lists show everything that the last leader wrote.
+func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	ctx = log.IntoContext(ctx, e.log)
+	r := &running{
+		start: func(k *cache.Kind) { k.Start(ctx) },
+		wake:  func(key client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: key}) },
+	}
+	if !e.running.CompareAndSwap(nil, r) {
+		return fmt.Errorf("definition %q: the engine is already the source of a controller", e.name)
+	}
+	context.AfterFunc(ctx, e.forgetAll)
+	for _, k := range e.eagerCaches() {
+		r.start(k)
+	}
+	return nil
+}
+
+// WaitForSync holds the controller's workers back until every watch has listed or
+// failed. A child kind that failed is reported on the owners that need it.
+func (e *engine) WaitForSync(ctx context.Context) error {
+	for _, k := range e.eagerCaches() {
+		if k.Wait(ctx) != nil && ctx.Err() == context.Canceled { //nolint:errorlint // ctx.Err is never wrapped
+			return nil
+		}
+	}
+	return within(fmt.Sprintf("definition %q", e.name), e.owners.Err())
+}
+
+// String names the source in the controller's log.
+func (e *engine) String() string { return "formation " + e.name }
+
+func (e *engine) eagerCaches() []*cache.Kind {
+	eager := []*cache.Kind{e.owners}
+	for _, d := range e.declared {
+		if d.uses != useConsult {
+			eager = append(eager, e.caches[d.gvk.GroupKind()])
+		}
+	}
+	return eager
+}
+
+// consult returns the cache of a kind that is watched only once it is needed.
+func (e *engine) consult(ctx context.Context, kind schema.GroupKind) (*cache.Kind, error) {
+	k := e.caches[kind]
+	e.running.Load().start(k)
+	return k, k.Wait(ctx)
+}

@@ -1,0 +1,217 @@
+// Package cache is the engine's picture of the cluster. It differs from an informer
+// cache in three ways. It shows our own writes at once, without making a reader
+// wait for the watch. It holds only the metadata of objects that are not ours. And
+// a kind that cannot be watched is a state to report, not a reason to stop.
+package cache
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// IndexFunc returns the values under which an object is found.
+type IndexFunc func(client.Object) []string
+
+// Spec says how one kind is watched.
+type Spec struct {
+	GVK schema.GroupVersionKind
+	// Empty is an empty object of the kind, in the Go type that it is cached in.
+	Empty client.Object
+	// Namespace limits a namespaced kind to one namespace.
+	Namespace string
+	// Whole selects the objects that are cached whole, and Stripped those of which
+	// only metadata is. The two must not overlap. Nil selects nothing.
+	Whole, Stripped labels.Selector
+	// Annotations are the only ones that a stripped object keeps. Others can hold a
+	// copy of the content, as kubectl's last-applied-configuration does.
+	Annotations []string
+	Indexes     map[string]IndexFunc
+	// Changed is called after each watch event. Either object may be nil.
+	Changed func(old, current client.Object)
+	// StateChanged is called when the result of Err changes.
+	StateChanged func()
+}
+
+// Kind is the cache of one kind. What it returns is shared, and must not be changed.
+type Kind struct {
+	Spec
+	client client.WithWatch
+	crds   *CRDs
+
+	whole, stripped *store
+	start           sync.Once
+	settled         chan struct{} // closed once each watch has listed or failed
+
+	mu         sync.Mutex
+	errs       map[*store]error
+	namespaced bool
+	contents   map[client.ObjectKey]client.Object // live reads of stripped objects
+}
+
+// NewKind returns a cache that does nothing until it is started. Crds tells it
+// when a kind that is not installed may have arrived.
+func NewKind(c client.WithWatch, crds *CRDs, spec Spec) *Kind {
+	k := &Kind{
+		Spec: spec, client: c, crds: crds, namespaced: true,
+		settled:  make(chan struct{}),
+		errs:     map[*store]error{},
+		contents: map[client.ObjectKey]client.Object{},
+	}
+	if spec.Whole != nil {
+		k.whole = k.newStore(nil)
+	}
+	if spec.Stripped != nil {
+		k.stripped = k.newStore(k.strip)
+	}
+	return k
+}
+
+func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
+	s := &store{
+		strip: strip, indexers: k.Indexes, changed: k.Changed,
+		entries: map[client.ObjectKey]entry{},
+		index:   map[indexKey]sets.Set[client.ObjectKey]{},
+	}
+	s.listed = func() { k.setErr(s, nil) }
+	k.errs[s] = errNotListed
+	return s
+}
+
+func (k *Kind) strip(obj client.Object) client.Object {
+	kept := metav1.ObjectMeta{
+		Name: obj.GetName(), Namespace: obj.GetNamespace(), UID: obj.GetUID(),
+		ResourceVersion: obj.GetResourceVersion(), Generation: obj.GetGeneration(),
+		CreationTimestamp: obj.GetCreationTimestamp(), DeletionTimestamp: obj.GetDeletionTimestamp(),
+		Labels: obj.GetLabels(), OwnerReferences: obj.GetOwnerReferences(), Finalizers: obj.GetFinalizers(),
+	}
+	annotations := obj.GetAnnotations()
+	for _, key := range k.Annotations {
+		if value, ok := annotations[key]; ok {
+			metav1.SetMetaDataAnnotation(&kept, key, value)
+		}
+	}
+	stripped := &metav1.PartialObjectMetadata{ObjectMeta: kept}
+	stripped.SetGroupVersionKind(k.GVK)
+	return stripped
+}
+
+// New returns an empty object of the kind.
+func (k *Kind) New() client.Object {
+	return Copy(k.Empty)
+}
+
+// Copy returns a deep copy of obj.
+func Copy[T client.Object](obj T) T {
+	copied, _ := obj.DeepCopyObject().(T)
+	return copied
+}
+
+// Namespaced reports the kind's scope. Until the kind is installed it says yes.
+func (k *Kind) Namespaced() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.namespaced
+}
+
+// Peek returns the latest that is known of an object, which may be only its
+// metadata, or nil. It sends no request.
+func (k *Kind) Peek(key client.ObjectKey) client.Object {
+	// An object whose label changes is in both stores until both watches show it.
+	whole, stripped := k.whole.get(key), k.stripped.get(key)
+	if whole == nil || stripped != nil && newer(stripped.GetResourceVersion(), whole.GetResourceVersion()) {
+		return stripped
+	}
+	return whole
+}
+
+// Check reports why the cache cannot answer for a namespace. Empty means all that it watches.
+func (k *Kind) Check(namespace string) error {
+	if k.Namespace != "" && namespace != "" && namespace != k.Namespace {
+		return errors.NewBadRequest(fmt.Sprintf("the operator is limited to namespace %q", k.Namespace))
+	}
+	return k.Err()
+}
+
+// Get returns the whole object, or nil if there is none. One that is cached
+// stripped costs a live read per version, until Forget.
+func (k *Kind) Get(ctx context.Context, key client.ObjectKey) (client.Object, error) {
+	if err := k.Check(key.Namespace); err != nil {
+		return nil, err
+	}
+	known := k.Peek(key)
+	if _, stripped := known.(*metav1.PartialObjectMetadata); !stripped {
+		return known, nil
+	}
+	k.mu.Lock()
+	content := k.contents[key]
+	k.mu.Unlock()
+	if content != nil && content.GetResourceVersion() == known.GetResourceVersion() {
+		return content, nil
+	}
+	content, err := k.Refresh(ctx, key)
+	if content != nil {
+		k.mu.Lock()
+		k.contents[key] = content
+		k.mu.Unlock()
+	}
+	return content, err
+}
+
+// Forget drops the content that Get remembered.
+func (k *Kind) Forget(key client.ObjectKey) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.contents, key)
+}
+
+// Refresh reads an object live, and brings the cache up to it. It returns nil if there is none.
+func (k *Kind) Refresh(ctx context.Context, key client.ObjectKey) (client.Object, error) {
+	// Only what was there before the read can be known to be gone after it.
+	before := map[*store]client.Object{k.whole: k.whole.get(key), k.stripped: k.stripped.get(key)}
+	obj := k.New()
+	switch err := k.client.Get(ctx, key, obj); {
+	case err == nil:
+		k.Put(obj)
+		return obj, nil
+	case !errors.IsNotFound(err):
+		return nil, err
+	}
+	for s, old := range before {
+		if old != nil {
+			s.bury(key, old.GetUID())
+		}
+	}
+	return nil, nil
+}
+
+// Put records an object that the API server has just returned, and takes it over.
+func (k *Kind) Put(obj client.Object) {
+	switch set := labels.Set(obj.GetLabels()); {
+	case k.whole != nil && k.Whole.Matches(set):
+		k.whole.put(obj)
+	case k.stripped != nil && k.Stripped.Matches(set):
+		k.stripped.put(obj)
+	}
+}
+
+// Keys returns the keys under a value of an index, or with no index all keys, in order.
+func (k *Kind) Keys(index, value string) []client.ObjectKey {
+	found := sets.New[client.ObjectKey]()
+	k.whole.collect(found, indexKey{index, value})
+	k.stripped.collect(found, indexKey{index, value})
+	keys := found.UnsortedList()
+	slices.SortFunc(keys, func(a, b client.ObjectKey) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return keys
+}

@@ -1,0 +1,215 @@
+package cache
+
+import (
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// store holds what one watch has shown, overlaid with what our own requests have
+// shown since. Stored objects are never changed, so readers share them.
+type store struct {
+	strip    func(client.Object) client.Object // nil keeps objects whole
+	indexers map[string]IndexFunc
+	changed  func(old, current client.Object) // either may be nil
+	listed   func()
+
+	mu      sync.RWMutex
+	entries map[client.ObjectKey]entry
+	index   map[indexKey]sets.Set[client.ObjectKey]
+	seen    string // the version that the watch has reached
+}
+
+type entry struct {
+	obj   client.Object
+	ahead bool // from a reply of ours, which the watch has yet to show
+	gone  bool // a live read did not find it, and the watch has yet to show that
+}
+
+type indexKey struct{ name, value string }
+
+// newer reports whether version a is known to be later than b. Versions that are
+// not numbers, as some aggregated APIs have, leave the last word to the watch.
+func newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order > 0
+}
+
+func (s *store) get(key client.ObjectKey) client.Object {
+	if s == nil {
+		return nil
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if e := s.entries[key]; !e.gone {
+		return e.obj
+	}
+	return nil
+}
+
+func (s *store) collect(into sets.Set[client.ObjectKey], key indexKey) {
+	if s == nil {
+		return
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if key == (indexKey{}) {
+		for name := range s.entries {
+			into.Insert(name)
+		}
+	}
+	for name := range s.index[key] {
+		into.Insert(name)
+	}
+}
+
+// put records an object from a reply. If the watch is already past it, the store
+// has it or knows better: it may have been deleted before the reply arrived.
+func (s *store) put(obj client.Object) {
+	obj = s.stripped(obj)
+	key, version := client.ObjectKeyFromObject(obj), obj.GetResourceVersion()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.entries[key].obj
+	if newer(version, s.seen) && (old == nil || newer(version, old.GetResourceVersion())) {
+		s.set(key, entry{obj: obj, ahead: true})
+	}
+}
+
+// bury records that the object with the UID no longer exists.
+func (s *store) bury(key client.ObjectKey, uid types.UID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
+		e.gone = true
+		s.entries[key] = e
+	}
+}
+
+// set replaces an entry, or with the zero entry removes it. The lock is held.
+func (s *store) set(key client.ObjectKey, e entry) {
+	if old := s.entries[key].obj; old != nil {
+		for _, at := range s.indexKeys(old) {
+			if s.index[at].Delete(key).Len() == 0 {
+				delete(s.index, at)
+			}
+		}
+	}
+	if e.obj == nil {
+		delete(s.entries, key)
+		return
+	}
+	s.entries[key] = e
+	for _, at := range s.indexKeys(e.obj) {
+		if s.index[at] == nil {
+			s.index[at] = sets.New[client.ObjectKey]()
+		}
+		s.index[at].Insert(key)
+	}
+}
+
+func (s *store) indexKeys(obj client.Object) (keys []indexKey) {
+	for name, values := range s.indexers {
+		for _, value := range values(obj) {
+			keys = append(keys, indexKey{name, value})
+		}
+	}
+	return keys
+}
+
+// show applies what the watch says about a key as of a version: that it is obj,
+// or with nil that it is absent. It returns what was there. The lock is held.
+func (s *store) show(key client.ObjectKey, obj client.Object, version string) client.Object {
+	old := s.entries[key]
+	if !old.ahead || !newer(old.obj.GetResourceVersion(), version) {
+		s.set(key, entry{obj: obj, gone: old.gone && obj != nil && obj.GetUID() == old.obj.GetUID()})
+	}
+	return old.obj
+}
+
+func (s *store) stripped(obj client.Object) client.Object {
+	if s.strip == nil {
+		return obj
+	}
+	return s.strip(obj)
+}
+
+func (s *store) object(item any) (client.Object, error) {
+	obj, ok := item.(client.Object)
+	if !ok {
+		return nil, fmt.Errorf("the watch sent a %T, which is not an object", item)
+	}
+	return s.stripped(obj), nil
+}
+
+// The rest is the reflector's side: toolscache.TransformingStore.
+
+func (s *store) Add(item any) error { return s.Update(item) }
+
+func (s *store) Update(item any) error {
+	obj, err := s.object(item)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.seen = obj.GetResourceVersion()
+	old := s.show(client.ObjectKeyFromObject(obj), obj, s.seen)
+	s.mu.Unlock()
+	s.changed(old, obj)
+	return nil
+}
+
+func (s *store) Delete(item any) error {
+	obj, err := s.object(item)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.seen = obj.GetResourceVersion()
+	s.show(client.ObjectKeyFromObject(obj), nil, s.seen)
+	s.mu.Unlock()
+	s.changed(obj, nil)
+	return nil
+}
+
+func (s *store) Replace(items []any, version string) error {
+	listed := make(map[client.ObjectKey]client.Object, len(items))
+	for _, item := range items {
+		obj, err := s.object(item)
+		if err != nil {
+			return err
+		}
+		listed[client.ObjectKeyFromObject(obj)] = obj
+	}
+	var changes [][2]client.Object
+	s.mu.Lock()
+	s.seen = version
+	for key := range s.entries {
+		if listed[key] == nil {
+			changes = append(changes, [2]client.Object{s.show(key, nil, version), nil})
+		}
+	}
+	for key, obj := range listed {
+		if old := s.show(key, obj, version); old == nil || old.GetResourceVersion() != obj.GetResourceVersion() {
+			changes = append(changes, [2]client.Object{old, obj})
+		}
+	}
+	s.mu.Unlock()
+	s.listed()
+	for _, change := range changes {
+		s.changed(change[0], change[1])
+	}
+	return nil
+}
+
+func (s *store) Resync() error { return nil }
+
+// Transformer strips objects while a list streams in, so they are never all held whole.
+func (s *store) Transformer() toolscache.TransformFunc {
+	return func(item any) (any, error) { return s.object(item) }
+}

@@ -1,0 +1,185 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+var errNotListed = errors.New("its watch has not started yet")
+
+const (
+	firstRetry = 100 * time.Millisecond
+	lastRetry  = 30 * time.Second
+	// discoveryLag is for how long after a CRD event the kind is looked for: the
+	// API server announces a CRD a moment before it serves it.
+	discoveryLag = 5 * time.Second
+)
+
+// Start starts the watches, once. They end with ctx.
+func (k *Kind) Start(ctx context.Context) {
+	k.start.Do(func() {
+		if k.whole != nil {
+			go k.run(ctx, k.whole, k.Whole, k.Empty)
+		}
+		if k.stripped != nil {
+			go k.run(ctx, k.stripped, k.Stripped, k.strip(k.Empty))
+		}
+	})
+}
+
+// Wait returns once each watch has listed, or has failed to.
+func (k *Kind) Wait(ctx context.Context) error {
+	select {
+	case <-k.settled:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the watch of %s: %w", k.GVK.Kind, context.Cause(ctx))
+	}
+}
+
+// Err reports why the cache cannot be trusted to be complete. For a kind that is
+// not installed, meta.IsNoMatchError is true of it.
+func (k *Kind) Err() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.err()
+}
+
+func (k *Kind) err() error {
+	return cmp.Or(k.errs[k.whole], k.errs[k.stripped])
+}
+
+func (k *Kind) setErr(s *store, err error) {
+	k.mu.Lock()
+	before := k.err()
+	pending := k.pending()
+	k.errs[s] = err
+	if pending && !k.pending() {
+		close(k.settled)
+	}
+	changed := fmt.Sprint(before) != fmt.Sprint(k.err())
+	k.mu.Unlock()
+	if changed {
+		k.StateChanged()
+	}
+}
+
+func (k *Kind) pending() bool {
+	return errors.Is(k.errs[k.whole], errNotListed) || errors.Is(k.errs[k.stripped], errNotListed)
+}
+
+// run keeps one watch going. A reflector's own loop would hide why it fails, and
+// would poll for a kind that is not installed.
+func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empty client.Object) {
+	var (
+		reflector *toolscache.Reflector
+		lookUntil time.Time
+		listed    bool
+	)
+	for delay := firstRetry; ctx.Err() == nil; delay = min(2*delay, lastRetry) {
+		crdChanged, began := k.crds.changed(k.GVK.Group), time.Now()
+		var err error
+		if reflector == nil {
+			reflector, err = k.newReflector(s, selector, empty)
+		}
+		if err == nil {
+			err = reflector.ListAndWatchWithContext(ctx)
+			listed = listed || reflector.LastSyncResourceVersion() != ""
+		}
+		if time.Since(began) > lastRetry {
+			delay = firstRetry
+		}
+
+		switch {
+		case err == nil || ctx.Err() != nil:
+		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+			reflector, listed = nil, false
+			k.setErr(s, &meta.NoKindMatchError{GroupKind: k.GVK.GroupKind(), SearchedVersions: []string{k.GVK.Version}})
+			if time.Now().After(lookUntil) && k.crds.await(ctx, k.GVK.Group, crdChanged) {
+				delay, lookUntil = firstRetry/2, time.Now().Add(discoveryLag)
+				continue
+			}
+		default:
+			log.FromContext(ctx).Error(err, "Watch failed", "kind", k.GVK.Kind)
+			// What was listed stays of use while the API server is away.
+			if !listed || apierrors.IsForbidden(err) {
+				k.setErr(s, fmt.Errorf("cannot watch %s: %w", k.GVK.Kind, cmp.Or(errors.Unwrap(err), err)))
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait.Jitter(delay, 0.2)):
+		}
+	}
+}
+
+func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Object) (*toolscache.Reflector, error) {
+	mapping, err := k.client.RESTMapper().RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
+	if err != nil {
+		return nil, err
+	}
+	namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	k.mu.Lock()
+	k.namespaced = namespaced
+	k.mu.Unlock()
+
+	emptyList, err := k.newList(empty)
+	if err != nil {
+		return nil, err
+	}
+	request := func(raw metav1.ListOptions) (client.ObjectList, *client.ListOptions) {
+		options := &client.ListOptions{Raw: &raw, LabelSelector: selector, Limit: raw.Limit, Continue: raw.Continue}
+		if namespaced {
+			options.Namespace = k.Namespace
+		}
+		list, _ := emptyList.DeepCopyObject().(client.ObjectList)
+		return list, options
+	}
+	source := &toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
+			if raw.ResourceVersion == "0" {
+				raw.ResourceVersion = "" // "0" allows a list from before the last leader's writes
+			}
+			list, options := request(raw)
+			return list, k.client.List(ctx, list, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
+			list, options := request(raw)
+			return k.client.Watch(ctx, list, options)
+		},
+	}
+	return toolscache.NewReflectorWithOptions(source, empty, s, toolscache.ReflectorOptions{
+		Name: "formation", TypeDescription: k.GVK.String(),
+		Backoff: &wait.Backoff{Duration: 2 * firstRetry, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: lastRetry},
+	}), nil
+}
+
+func (k *Kind) newList(empty client.Object) (runtime.Object, error) {
+	gvk := k.GVK.GroupVersion().WithKind(k.GVK.Kind + "List")
+	var list runtime.Object
+	switch empty.(type) {
+	case *metav1.PartialObjectMetadata:
+		list = &metav1.PartialObjectMetadataList{}
+	case *unstructured.Unstructured:
+		list = &unstructured.UnstructuredList{}
+	default:
+		return k.client.Scheme().New(gvk)
+	}
+	list.GetObjectKind().SetGroupVersionKind(gvk)
+	return list, nil
+}

@@ -1,0 +1,159 @@
+// Package manifest turns a wanted object into exactly the JSON that its author
+// meant, and hashes it.
+package manifest
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/formation-sdk/formation/internal/kinds"
+)
+
+// Object is an object as decoded JSON.
+type Object map[string]any
+
+// serverFields are the metadata fields that an author cannot want. They come
+// along when the wanted object is a copy of a live one.
+var serverFields = [...]string{
+	"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink",
+	"deletionTimestamp", "deletionGracePeriodSeconds", "managedFields",
+}
+
+// New returns what obj asks for. Whatever is sent in an apply becomes ours, so
+// what only the Go types put there is left out.
+func New(obj runtime.Object, gvk schema.GroupVersionKind) (Object, error) {
+	tree, err := Decode(obj)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := obj.(runtime.Unstructured); ok {
+		dropNulls(map[string]any(tree))
+	} else {
+		dropUnset(reflect.ValueOf(obj), map[string]any(tree))
+	}
+	delete(tree, "status")
+	tree["apiVersion"], tree["kind"] = gvk.ToAPIVersionAndKind()
+	for _, field := range serverFields {
+		delete(tree.Map("metadata"), field)
+	}
+	if gvk.GroupKind() == kinds.Secret {
+		return tree, tree.foldStringData()
+	}
+	return tree, nil
+}
+
+// Decode returns a copy of obj as it is, in decoded JSON.
+func Decode(obj runtime.Object) (Object, error) {
+	u, ok := obj.(runtime.Unstructured)
+	if !ok {
+		return runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	}
+	// Authors put ints and []string into unstructured content, and DeepCopy panics on those.
+	data, err := json.Marshal(u.UnstructuredContent())
+	if err != nil {
+		return nil, err
+	}
+	tree := map[string]any{}
+	return tree, kjson.Unmarshal(data, &tree)
+}
+
+// foldStringData moves stringData into data. The server does the same, but then
+// does not remove a key that leaves stringData.
+func (o Object) foldStringData() error {
+	plain, _ := o["stringData"].(map[string]any)
+	delete(o, "stringData")
+	for key, value := range plain {
+		text, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("stringData[%q] is not a string", key)
+		}
+		o.Map("data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
+	}
+	return nil
+}
+
+// Map returns the map under the nested fields, which it creates where they are missing.
+func (o Object) Map(fields ...string) map[string]any {
+	current := map[string]any(o)
+	for _, field := range fields {
+		next, ok := current[field].(map[string]any)
+		if !ok {
+			next, _ = clone(current[field], true).(map[string]any)
+			if next == nil {
+				next = map[string]any{}
+			}
+			current[field] = next
+		}
+		current = next
+	}
+	return current
+}
+
+// Clone returns a deep copy with the same hash.
+func (o Object) Clone() Object {
+	return cloneMap(o, false)
+}
+
+// Plain returns a deep copy that holds only JSON values, to send or to compare.
+func (o Object) Plain() Object {
+	return cloneMap(o, true)
+}
+
+func cloneMap(m map[string]any, plain bool) map[string]any {
+	out := make(map[string]any, len(m))
+	for key, value := range m {
+		out[key] = clone(value, plain)
+	}
+	return out
+}
+
+func clone(value any, plain bool) any {
+	switch v := value.(type) {
+	case map[string]any:
+		return cloneMap(v, plain)
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = clone(item, plain)
+		}
+		return out
+	case requiredZero:
+		if plain {
+			return clone(v.value, plain)
+		}
+	}
+	return value
+}
+
+// Contains reports whether everything in want is also in live, which may have
+// more: defaults, and what others added. List items must keep their order.
+func Contains(live, want any) bool {
+	switch w := want.(type) {
+	case requiredZero:
+		return live == nil || Contains(live, w.value)
+	case map[string]any:
+		l, _ := live.(map[string]any)
+		for key, value := range w {
+			if !Contains(l[key], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		l, _ := live.([]any)
+		for _, item := range l {
+			if len(w) > 0 && Contains(item, w[0]) {
+				w = w[1:]
+			}
+		}
+		return len(w) == 0
+	default:
+		return want == nil || live == want
+	}
+}

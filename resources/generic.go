@@ -1,0 +1,95 @@
+package resources
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/status"
+)
+
+// Condition returns a check for [Object.WithHealth] that waits until the condition
+// of that type is true for the current generation. A true Stalled condition is a failure.
+func Condition[T client.Object](conditionType string) func(live T) formation.Health {
+	return func(live T) formation.Health {
+		tree, err := manifest.Decode(live)
+		if err != nil {
+			return unreadable(err)
+		}
+		conditions := currentConditions(tree, live.GetGeneration())
+		if c := meta.FindStatusCondition(conditions, status.ConditionStalled); c != nil && c.Status == metav1.ConditionTrue {
+			return failed(c.Reason, "%s", c.Message)
+		}
+		switch c := meta.FindStatusCondition(conditions, conditionType); {
+		case c == nil:
+			return waiting("", "waiting for its condition %s", conditionType)
+		case c.Status != metav1.ConditionTrue:
+			return waiting(c.Reason, "%s", cmp.Or(c.Message, "waiting for its condition "+conditionType))
+		}
+		return ready()
+	}
+}
+
+// currentConditions leaves out the conditions that say they are about an earlier generation.
+func currentConditions(obj manifest.Object, generation int64) []metav1.Condition {
+	stale := func(fields map[string]any) bool {
+		observed, ok := fields["observedGeneration"].(int64)
+		return ok && observed < generation
+	}
+	if stale(obj.Map("status")) {
+		return nil
+	}
+	var conditions []metav1.Condition
+	items, _ := obj.Map("status")["conditions"].([]any)
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		text := func(name string) string { s, _ := fields[name].(string); return s }
+		if !stale(fields) {
+			conditions = append(conditions, metav1.Condition{
+				Type: text("type"), Status: metav1.ConditionStatus(text("status")), Reason: text("reason"), Message: text("message"),
+			})
+		}
+	}
+	return conditions
+}
+
+func genericHealth(live client.Object) formation.Health {
+	tree, err := manifest.Decode(live)
+	if err != nil {
+		return unreadable(err)
+	}
+	u := &unstructured.Unstructured{Object: tree}
+	u.SetGroupVersionKind(kindOf(live).WithVersion("v1")) // kstatus chooses by group and kind
+
+	// kstatus reads only the observedGeneration at the top of the status.
+	all := currentConditions(tree, 0)
+	current := currentConditions(tree, live.GetGeneration())
+	for _, conditionType := range [...]string{status.ConditionReady, status.ConditionStalled} {
+		if meta.FindStatusCondition(all, conditionType) != nil && meta.FindStatusCondition(current, conditionType) == nil {
+			return waiting("", "waiting for its controller to see the latest change")
+		}
+	}
+
+	result, err := kstatus.Compute(u)
+	if err != nil {
+		return unreadable(err)
+	}
+	var reason string
+	if len(result.Conditions) > 0 {
+		reason = result.Conditions[0].Reason
+	}
+	switch result.Status {
+	case kstatus.CurrentStatus:
+		return ready()
+	case kstatus.FailedStatus:
+		return failed(reason, "%s", result.Message)
+	default:
+		return waiting(reason, "%s", result.Message)
+	}
+}

@@ -1,0 +1,93 @@
+package resources
+
+import (
+	"reflect"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/kinds"
+)
+
+// withDefaults fills in what the kind's behaviour calls for. Retaining what holds
+// data is not among that: the engine does so for every Resource.
+func withDefaults(policy formation.Policy, obj client.Object) formation.Policy {
+	kind := kindOf(obj)
+	runsOnce := kind == kinds.Job || kind == kinds.Pod
+	if runsOnce && policy.OnChange == "" {
+		policy.OnChange = formation.Replace
+	}
+	// For what runs once, every change is a reason to run again.
+	if policy.Immutable == nil && (!runsOnce || policy.OnChange != formation.Replace) {
+		policy.Immutable = immutablePaths(kind, obj)
+	}
+	return policy
+}
+
+func immutablePaths(kind schema.GroupKind, obj client.Object) []string {
+	switch kind {
+	case kinds.Deployment, kinds.DaemonSet, kinds.ReplicaSet:
+		return []string{"spec.selector"}
+	case kinds.StatefulSet:
+		return []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"}
+	case kinds.Job:
+		return []string{"spec.template", "spec.completionMode", "spec.podFailurePolicy"}
+	case kinds.Service:
+		return []string{"spec.clusterIP"}
+	case kinds.Claim:
+		return []string{"spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.selector", "spec.dataSource", "spec.dataSourceRef"}
+	case kinds.ConfigMap:
+		if sealed(obj) {
+			return []string{"data", "binaryData"}
+		}
+	case kinds.Secret:
+		if sealed(obj) {
+			return []string{"type", "data"}
+		}
+		return []string{"type"}
+	}
+	if kind.Group == rbacv1.GroupName && strings.HasSuffix(kind.Kind, "RoleBinding") {
+		return []string{"roleRef"}
+	}
+	return nil
+}
+
+func sealed(obj client.Object) bool {
+	switch o := obj.(type) {
+	case *corev1.ConfigMap:
+		return ptr.Deref(o.Immutable, false)
+	case *corev1.Secret:
+		return ptr.Deref(o.Immutable, false)
+	case *unstructured.Unstructured:
+		return o.Object["immutable"] == true
+	}
+	return false
+}
+
+// kindOf names an object's kind without a scheme. A typed object rarely has its
+// TypeMeta set, but its Go type tells enough: for a kind that gets no special
+// treatment here, the package path stands in for the group.
+func kindOf(obj client.Object) schema.GroupKind {
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		return u.GroupVersionKind().GroupKind()
+	}
+	t := reflect.TypeOf(obj).Elem()
+	group, ok := map[string]string{
+		"k8s.io/api/core/v1":   corev1.GroupName,
+		"k8s.io/api/apps/v1":   kinds.Deployment.Group,
+		"k8s.io/api/batch/v1":  kinds.Job.Group,
+		"k8s.io/api/policy/v1": "policy",
+		"k8s.io/api/rbac/v1":   rbacv1.GroupName,
+		"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1": kinds.CRD.Group,
+	}[t.PkgPath()]
+	if !ok {
+		group = t.PkgPath()
+	}
+	return schema.GroupKind{Group: group, Kind: t.Name()}
+}
