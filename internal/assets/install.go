@@ -44,14 +44,13 @@ func install(ctx context.Context, j job) error {
 
 func (j job) fetchKubernetes(ctx context.Context) error {
 	say(j.log, "fetching Kubernetes %s from conda-forge with micromamba", j.version)
-	prefix := filepath.Join(j.scratch, "env")
+	root, prefix := filepath.Join(j.scratch, "mamba"), filepath.Join(j.scratch, "env")
 	// A root prefix of its own keeps the downloads out of the user's, and
 	// copies can be moved away from it where links could not.
 	cmd := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--always-copy",
-		"--root-prefix", filepath.Join(j.scratch, "mamba"), "--prefix", prefix,
+		"--root-prefix", root, "--prefix", prefix,
 		"--override-channels", "--channel", "conda-forge",
 		"kubernetes-server="+j.version, "kubernetes-client="+j.version)
-	cmd.Env = append(cmd.Environ(), "MAMBA_REGISTER_ENVS=false") // or ~/.conda would list the scratch folder
 	if err := run(ctx, cmd); err != nil {
 		return fmt.Errorf("%w\nset %s=%s to build with Go alone", err, versionVariable, builtVersion)
 	}
@@ -60,6 +59,8 @@ func (j job) fetchKubernetes(ctx context.Context) error {
 			return err
 		}
 	}
+	// This only takes the scratch folder off the user's list of environments.
+	_ = run(ctx, exec.CommandContext(ctx, "micromamba", "env", "remove", "--yes", "--quiet", "--root-prefix", root, "--prefix", prefix))
 	return nil
 }
 
