@@ -1,0 +1,32 @@
+package config
+
+// A Field is a group of settings that an author can forbid, with a workload
+// builder's WithForbidden.
+type Field string
+
+const (
+	// FieldReplicas is the number of pods.
+	FieldReplicas Field = "replicas"
+	// FieldMetadata is the pods' labels and annotations.
+	FieldMetadata Field = "labels and annotations"
+	// FieldServiceAccount is the account that the pods run as.
+	FieldServiceAccount Field = "the service account"
+	// FieldScheduling is the node selector, affinity, tolerations, topology spread,
+	// priority class and grace period.
+	FieldScheduling Field = "scheduling"
+	// FieldImage is images, their pull policy and their pull secrets.
+	FieldImage Field = "images"
+	// FieldEnv is environment variables and their sources.
+	FieldEnv Field = "the environment"
+	// FieldResources is requests and limits.
+	FieldResources Field = "resources"
+	// FieldProbes is the three probes.
+	FieldProbes Field = "probes"
+	// FieldStorage is all volumes.
+	FieldStorage Field = "storage"
+	// FieldHostPath is volumes that are a path on the node.
+	FieldHostPath Field = "host paths"
+	// FieldSecrets is every variable and volume that reads a Secret. Unless it is
+	// forbidden, a user can have the pods read any Secret in their namespace.
+	FieldSecrets Field = "references to Secrets"
+)

@@ -1,0 +1,248 @@
+package builders
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/formation-sdk/formation/builders/config"
+	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/builders/internal/layer"
+)
+
+// ContainerBuilder builds a container, an init container or a sidecar. Its
+// mistakes come out of the Create of the workload that it is added to.
+type ContainerBuilder struct {
+	name, image string
+	steps       []containerStep
+	edits       []func(*corev1.Container)
+}
+
+type containerStep func(*corev1.Container, *draft, check.Problems)
+
+// Container starts a container.
+func Container(name, image string) *ContainerBuilder {
+	return &ContainerBuilder{name: name, image: image}
+}
+
+func (b *ContainerBuilder) step(step containerStep) *ContainerBuilder {
+	if b != nil { // the workload reports it
+		b.steps = plus(b.steps, step)
+	}
+	return b
+}
+
+func (b *ContainerBuilder) set(set func(*corev1.Container)) *ContainerBuilder {
+	return b.step(func(c *corev1.Container, _ *draft, _ check.Problems) { set(c) })
+}
+
+func (b *ContainerBuilder) fail(err error) *ContainerBuilder {
+	return b.step(func(_ *corev1.Container, _ *draft, p check.Problems) { p.Addf("%w", err) })
+}
+
+func (b *ContainerBuilder) build(d *draft) corev1.Container {
+	c := &corev1.Container{Name: b.name, Image: b.image}
+	p := d.problems.In("container %q", b.name)
+	for _, step := range b.steps {
+		step(c, d, p)
+	}
+	for _, edit := range b.edits {
+		edit(c)
+		c = c.DeepCopy() // it may now hold its caller's maps and pointers
+	}
+	if c.Name != b.name {
+		p.Addf("an Edit changed the name: use Clone")
+	}
+	return *c
+}
+
+// Edit is the way out to the raw container. The function runs after all With
+// methods, and whenever the workload is built, so it must be pure.
+func (b *ContainerBuilder) Edit(edit func(*corev1.Container)) *ContainerBuilder {
+	if b == nil || edit == nil {
+		return b.fail(errors.New("the function given to Edit is nil"))
+	}
+	b.edits = plus(b.edits, edit)
+	return b
+}
+
+// Clone returns an independent copy with the given name. It mounts the same volumes.
+func (b *ContainerBuilder) Clone(name string) *ContainerBuilder {
+	if b == nil {
+		return nil
+	}
+	clone := *b
+	clone.name = name
+	return &clone
+}
+
+// WithCommand replaces the image's entry point.
+func (b *ContainerBuilder) WithCommand(command ...string) *ContainerBuilder {
+	command = slices.Clone(command)
+	return b.set(func(c *corev1.Container) { c.Command = slices.Clone(command) })
+}
+
+// WithArgs adds arguments.
+func (b *ContainerBuilder) WithArgs(args ...string) *ContainerBuilder {
+	args = slices.Clone(args)
+	return b.set(func(c *corev1.Container) { c.Args = append(c.Args, args...) })
+}
+
+// WithImagePullPolicy says when the image is pulled.
+func (b *ContainerBuilder) WithImagePullPolicy(policy corev1.PullPolicy) *ContainerBuilder {
+	return b.set(func(c *corev1.Container) { c.ImagePullPolicy = policy })
+}
+
+// WithPort adds a TCP port. Probes and Services refer to it by its name.
+func (b *ContainerBuilder) WithPort(name string, port int32) *ContainerBuilder {
+	return b.withPort(corev1.ContainerPort{Name: name, ContainerPort: port, Protocol: corev1.ProtocolTCP})
+}
+
+// WithUDPPort adds a UDP port, which may have the number of a TCP port.
+func (b *ContainerBuilder) WithUDPPort(name string, port int32) *ContainerBuilder {
+	return b.withPort(corev1.ContainerPort{Name: name, ContainerPort: port, Protocol: corev1.ProtocolUDP})
+}
+
+func (b *ContainerBuilder) withPort(port corev1.ContainerPort) *ContainerBuilder {
+	return b.set(func(c *corev1.Container) {
+		if !slices.Contains(c.Ports, port) {
+			c.Ports = append(c.Ports, port)
+		}
+	})
+}
+
+// WithEnv sets a variable. Variables keep the order in which they were first set,
+// which $(NAME) references rely on.
+func (b *ContainerBuilder) WithEnv(name, value string) *ContainerBuilder {
+	return b.WithEnvVars(corev1.EnvVar{Name: name, Value: value})
+}
+
+// WithEnvMap sets variables, in the order of their names.
+func (b *ContainerBuilder) WithEnvMap(values map[string]string) *ContainerBuilder {
+	variables := make([]corev1.EnvVar, 0, len(values))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		variables = append(variables, corev1.EnvVar{Name: name, Value: values[name]})
+	}
+	return b.WithEnvVars(variables...)
+}
+
+// WithEnvVars sets variables, in the order given.
+func (b *ContainerBuilder) WithEnvVars(variables ...corev1.EnvVar) *ContainerBuilder {
+	variables = deepCopies(variables)
+	return b.set(func(c *corev1.Container) { c.Env = layer.Env(c.Env, deepCopies(variables)) })
+}
+
+// WithEnvFromKey sets a variable to the value of one key.
+func (b *ContainerBuilder) WithEnvFromKey(name string, source Data, key string, options ...LinkOption) *ContainerBuilder {
+	from, o := dataOf(source), optionsOf(options)
+	return b.step(func(c *corev1.Container, d *draft, p check.Problems) {
+		if p = p.In("env %s", name); !from.check(p, d.Meta.Namespace) {
+			return
+		}
+		if !o.optional {
+			from.checkKey(p, key)
+		}
+		reference, value := corev1.LocalObjectReference{Name: from.name}, &corev1.EnvVarSource{}
+		if from.secret {
+			value.SecretKeyRef = &corev1.SecretKeySelector{LocalObjectReference: reference, Key: key, Optional: o.optionalField()}
+		} else {
+			value.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{LocalObjectReference: reference, Key: key, Optional: o.optionalField()}
+		}
+		c.Env = layer.Env(c.Env, []corev1.EnvVar{{Name: name, ValueFrom: value}})
+		d.quiet[link{container: c.Name, variable: name, input: from.input}] = o.noRoll
+	})
+}
+
+// WithEnvFrom sets a variable for each key.
+func (b *ContainerBuilder) WithEnvFrom(source Data, options ...LinkOption) *ContainerBuilder {
+	from, o := dataOf(source), optionsOf(options)
+	return b.step(func(c *corev1.Container, d *draft, p check.Problems) {
+		if !from.check(p.In("envFrom"), d.Meta.Namespace) {
+			return
+		}
+		reference, all := corev1.LocalObjectReference{Name: from.name}, corev1.EnvFromSource{}
+		if from.secret {
+			all.SecretRef = &corev1.SecretEnvSource{LocalObjectReference: reference, Optional: o.optionalField()}
+		} else {
+			all.ConfigMapRef = &corev1.ConfigMapEnvSource{LocalObjectReference: reference, Optional: o.optionalField()}
+		}
+		d.addEnvFrom(c, all, o.noRoll)
+	})
+}
+
+// WithMount mounts a volume, and adds it to the pod.
+func (b *ContainerBuilder) WithMount(path string, source Volume, options ...MountOption) *ContainerBuilder {
+	o := optionsOf(options)
+	v := volumeOf(source).with(o)
+	mount := corev1.VolumeMount{MountPath: path, ReadOnly: o.readOnly, SubPath: o.subPath}
+	return b.step(func(c *corev1.Container, d *draft, p check.Problems) {
+		p = p.In("mount %s", path)
+		if from, ok := source.(Data); ok && o.subPath != "" && !o.optional {
+			from.data().checkKey(p, o.subPath) // the kubelet would mount an empty directory
+		}
+		d.mount(p, c, mount, v, o.noRoll)
+	})
+}
+
+// WithRequests sets the CPU and memory to reserve, such as "250m" and "64Mi".
+// An empty one is left as it is.
+func (b *ContainerBuilder) WithRequests(cpu, memory string) *ContainerBuilder {
+	return b.withResources(corev1.ResourceRequirements{Requests: b.quantities("requests", cpu, memory)})
+}
+
+// WithLimits sets the most CPU and memory to use. An empty one is left as it is.
+func (b *ContainerBuilder) WithLimits(cpu, memory string) *ContainerBuilder {
+	return b.withResources(corev1.ResourceRequirements{Limits: b.quantities("limits", cpu, memory)})
+}
+
+func (b *ContainerBuilder) withResources(resources corev1.ResourceRequirements) *ContainerBuilder {
+	return b.set(func(c *corev1.Container) { layer.Container(c, config.ContainerConfig{Resources: resources}) })
+}
+
+func (b *ContainerBuilder) quantities(field, cpu, memory string) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	add := func(name corev1.ResourceName, text string) {
+		if text == "" {
+			return
+		}
+		if quantity, err := parseQuantity(field+"."+string(name), text); err != nil {
+			b.fail(err)
+		} else {
+			list[name] = quantity
+		}
+	}
+	add(corev1.ResourceCPU, cpu)
+	add(corev1.ResourceMemory, memory)
+	return list
+}
+
+// WithStartupProbe holds the other probes back until this one has passed.
+func (b *ContainerBuilder) WithStartupProbe(probe corev1.Probe) *ContainerBuilder {
+	copied := probe.DeepCopy()
+	return b.set(func(c *corev1.Container) { c.StartupProbe = copied.DeepCopy() })
+}
+
+// WithReadinessProbe keeps traffic away, and a rollout waiting, while the probe fails.
+func (b *ContainerBuilder) WithReadinessProbe(probe corev1.Probe) *ContainerBuilder {
+	copied := probe.DeepCopy()
+	return b.set(func(c *corev1.Container) { c.ReadinessProbe = copied.DeepCopy() })
+}
+
+// WithLivenessProbe restarts the container when the probe fails.
+func (b *ContainerBuilder) WithLivenessProbe(probe corev1.Probe) *ContainerBuilder {
+	copied := probe.DeepCopy()
+	return b.set(func(c *corev1.Container) { c.LivenessProbe = copied.DeepCopy() })
+}
+
+func deepCopies[T any, P interface {
+	*T
+	DeepCopyInto(*T)
+}](list []T) []T {
+	copies := make([]T, len(list))
+	for i := range list {
+		P(&list[i]).DeepCopyInto(&copies[i])
+	}
+	return copies
+}

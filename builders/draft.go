@@ -1,0 +1,156 @@
+package builders
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/builders/internal/layer"
+	"github.com/formation-sdk/formation/builders/internal/pods"
+)
+
+// A draft is a workload while it is being built.
+type draft struct {
+	pods.Parts
+	problems check.Problems
+	fullName string
+	// identity is the labels that no other workload's pods have.
+	identity map[string]string
+	// volumeNames says what each source that was mounted is called in the pod, and
+	// aliases the same for the names that were given to a volume that had one already.
+	volumeNames map[*corev1.VolumeSource]string
+	aliases     map[string]string
+	// quiet holds the links that do not roll the pods.
+	quiet map[link]bool
+}
+
+// outline returns the workload as its author describes it, without overrides and
+// users' settings. Those change neither its containers' names nor its ports.
+func (b *workload[Self, Object]) outline() *draft {
+	_, d := b.draft(check.Problems{})
+	return d
+}
+
+func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
+	obj := b.begin(p)
+	d := &draft{
+		Parts:       pods.Of(asObject(obj)),
+		problems:    p,
+		fullName:    b.fullName,
+		identity:    map[string]string{kindLabel: b.Type(), workloadLabel: labelValue(b.name)},
+		volumeNames: map[*corev1.VolumeSource]string{},
+		aliases:     map[string]string{},
+		quiet:       map[link]bool{},
+	}
+	d.Pod.Labels = maps.Clone(b.labels)
+	for _, step := range b.pods.steps {
+		step(d)
+	}
+	d.label()
+	if !b.pods.unrestricted {
+		d.restrict()
+	}
+	return b.edit(obj, p), d
+}
+
+func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
+	obj, d := b.draft(p)
+	if b.pods.autoscaled {
+		*d.Replicas = nil
+	}
+	d.labelVersion()
+	d.checkIdentity()
+	for i, constraint := range d.Spec.TopologySpreadConstraints {
+		if constraint.LabelSelector == nil {
+			d.Spec.TopologySpreadConstraints[i].LabelSelector = d.selector()
+		}
+	}
+	if !b.pods.unrestricted {
+		d.restrict() // for what an Edit added
+		check.Restricted(p, d.Parts)
+	}
+	return obj, d
+}
+
+func (b *workload[Self, Object]) assemble(p check.Problems) *Object {
+	obj, _ := b.finish(p)
+	return obj
+}
+
+// label sets the selector, and the labels that the author has not set.
+func (d *draft) label() {
+	derived := layer.Map(d.identity, map[string]string{instanceLabel: d.identity[workloadLabel]})
+	if len(d.Spec.Containers) > 0 {
+		derived[nameLabel] = dnsLabel(d.Spec.Containers[0].Name) // a bad name is reported once, as a container's
+	}
+	d.Meta.Labels = layer.Map(derived, d.Meta.Labels)
+	d.Pod.Labels = layer.Map(derived, d.Pod.Labels)
+	if d.Selector != nil {
+		*d.Selector = &metav1.LabelSelector{MatchLabels: maps.Clone(d.identity)}
+	}
+}
+
+// labelVersion comes last, since a user may have chosen another image.
+func (d *draft) labelVersion() {
+	if len(d.Spec.Containers) == 0 {
+		return
+	}
+	if version := imageVersion(d.Spec.Containers[0].Image); version != "" {
+		derived := map[string]string{versionLabel: version}
+		d.Meta.Labels = layer.Map(derived, d.Meta.Labels)
+		d.Pod.Labels = layer.Map(derived, d.Pod.Labels)
+	}
+}
+
+// selector returns what selects the pods. It differs from their identity only
+// after an Edit, which is how to adopt a workload that has another selector.
+func (d *draft) selector() *metav1.LabelSelector {
+	if d.Selector != nil && *d.Selector != nil {
+		return (*d.Selector).DeepCopy()
+	}
+	return &metav1.LabelSelector{MatchLabels: maps.Clone(d.identity)}
+}
+
+// checkIdentity keeps the pods in their own selector, and out of any other workload's.
+func (d *draft) checkIdentity() {
+	selected := d.selector().MatchLabels
+	wanted := layer.Map(d.identity, selected)
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		_, needed := selected[key]
+		if value, has := d.Pod.Labels[key]; (has || needed) && value != wanted[key] {
+			d.problems.Addf("pod label %s is %q, but selectors rely on its being %q: use another key", key, value, wanted[key])
+		}
+	}
+}
+
+// restrict fills in what the restricted Pod Security Standard asks for.
+func (d *draft) restrict() {
+	pod := ensure(&d.Spec.SecurityContext)
+	fill(&pod.RunAsNonRoot, true)
+	fill(&pod.SeccompProfile, corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
+	for c := range d.Containers() {
+		security := ensure(&c.SecurityContext)
+		fill(&security.AllowPrivilegeEscalation, false)
+		if capabilities := ensure(&security.Capabilities); !slices.Contains(capabilities.Drop, "ALL") {
+			capabilities.Drop = append(capabilities.Drop, "ALL")
+		}
+	}
+}
+
+// fill gives an optional field a value, unless it has one.
+func fill[T any](field **T, value T) {
+	if *field == nil {
+		*field = &value
+	}
+}
+
+// ensure returns an optional field, which it first makes if it is missing.
+func ensure[T any](field **T) *T {
+	if *field == nil {
+		*field = new(T)
+	}
+	return *field
+}

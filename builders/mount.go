@@ -1,0 +1,132 @@
+package builders
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/builders/internal/layer"
+)
+
+// mount adds v to the pod, unless it is there, and mounts it in c. A volume with
+// neither source nor template stands for the pod's volume of that name.
+func (d *draft) mount(p check.Problems, c *corev1.Container, mount corev1.VolumeMount, v volume, noRoll bool) {
+	if v.err != nil {
+		p.Addf("%w", v.err)
+		return
+	}
+	checkBeside(p, d.Meta.Namespace, v.builder)
+	mount = *mount.DeepCopy()
+	switch {
+	case v.template != nil:
+		if !d.addTemplate(p, v) {
+			return
+		}
+		mount.Name = v.name
+	case v.source != nil:
+		mount.Name = d.addVolume(p, v, mount.MountPath)
+	default:
+		mount.Name = d.resolve(v.name)
+	}
+	c.VolumeMounts = layer.Union(c.VolumeMounts, []corev1.VolumeMount{mount})
+	d.quiet[mountLink(c.Name, mount.MountPath)] = noRoll
+}
+
+func (d *draft) resolve(name string) string { return cmp.Or(d.aliases[name], name) }
+
+func (d *draft) volumeIndex(name string) int {
+	return slices.IndexFunc(d.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+}
+
+func (d *draft) templateIndex(name string) int {
+	if d.Templates == nil {
+		return -1
+	}
+	return slices.IndexFunc(*d.Templates, func(t corev1.PersistentVolumeClaim) bool { return t.Name == name })
+}
+
+// addVolume returns the name that the source has in the pod.
+func (d *draft) addVolume(p check.Problems, v volume, mountPath string) string {
+	if name, ok := d.volumeNames[v.source]; ok {
+		return name
+	}
+	equal := func(have corev1.Volume) bool { return equality.Semantic.DeepEqual(have.VolumeSource, *v.source) }
+	name := d.resolve(v.name)
+	if i := d.volumeIndex(name); i >= 0 {
+		if !equal(d.Spec.Volumes[i]) {
+			p.Addf("the pod has another volume named %q: choose a name other than %s", v.name, check.List(d.VolumeNames()))
+		}
+		return name
+	}
+	if i := slices.IndexFunc(d.Spec.Volumes, equal); i >= 0 && !isScratch(v.source) {
+		if name != "" {
+			d.aliases[name] = d.Spec.Volumes[i].Name
+		}
+		return d.Spec.Volumes[i].Name
+	}
+	if name == "" {
+		name = d.freeVolumeName(volumeStem(v.source, mountPath))
+	}
+	d.Spec.Volumes = append(d.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: *v.source.DeepCopy()})
+	d.volumeNames[v.source] = name
+	return name
+}
+
+// isScratch reports whether two equal sources are still two places.
+func isScratch(source *corev1.VolumeSource) bool {
+	return source.EmptyDir != nil || source.Ephemeral != nil || source.CSI != nil
+}
+
+// volumeStem names a volume by what it is rather than by its position, so that
+// another mount renames nothing. A change to it would restart pods.
+func volumeStem(source *corev1.VolumeSource, mountPath string) string {
+	switch {
+	case source.ConfigMap != nil:
+		return "configmap-" + source.ConfigMap.Name
+	case source.Secret != nil:
+		return "secret-" + source.Secret.SecretName
+	case source.PersistentVolumeClaim != nil:
+		return "claim-" + source.PersistentVolumeClaim.ClaimName
+	case source.EmptyDir != nil:
+		return "emptydir-" + mountPath
+	}
+	return "volume-" + mountPath
+}
+
+func (d *draft) freeVolumeName(stem string) string {
+	name, taken := dnsLabel(stem), d.VolumeNames()
+	for n := 2; slices.Contains(taken, name); n++ {
+		name = dnsLabel(fmt.Sprintf("%s-%d", stem, n))
+	}
+	return name
+}
+
+func (d *draft) addTemplate(p check.Problems, v volume) bool {
+	if d.Templates == nil {
+		p.Addf("%q is a claim template, which only a StatefulSet can have: mount a PersistentVolumeClaim", v.name)
+		return false
+	}
+	spec := v.template.DeepCopy()
+	if len(spec.AccessModes) == 0 {
+		spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	}
+	// A template gets no labels: it can never change, and they may.
+	if i := d.templateIndex(v.name); i < 0 {
+		*d.Templates = append(*d.Templates, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: v.name}, Spec: *spec})
+	} else if !equality.Semantic.DeepEqual((*d.Templates)[i].Spec, *spec) {
+		p.Addf("the pod has another claim template named %q: choose a name other than %s", v.name, check.List(d.VolumeNames()))
+	}
+	return true
+}
+
+func (d *draft) addEnvFrom(c *corev1.Container, source corev1.EnvFromSource, noRoll bool) {
+	c.EnvFrom = layer.Union(c.EnvFrom, []corev1.EnvFromSource{*source.DeepCopy()})
+	for _, in := range envFromInputs(source) {
+		d.quiet[link{container: c.Name, prefix: source.Prefix, input: in}] = noRoll
+	}
+}

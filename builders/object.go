@@ -1,0 +1,263 @@
+package builders
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/builders/internal/layer"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/resources"
+)
+
+// object is what all builders of a whole object share. Self is the builder that
+// embeds it, and Object the type that it builds.
+//
+// A builder only records calls, and plays them on a fresh object in Create. It
+// never changes a slice or a map in place, so a shallow copy is a clone.
+type object[Self, Object any] struct {
+	self        *Self
+	kind        schema.GroupKind
+	name        string
+	fullName    string // before shortening
+	namespace   string
+	parent      peer // what the object is derived from, or nil
+	labels      map[string]string
+	annotations map[string]string
+	policy      formation.Policy
+	groupID     int
+	steps       []func(*Object, check.Problems)
+	edits       []func(*Object)
+}
+
+// A peer is the builder of another object, which is read when Create is called.
+type peer interface {
+	Type() string
+	Name() string
+	placement() string
+}
+
+// An assembler makes the object, without checking it. A builder that needs more
+// than its steps and edits shadows object's method.
+type assembler[Object any] interface {
+	assemble(check.Problems) *Object
+}
+
+func (b *object[Self, Object]) init(self *Self, kind schema.GroupKind, name string) {
+	b.self, b.kind, b.fullName = self, kind, name
+	b.name = shorten(name, kinds.MaxNameLength(kind))
+}
+
+// chain returns the builder. A zero value does not know itself, and returns another.
+func (b *object[Self, Object]) chain() *Self {
+	if b.self == nil {
+		return new(Self)
+	}
+	return b.self
+}
+
+// plus is append that leaves the array to the clones that share it.
+func plus[T any](list []T, more ...T) []T { return append(slices.Clip(list), more...) }
+
+func (b *object[Self, Object]) step(step func(*Object, check.Problems)) *Self {
+	b.steps = plus(b.steps, step)
+	return b.chain()
+}
+
+func (b *object[Self, Object]) set(set func(*Object)) *Self {
+	return b.step(func(obj *Object, _ check.Problems) { set(obj) })
+}
+
+func (b *object[Self, Object]) fail(format string, args ...any) *Self {
+	return b.step(func(_ *Object, p check.Problems) { p.Addf(format, args...) })
+}
+
+// WithNamespace puts the object in another namespace than its owner's. What is
+// derived from it goes along.
+func (b *object[Self, Object]) WithNamespace(namespace string) *Self {
+	b.namespace = namespace
+	return b.chain()
+}
+
+// WithLabels adds labels. Those of a workload are also on its pods and on what is
+// derived from it, but never in a selector.
+func (b *object[Self, Object]) WithLabels(labels map[string]string) *Self {
+	b.labels = layer.Map(b.labels, labels)
+	return b.chain()
+}
+
+// WithAnnotations adds annotations to the object itself.
+func (b *object[Self, Object]) WithAnnotations(annotations map[string]string) *Self {
+	b.annotations = layer.Map(b.annotations, annotations)
+	return b.chain()
+}
+
+// WithPolicy adds to the policy. What it leaves unset stays, and so does what the
+// builder derives: generated keys, and the inputs on which pods roll.
+func (b *object[Self, Object]) WithPolicy(policy formation.Policy) *Self {
+	b.policy = mergePolicy(b.policy, policy)
+	return b.chain()
+}
+
+// Edit is the way out to the raw object. The function runs after all With methods,
+// wherever it stands in the chain, and before overrides and users' settings. It
+// runs whenever the object is built, so it must be pure.
+func (b *object[Self, Object]) Edit(edit func(*Object)) *Self {
+	if edit == nil {
+		return b.fail("the function given to Edit is nil")
+	}
+	b.edits = plus(b.edits, edit)
+	return b.chain()
+}
+
+// Clone returns an independent copy with the given name.
+func (b *object[Self, Object]) Clone(name string) *Self {
+	clone := new(Self)
+	if base, ok := any(clone).(interface{ base() *object[Self, Object] }); ok && b.self != nil {
+		*clone = *b.self
+		base.base().init(clone, b.kind, name)
+	}
+	return clone
+}
+
+func (b *object[Self, Object]) base() *object[Self, Object] { return b }
+
+// Type returns the kind in lower case.
+func (b *object[Self, Object]) Type() string { return cmp.Or(strings.ToLower(b.kind.Kind), "builder") }
+
+// Name returns the object's name, which is shortened if it was too long for the kind.
+func (b *object[Self, Object]) Name() string { return b.name }
+
+// Runtime returns an empty object of the kind.
+func (b *object[Self, Object]) Runtime() client.Object { return asObject(new(Object)) }
+
+// Create builds a fresh object, or returns all the mistakes in it, joined.
+func (b *object[Self, Object]) Create() (client.Object, error) {
+	if b.self == nil {
+		return nil, errors.New("the builder is a zero value: start with a function of package builders")
+	}
+	var obj client.Object
+	err := check.Collect(func(p check.Problems) {
+		obj = asObject(b.build(p))
+		check.Object(p, b.kind, obj)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
+
+// ToResource returns the builder, which is a Resource already.
+func (b *object[Self, Object]) ToResource() formation.Resource {
+	resource, _ := any(b.chain()).(formation.Resource)
+	return resource
+}
+
+// Health judges the live object as package resources does.
+func (b *object[Self, Object]) Health(live client.Object) formation.Health {
+	return resources.Health(live)
+}
+
+// Policy returns the policy, with the kind's defaults for what it leaves unset.
+func (b *object[Self, Object]) Policy() formation.Policy {
+	return resources.New(asObject(b.build(check.Problems{}))).WithPolicy(b.policy).Policy()
+}
+
+// SetConvergedGroupID groups the resource with its neighbours in the flat form of a formation.
+func (b *object[Self, Object]) SetConvergedGroupID(id int) { b.groupID = id }
+
+// GetConvergedGroupID returns the ID, which is 0 until it is set.
+func (b *object[Self, Object]) GetConvergedGroupID() int { return b.groupID }
+
+// placement returns the namespace, which is empty for the owner's.
+func (b *object[Self, Object]) placement() string {
+	if b.namespace == "" && b.parent != nil {
+		return b.parent.placement()
+	}
+	return b.namespace
+}
+
+func (b *object[Self, Object]) build(p check.Problems) *Object {
+	if builder, ok := any(b.chain()).(assembler[Object]); ok {
+		return builder.assemble(p)
+	}
+	return new(Object)
+}
+
+func (b *object[Self, Object]) assemble(p check.Problems) *Object {
+	return b.edit(b.begin(p), p)
+}
+
+// begin returns the object as the With methods describe it.
+func (b *object[Self, Object]) begin(p check.Problems) *Object {
+	obj := new(Object)
+	meta := asObject(obj)
+	meta.SetName(b.name)
+	meta.SetNamespace(b.placement())
+	meta.SetLabels(maps.Clone(b.labels))
+	meta.SetAnnotations(maps.Clone(b.annotations))
+	for _, step := range b.steps {
+		step(obj, p)
+	}
+	return obj
+}
+
+func (b *object[Self, Object]) edit(obj *Object, p check.Problems) *Object {
+	if len(b.edits) == 0 {
+		return obj
+	}
+	for _, edit := range b.edits {
+		edit(obj)
+	}
+	meta := asObject(obj)
+	if meta.GetName() != b.name || meta.GetNamespace() != b.placement() {
+		p.Addf("an Edit changed the name or namespace, which references cannot follow: use Clone or WithNamespace")
+	}
+	// An edit may have put its caller's maps and pointers in, which later layers would change.
+	if own, ok := any(meta.DeepCopyObject()).(*Object); ok {
+		*obj = *own
+	}
+	return obj
+}
+
+func asObject[Object any](obj *Object) client.Object {
+	converted, _ := any(obj).(client.Object)
+	return converted
+}
+
+// checkBeside reports a reference from one namespace into another.
+func checkBeside(p check.Problems, namespace string, other peer) {
+	if other == nil || other.placement() == namespace {
+		return
+	}
+	describe := func(namespace string) string {
+		if namespace == "" {
+			return "the owner's namespace"
+		}
+		return "namespace " + namespace
+	}
+	p.Addf("%s %s is in %s, and this is in %s: give both the same WithNamespace",
+		other.Type(), other.Name(), describe(other.placement()), describe(namespace))
+}
+
+func mergePolicy(lower, upper formation.Policy) formation.Policy {
+	return formation.Policy{
+		OnChange:  cmp.Or(upper.OnChange, lower.OnChange),
+		OnRemoval: cmp.Or(upper.OnRemoval, lower.OnRemoval),
+		Adopt:     cmp.Or(upper.Adopt, lower.Adopt),
+		Ignore:    layer.Union(lower.Ignore, upper.Ignore),
+		Immutable: layer.Union(lower.Immutable, upper.Immutable),
+		Generate:  layer.Map(lower.Generate, upper.Generate),
+		RollOn: formation.Inputs{
+			ConfigMaps: layer.Union(lower.RollOn.ConfigMaps, upper.RollOn.ConfigMaps),
+			Secrets:    layer.Union(lower.RollOn.Secrets, upper.RollOn.Secrets),
+		},
+	}
+}

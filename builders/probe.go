@@ -1,0 +1,23 @@
+package builders
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// HTTPProbe returns a probe that gets a path from the container's port of that name.
+func HTTPProbe(path, port string) corev1.Probe {
+	return corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString(port)}}}
+}
+
+// TCPProbe returns a probe that connects to the container's port of that name.
+func TCPProbe(port string) corev1.Probe {
+	return corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromString(port)}}}
+}
+
+// ExecProbe returns a probe that runs a command in the container, without a shell.
+func ExecProbe(command ...string) corev1.Probe {
+	return corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: slices.Clone(command)}}}
+}

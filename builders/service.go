@@ -1,0 +1,117 @@
+package builders
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/builders/internal/layer"
+	"github.com/formation-sdk/formation/internal/kinds"
+)
+
+// ServiceBuilder builds a Service.
+type ServiceBuilder struct {
+	object[ServiceBuilder, corev1.Service]
+	workload outliner // nil unless it is derived
+}
+
+// An outliner is a workload's builder, as what is derived from it sees it.
+type outliner interface {
+	peer
+	outline() *draft
+}
+
+// Service starts a Service for pods that no builder makes. For a builder's pods,
+// call its Service method, which derives the selector and the ports.
+func Service(name string) *ServiceBuilder {
+	b := &ServiceBuilder{}
+	b.init(b, kinds.Service, name)
+	return b
+}
+
+func serviceFor(workload outliner, name string) *ServiceBuilder {
+	b := Service(name)
+	b.parent, b.workload = workload, workload
+	return b
+}
+
+// WithPort serves, on this number, the pods' port of that name. A derived Service
+// has all of its workload's ports until this is called, and then those it names.
+func (b *ServiceBuilder) WithPort(name string, port int32) *ServiceBuilder {
+	return b.set(func(s *corev1.Service) {
+		s.Spec.Ports = layer.Union(s.Spec.Ports, []corev1.ServicePort{
+			{Name: name, Port: port, TargetPort: intstr.FromString(name), Protocol: corev1.ProtocolTCP},
+		})
+	})
+}
+
+// WithSelector adds labels that the pods must have. It narrows a derived Service.
+func (b *ServiceBuilder) WithSelector(labels map[string]string) *ServiceBuilder {
+	labels = layer.Map(nil, labels)
+	return b.set(func(s *corev1.Service) { s.Spec.Selector = layer.Map(s.Spec.Selector, labels) })
+}
+
+// WithType says how the Service is exposed. The default is ClusterIP.
+func (b *ServiceBuilder) WithType(serviceType corev1.ServiceType) *ServiceBuilder {
+	return b.set(func(s *corev1.Service) { s.Spec.Type = serviceType })
+}
+
+func (b *ServiceBuilder) assemble(p check.Problems) *corev1.Service {
+	s := b.begin(p)
+	if b.workload != nil {
+		d := inherit(p, &s.ObjectMeta, b.workload)
+		selectPods(p, s, d.selector())
+		servePorts(p, s, d.Ports())
+	}
+	return b.edit(s, p)
+}
+
+// inherit gives a derived object its workload's labels, and returns the workload.
+func inherit(p check.Problems, meta *metav1.ObjectMeta, workload outliner) *draft {
+	checkBeside(p, meta.Namespace, workload)
+	d := workload.outline()
+	meta.Labels = layer.Map(d.Meta.Labels, meta.Labels)
+	return d
+}
+
+func selectPods(p check.Problems, s *corev1.Service, selector *metav1.LabelSelector) {
+	if len(selector.MatchExpressions) > 0 {
+		p.Addf("selector: its workload's has matchExpressions, which a Service cannot have")
+	}
+	s.Spec.Selector = layer.Map(selector.MatchLabels, s.Spec.Selector)
+	for _, key := range sortedKeys(selector.MatchLabels) {
+		if got, want := s.Spec.Selector[key], selector.MatchLabels[key]; got != want {
+			p.Addf("selector: %s is %q, but its workload's pods have %q", key, got, want)
+		}
+	}
+}
+
+func servePorts(p check.Problems, s *corev1.Service, ports []corev1.ContainerPort) {
+	if len(s.Spec.Ports) == 0 {
+		for _, port := range ports {
+			target := intstr.FromString(port.Name)
+			if port.Name == "" {
+				target = intstr.FromInt32(port.ContainerPort)
+			}
+			s.Spec.Ports = append(s.Spec.Ports, corev1.ServicePort{
+				Name: port.Name, Port: port.ContainerPort, TargetPort: target, Protocol: cmp.Or(port.Protocol, corev1.ProtocolTCP),
+			})
+		}
+		return
+	}
+	names := make([]string, len(ports))
+	for i, port := range ports {
+		names[i] = port.Name
+	}
+	for i, served := range s.Spec.Ports {
+		if at := slices.Index(names, served.Name); at >= 0 {
+			s.Spec.Ports[i].Protocol = cmp.Or(ports[at].Protocol, corev1.ProtocolTCP)
+		} else {
+			p.Addf("port %q is not one of its workload's (it has: %s)", served.Name, check.List(names))
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package builders
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/formation-sdk/formation/builders/config"
+	"github.com/formation-sdk/formation/builders/internal/layer"
+)
+
+// workload holds the pod methods of all builders whose object makes pods.
+type workload[Self, Object any] struct {
+	object[Self, Object]
+	pods podPlan
+}
+
+// podPlan is what is recorded about the pods, whatever their workload's kind.
+type podPlan struct {
+	steps        []func(*draft)
+	unrestricted bool
+	autoscaled   bool
+}
+
+func (b *workload[Self, Object]) podStep(step func(*draft)) *Self {
+	b.pods.steps = plus(b.pods.steps, step)
+	return b.chain()
+}
+
+func (b *workload[Self, Object]) withPod(settings config.PodConfig) *Self {
+	settings = *settings.DeepCopy()
+	return b.podStep(func(d *draft) { layer.Pod(d.Pod, d.Spec, settings) })
+}
+
+func (b *workload[Self, Object]) withContainer(container *ContainerBuilder, add func(*corev1.PodSpec, corev1.Container)) *Self {
+	if container == nil {
+		return b.fail("a container is nil")
+	}
+	copied := *container
+	return b.podStep(func(d *draft) { add(d.Spec, copied.build(d)) })
+}
+
+// WithContainer adds a copy of the container, as it is now.
+func (b *workload[Self, Object]) WithContainer(container *ContainerBuilder) *Self {
+	return b.withContainer(container, func(spec *corev1.PodSpec, c corev1.Container) {
+		spec.Containers = append(spec.Containers, c)
+	})
+}
+
+// WithInitContainer adds a container that runs to its end before the next one starts.
+func (b *workload[Self, Object]) WithInitContainer(container *ContainerBuilder) *Self {
+	return b.withContainer(container, func(spec *corev1.PodSpec, c corev1.Container) {
+		spec.InitContainers = append(spec.InitContainers, c)
+	})
+}
+
+// WithSidecar adds a native sidecar: it starts in its turn among the init
+// containers, and runs until the main containers have ended.
+func (b *workload[Self, Object]) WithSidecar(container *ContainerBuilder) *Self {
+	return b.withContainer(container, func(spec *corev1.PodSpec, c corev1.Container) {
+		c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+		spec.InitContainers = append(spec.InitContainers, c)
+	})
+}
+
+// WithUser runs the pods as this user and group, which also owns their volumes.
+// A restricted pod needs it unless its images name a numeric user other than root.
+func (b *workload[Self, Object]) WithUser(id int64) *Self {
+	return b.podStep(func(d *draft) {
+		security := ensure(&d.Spec.SecurityContext)
+		security.RunAsUser, security.RunAsGroup, security.FSGroup = new(id), new(id), new(id)
+	})
+}
+
+// WithoutRestrictions opts out of the restricted Pod Security Standard: the pods
+// get no security settings, and may have what the standard forbids.
+func (b *workload[Self, Object]) WithoutRestrictions() *Self {
+	b.pods.unrestricted = true
+	return b.chain()
+}
+
+// WithServiceAccount runs the pods as the account.
+func (b *workload[Self, Object]) WithServiceAccount(account *ServiceAccountBuilder) *Self {
+	if account == nil || account.Name() == "" {
+		return b.fail("the service account is nil or has no name")
+	}
+	return b.podStep(func(d *draft) {
+		checkBeside(d.problems, d.Meta.Namespace, account)
+		d.Spec.ServiceAccountName = account.Name()
+	})
+}
+
+// WithPodLabels adds labels to the pods alone.
+func (b *workload[Self, Object]) WithPodLabels(labels map[string]string) *Self {
+	return b.withPod(config.PodConfig{Labels: labels})
+}
+
+// WithPodAnnotations adds annotations to the pods.
+func (b *workload[Self, Object]) WithPodAnnotations(annotations map[string]string) *Self {
+	return b.withPod(config.PodConfig{Annotations: annotations})
+}
+
+// WithNodeSelector adds labels that a node must have.
+func (b *workload[Self, Object]) WithNodeSelector(labels map[string]string) *Self {
+	return b.withPod(config.PodConfig{NodeSelector: labels})
+}
+
+// WithAffinity adds an affinity. What each call requires must hold.
+func (b *workload[Self, Object]) WithAffinity(affinity corev1.Affinity) *Self {
+	return b.withPod(config.PodConfig{Affinity: &affinity})
+}
+
+// WithTolerations adds tolerations. One with the same key, operator, value and
+// effect is replaced.
+func (b *workload[Self, Object]) WithTolerations(tolerations ...corev1.Toleration) *Self {
+	return b.withPod(config.PodConfig{Tolerations: tolerations})
+}
+
+// WithTopologySpreadConstraints adds constraints. One without a label selector
+// counts the workload's own pods.
+func (b *workload[Self, Object]) WithTopologySpreadConstraints(constraints ...corev1.TopologySpreadConstraint) *Self {
+	return b.withPod(config.PodConfig{TopologySpreadConstraints: constraints})
+}
+
+// WithImagePullSecrets adds Secrets, by name, with which images are pulled.
+func (b *workload[Self, Object]) WithImagePullSecrets(names ...string) *Self {
+	return b.withPod(pullSecrets(names))
+}
+
+func pullSecrets(names []string) (settings config.PodConfig) {
+	for _, name := range names {
+		settings.ImagePullSecrets = append(settings.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	return settings
+}
