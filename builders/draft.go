@@ -16,6 +16,7 @@ import (
 type draft struct {
 	pods.Parts
 	problems check.Problems
+	plan     *podPlan
 	fullName string
 	// identity is the labels that no other workload's pods have.
 	identity map[string]string
@@ -27,10 +28,11 @@ type draft struct {
 	quiet map[link]bool
 }
 
-// outline returns the workload as its author describes it, without overrides and
-// users' settings. Those change neither its containers' names nor its ports.
+// outline returns the containers, ports and volumes that the author's code gives
+// the workload. It is how one builder looks at another.
 func (b *workload[Self, Object]) outline() *draft {
 	_, d := b.draft(check.Problems{})
+	d.applyLinks(b.pods.overrides)
 	return d
 }
 
@@ -39,6 +41,7 @@ func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
 	d := &draft{
 		Parts:       pods.Of(asObject(obj)),
 		problems:    p,
+		plan:        &b.pods,
 		fullName:    b.fullName,
 		identity:    map[string]string{kindLabel: b.Type(), workloadLabel: labelValue(b.name)},
 		volumeNames: map[*corev1.VolumeSource]string{},
@@ -58,9 +61,7 @@ func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
 
 func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
 	obj, d := b.draft(p)
-	if b.pods.autoscaled {
-		*d.Replicas = nil
-	}
+	d.apply(slices.Concat(b.pods.overrides, b.pods.layers))
 	d.labelVersion()
 	d.checkIdentity()
 	for i, constraint := range d.Spec.TopologySpreadConstraints {

@@ -13,28 +13,27 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/layer"
 )
 
-// mount adds v to the pod, unless it is there, and mounts it in c. A volume with
-// neither source nor template stands for the pod's volume of that name.
-func (d *draft) mount(p check.Problems, c *corev1.Container, mount corev1.VolumeMount, v volume, noRoll bool) {
-	if v.err != nil {
-		p.Addf("%w", v.err)
-		return
-	}
+// mount adds v to the pod, unless it is there, mounts it in c, and returns its name.
+// A volume with neither source nor template stands for the pod's volume of that name.
+func (d *draft) mount(p check.Problems, c *corev1.Container, mount corev1.VolumeMount, v volume, noRoll bool) string {
 	checkBeside(p, d.Meta.Namespace, v.builder)
-	mount = *mount.DeepCopy()
 	switch {
+	case v.err != nil:
+		p.Addf("%w", v.err)
+		return ""
+	case v.template != nil && d.Templates == nil:
+		p.Addf("%q is a claim template, which only a StatefulSet can have: mount a PersistentVolumeClaim", v.name)
+		return ""
 	case v.template != nil:
-		if !d.addTemplate(p, v) {
-			return
-		}
-		mount.Name = v.name
+		mount.Name = d.addTemplate(p, v)
 	case v.source != nil:
 		mount.Name = d.addVolume(p, v, mount.MountPath)
 	default:
 		mount.Name = d.resolve(v.name)
 	}
-	c.VolumeMounts = layer.Union(c.VolumeMounts, []corev1.VolumeMount{mount})
+	c.VolumeMounts = layer.Union(c.VolumeMounts, []corev1.VolumeMount{*mount.DeepCopy()})
 	d.quiet[mountLink(c.Name, mount.MountPath)] = noRoll
+	return mount.Name
 }
 
 func (d *draft) resolve(name string) string { return cmp.Or(d.aliases[name], name) }
@@ -106,11 +105,7 @@ func (d *draft) freeVolumeName(stem string) string {
 	return name
 }
 
-func (d *draft) addTemplate(p check.Problems, v volume) bool {
-	if d.Templates == nil {
-		p.Addf("%q is a claim template, which only a StatefulSet can have: mount a PersistentVolumeClaim", v.name)
-		return false
-	}
+func (d *draft) addTemplate(p check.Problems, v volume) string {
 	spec := v.template.DeepCopy()
 	if len(spec.AccessModes) == 0 {
 		spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
@@ -121,7 +116,7 @@ func (d *draft) addTemplate(p check.Problems, v volume) bool {
 	} else if !equality.Semantic.DeepEqual((*d.Templates)[i].Spec, *spec) {
 		p.Addf("the pod has another claim template named %q: choose a name other than %s", v.name, check.List(d.VolumeNames()))
 	}
-	return true
+	return v.name
 }
 
 func (d *draft) addEnvFrom(c *corev1.Container, source corev1.EnvFromSource, noRoll bool) {

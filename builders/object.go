@@ -248,6 +248,9 @@ func checkBeside(p check.Problems, namespace string, other peer) {
 }
 
 func mergePolicy(lower, upper formation.Policy) formation.Policy {
+	if lower.Immutable == nil && upper.Immutable != nil {
+		lower.Immutable = []string{} // unlike nil, an empty list turns the kind's default off
+	}
 	return formation.Policy{
 		OnChange:  cmp.Or(upper.OnChange, lower.OnChange),
 		OnRemoval: cmp.Or(upper.OnRemoval, lower.OnRemoval),

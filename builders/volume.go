@@ -131,24 +131,13 @@ func EmptyDir() Volume {
 // ClaimTemplate gives each pod of a StatefulSet a ReadWriteOnce claim of its own.
 // The size is a quantity, such as "10Gi".
 func ClaimTemplate(name, size string) Volume {
-	spec, err := claimSpec(size)
-	return volume{name: name, template: &spec, err: err}
+	quantity, err := parseQuantity("size", size)
+	return volume{name: name, template: claimSpec(quantity), err: err}
 }
 
 // VolumeFrom returns a volume of any source. Users' settings know it by its name.
 func VolumeFrom(name string, source corev1.VolumeSource) Volume {
 	return volume{name: name, source: source.DeepCopy()}
-}
-
-func claimSpec(size string) (corev1.PersistentVolumeClaimSpec, error) {
-	quantity, err := parseQuantity("size", size)
-	if err != nil {
-		quantity = *resource.NewQuantity(1, resource.BinarySI) // so that it is not also reported as zero
-	}
-	return corev1.PersistentVolumeClaimSpec{
-		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: quantity}},
-	}, err
 }
 
 func parseQuantity(field, text string) (resource.Quantity, error) {

@@ -17,7 +17,27 @@ type workload[Self, Object any] struct {
 type podPlan struct {
 	steps        []func(*draft)
 	unrestricted bool
-	autoscaled   bool
+	forbidden    []config.Field
+	overrides    []Layer
+	attached
+}
+
+// attached is what other calls have recorded about this very workload, and not its clones.
+type attached struct {
+	autoscaled bool
+	layers     []Layer
+}
+
+func (b *workload[Self, Object]) plan() *podPlan { return &b.pods }
+
+// Clone returns an independent copy with the given name, and so with a selector of
+// its own. An autoscaler and the layers of [Configure] stay with the original.
+func (b *workload[Self, Object]) Clone(name string) *Self {
+	clone := b.object.Clone(name)
+	if w, ok := any(clone).(Workload); ok {
+		w.plan().attached = attached{}
+	}
+	return clone
 }
 
 func (b *workload[Self, Object]) podStep(step func(*draft)) *Self {
@@ -74,6 +94,12 @@ func (b *workload[Self, Object]) WithUser(id int64) *Self {
 // get no security settings, and may have what the standard forbids.
 func (b *workload[Self, Object]) WithoutRestrictions() *Self {
 	b.pods.unrestricted = true
+	return b.chain()
+}
+
+// WithForbidden makes it a mistake for users' settings to touch these fields.
+func (b *workload[Self, Object]) WithForbidden(fields ...config.Field) *Self {
+	b.pods.forbidden = plus(b.pods.forbidden, fields...)
 	return b.chain()
 }
 

@@ -1,0 +1,124 @@
+package builders
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/formation-sdk/formation/builders/config"
+	"github.com/formation-sdk/formation/builders/internal/check"
+)
+
+// override records a call as a layer, so that it merges as users' settings do.
+// The subject is what a message calls it.
+func (b *workload[Self, Object]) override(subject string, settings config.ResourceConfig, links ...config.LinkVolumeData) {
+	b.pods.overrides = plus(b.pods.overrides, Layer{origin: fromCode, path: subject, settings: *settings.DeepCopy(), links: deepCopies(links)})
+}
+
+func (b *workload[Self, Object]) overridePod(settings config.PodConfig) {
+	b.override("the pod", config.ResourceConfig{Pod: settings})
+}
+
+func (b *workload[Self, Object]) overrideContainer(subject string, settings config.ContainerConfig, links ...config.LinkVolumeData) {
+	for i := range links {
+		links[i].Visibility = []string{wildcard + "/" + settings.Name}
+	}
+	b.override(subject, config.ResourceConfig{Containers: []config.ContainerConfig{settings}}, links...)
+}
+
+// AddAffinity adds an affinity. What it requires narrows what was required before.
+func (b *workload[Self, Object]) AddAffinity(affinity corev1.Affinity) {
+	b.overridePod(config.PodConfig{Affinity: &affinity})
+}
+
+// AddTolerations adds tolerations.
+func (b *workload[Self, Object]) AddTolerations(tolerations ...corev1.Toleration) {
+	b.overridePod(config.PodConfig{Tolerations: tolerations})
+}
+
+// AddTopologySpreadConstraints adds constraints.
+func (b *workload[Self, Object]) AddTopologySpreadConstraints(constraints ...corev1.TopologySpreadConstraint) {
+	b.overridePod(config.PodConfig{TopologySpreadConstraints: constraints})
+}
+
+// AddNodeSelector adds a label that a node must have.
+func (b *workload[Self, Object]) AddNodeSelector(name, value string) {
+	b.overridePod(config.PodConfig{NodeSelector: map[string]string{name: value}})
+}
+
+// AddImagePullSecrets adds Secrets, by name, with which images are pulled.
+func (b *workload[Self, Object]) AddImagePullSecrets(names ...string) {
+	b.overridePod(pullSecrets(names))
+}
+
+// SetServiceAccountName runs the pods as the account of that name.
+func (b *workload[Self, Object]) SetServiceAccountName(name string) {
+	b.overridePod(config.PodConfig{ServiceAccountName: &name})
+}
+
+// AddResourceRequirements sets the given requests and limits, and keeps the others.
+func (b *workload[Self, Object]) AddResourceRequirements(container string, resources corev1.ResourceRequirements) {
+	b.overrideContainer("AddResourceRequirements", config.ContainerConfig{Name: container, Resources: resources})
+}
+
+// AddEnv sets variables. One that exists keeps its place in the order.
+func (b *workload[Self, Object]) AddEnv(container string, variables ...corev1.EnvVar) {
+	names := make([]string, len(variables))
+	for i, variable := range variables {
+		names[i] = variable.Name
+	}
+	b.overrideContainer("env "+check.List(names), config.ContainerConfig{Name: container, Env: variables})
+}
+
+// SetImage replaces the image.
+func (b *workload[Self, Object]) SetImage(container, image string) {
+	if image == "" {
+		b.fail("SetImage: the image for container %q is empty", container)
+	}
+	b.overrideContainer("SetImage", config.ContainerConfig{Name: container, Image: image})
+}
+
+// SetImagePullPolicy says when the image is pulled. An empty policy changes nothing.
+func (b *workload[Self, Object]) SetImagePullPolicy(container string, policy corev1.PullPolicy) {
+	b.overrideContainer("SetImagePullPolicy", config.ContainerConfig{Name: container, ImagePullPolicy: policy})
+}
+
+// SetStartupProbeConfiguration tunes the startup probe, or removes it unless Enable is set.
+func (b *workload[Self, Object]) SetStartupProbeConfiguration(container string, probe config.ProbeConfiguration) {
+	b.overrideContainer("SetStartupProbeConfiguration", config.ContainerConfig{Name: container, StartupProbe: &probe})
+}
+
+// SetReadinessProbeConfiguration tunes the readiness probe, or removes it unless Enable is set.
+func (b *workload[Self, Object]) SetReadinessProbeConfiguration(container string, probe config.ProbeConfiguration) {
+	b.overrideContainer("SetReadinessProbeConfiguration", config.ContainerConfig{Name: container, ReadinessProbe: &probe})
+}
+
+// SetLivenessProbeConfiguration tunes the liveness probe, or removes it unless Enable is set.
+func (b *workload[Self, Object]) SetLivenessProbeConfiguration(container string, probe config.ProbeConfiguration) {
+	b.overrideContainer("SetLivenessProbeConfiguration", config.ContainerConfig{Name: container, LivenessProbe: &probe})
+}
+
+// AddVolumeToContainer mounts a volume, whose name is derived if the mount has
+// none. An empty source stands for the pod's volume of that name.
+func (b *workload[Self, Object]) AddVolumeToContainer(container string, mount corev1.VolumeMount, source corev1.VolumeSource) {
+	link := config.LinkVolumeData{VolumeMount: mount, VolumeSource: &source}
+	b.overrideContainer("mount "+mount.MountPath, config.ContainerConfig{Name: container}, link)
+}
+
+// AddEnvFromSourceToContainer adds a source of environment variables.
+func (b *workload[Self, Object]) AddEnvFromSourceToContainer(container string, source corev1.EnvFromSource) {
+	b.overrideContainer("AddEnvFromSourceToContainer", config.ContainerConfig{Name: container}, config.LinkVolumeData{EnvFromSource: &source})
+}
+
+// ResourcesName lists the containers and then the init containers, each as <pod>/<container>.
+func (b *workload[Self, Object]) ResourcesName() []string { return b.outline().addresses() }
+
+// SetReplicas sets the number of pods. It is a mistake once an autoscaler is derived.
+func (b *replicated[Self, Object]) SetReplicas(replicas int32) {
+	b.override("SetReplicas", config.ResourceConfig{Replicas: &replicas})
+}
+
+// AddTemplateVolumeToContainer mounts a claim template, which has the mount's name.
+// Its access mode is ReadWriteOnce unless it has another.
+func (b *StatefulSetBuilder) AddTemplateVolumeToContainer(container string, mount corev1.VolumeMount, template corev1.PersistentVolumeClaimSpec) {
+	link := config.LinkVolumeData{VolumeMount: mount, Template: &template}
+	b.overrideContainer("mount "+mount.MountPath, config.ContainerConfig{Name: container}, link)
+}

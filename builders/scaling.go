@@ -1,0 +1,78 @@
+package builders
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/formation-sdk/formation/builders/internal/check"
+)
+
+// DisruptionBudgetBuilder builds a PodDisruptionBudget. It comes from the
+// DisruptionBudget method of a Deployment's or a StatefulSet's builder.
+type DisruptionBudgetBuilder struct {
+	object[DisruptionBudgetBuilder, policyv1.PodDisruptionBudget]
+}
+
+// DisruptionBudget derives a budget with the workload's name, which lets one pod
+// at a time be evicted.
+func (b *replicated[Self, Object]) DisruptionBudget() *DisruptionBudgetBuilder {
+	budget := &DisruptionBudgetBuilder{}
+	budget.init(budget, schema.GroupKind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"}, b.fullName)
+	budget.parent = b
+	return budget.WithMaxUnavailable(intstr.FromInt32(1)).step(func(pdb *policyv1.PodDisruptionBudget, p check.Problems) {
+		pdb.Spec.Selector = inherit(p, &pdb.ObjectMeta, b).selector()
+	})
+}
+
+// WithMaxUnavailable replaces the limit by a number or percentage of pods that may be down.
+func (b *DisruptionBudgetBuilder) WithMaxUnavailable(pods intstr.IntOrString) *DisruptionBudgetBuilder {
+	return b.set(func(pdb *policyv1.PodDisruptionBudget) {
+		pdb.Spec.MaxUnavailable, pdb.Spec.MinAvailable = new(pods), nil
+	})
+}
+
+// WithMinAvailable replaces the limit by a number or percentage of pods that must be up.
+func (b *DisruptionBudgetBuilder) WithMinAvailable(pods intstr.IntOrString) *DisruptionBudgetBuilder {
+	return b.set(func(pdb *policyv1.PodDisruptionBudget) {
+		pdb.Spec.MinAvailable, pdb.Spec.MaxUnavailable = new(pods), nil
+	})
+}
+
+// AutoscalerBuilder builds a HorizontalPodAutoscaler. It comes from the Autoscaler
+// method of a Deployment's or a StatefulSet's builder.
+type AutoscalerBuilder struct {
+	object[AutoscalerBuilder, autoscalingv2.HorizontalPodAutoscaler]
+}
+
+// Autoscaler derives an autoscaler with the workload's name. From then on the
+// workload sends no number of replicas, so call it only if the formation gets the
+// result. Without a target, Kubernetes aims at 80% of the CPU requested.
+func (b *replicated[Self, Object]) Autoscaler(minReplicas, maxReplicas int32) *AutoscalerBuilder {
+	b.pods.autoscaled = true
+	autoscaler := &AutoscalerBuilder{}
+	autoscaler.init(autoscaler, schema.GroupKind{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler"}, b.fullName)
+	autoscaler.parent = b
+	return autoscaler.step(func(hpa *autoscalingv2.HorizontalPodAutoscaler, p check.Problems) {
+		inherit(p, &hpa.ObjectMeta, b)
+		hpa.Spec.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: b.kind.Kind, Name: b.name}
+		hpa.Spec.MinReplicas, hpa.Spec.MaxReplicas = new(minReplicas), maxReplicas
+	})
+}
+
+// WithUtilization aims at an average use of CPU or memory, in percent of what the pods request.
+func (b *AutoscalerBuilder) WithUtilization(resource corev1.ResourceName, percent int32) *AutoscalerBuilder {
+	return b.set(func(hpa *autoscalingv2.HorizontalPodAutoscaler) {
+		others := slices.DeleteFunc(hpa.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.Resource.Name == resource })
+		target := autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(percent)}
+		hpa.Spec.Metrics = plus(others, autoscalingv2.MetricSpec{
+			Type:     autoscalingv2.ResourceMetricSourceType,
+			Resource: &autoscalingv2.ResourceMetricSource{Name: resource, Target: target},
+		})
+	})
+}
