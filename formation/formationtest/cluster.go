@@ -33,6 +33,7 @@ import (
 
 	"github.com/formation-sdk/formation/internal/assets"
 	"github.com/formation-sdk/formation/internal/controlplane"
+	"github.com/formation-sdk/formation/internal/crds"
 )
 
 // Options configure a [Cluster]. The zero value gives three nodes and no CRDs.
@@ -78,7 +79,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if opts.Nodes < 0 {
 		return nil, fmt.Errorf("start the local cluster: Options.Nodes is %d, and cannot be negative", opts.Nodes)
 	}
-	crds, err := readCRDs(opts.CRDs)
+	crdFiles, err := crds.Read("Options.CRDs", opts.CRDs)
 	if err != nil {
 		return nil, fmt.Errorf("start the local cluster: %w", err)
 	}
@@ -92,7 +93,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	// Informers log every broken watch, and stopping the API server breaks them all.
 	life, cancel := context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
 	c := &Cluster{plane: plane, cancel: cancel}
-	if err := c.setUp(ctx, life, opts, crds); err != nil {
+	if err := c.setUp(ctx, life, opts, crdFiles); err != nil {
 		_ = c.Stop() // it would only repeat err
 		return nil, fmt.Errorf("start the local cluster: %w", err)
 	}
@@ -100,7 +101,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 // setUp turns a bare API server into a cluster. What it starts runs until life ends.
-func (c *Cluster) setUp(ctx, life context.Context, opts Options, crds []crdFile) error {
+func (c *Cluster) setUp(ctx, life context.Context, opts Options, crdFiles []crds.File) error {
 	config := c.Config()
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	scheme := runtime.NewScheme()
@@ -112,7 +113,7 @@ func (c *Cluster) setUp(ctx, life context.Context, opts Options, crds []crdFile)
 	if err != nil {
 		return err
 	}
-	if err := installCRDs(ctx, own, crds); err != nil {
+	if err := installCRDs(ctx, own, crdFiles); err != nil {
 		return err
 	}
 	if err := own.Create(ctx, standardClass()); err != nil {

@@ -1,0 +1,179 @@
+package operator
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/yaml"
+
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+type manifestsFlags struct {
+	controllers      []string
+	image, namespace string
+	onlyCRDs         bool
+}
+
+func (o Operator) manifestsCommand() *cobra.Command {
+	var f manifestsFlags
+	cmd := &cobra.Command{
+		Use:   "manifests",
+		Short: "Print the CRDs, least-privilege RBAC and a Deployment",
+		Example: fmt.Sprintf(`  # Deploy the operator
+  %[1]s manifests --image=example.com/%[1]s:1.0.0 | kubectl apply --server-side -f -
+
+  # Install only the CRDs, to run it from here
+  %[1]s manifests --crds | kubectl apply --server-side -f -`, o.Name),
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := o.load(f.controllers)
+			if err != nil {
+				return err
+			}
+			objects, err := p.manifests(f)
+			if err != nil {
+				return err
+			}
+			return p.print(cmd.OutOrStdout(), objects)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.image, "image", o.Name+":latest", "the operator's image, whose entry point is this program")
+	flags.StringVar(&f.namespace, "namespace", "", "the namespace to deploy it in (default "+o.Name+"-system)")
+	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to deploy (default all)")
+	flags.BoolVar(&f.onlyCRDs, "crds", false, "print only the CRDs")
+	return cmd
+}
+
+func (p *program) manifests(f manifestsFlags) ([]client.Object, error) {
+	var objects []client.Object
+	for _, file := range p.crds {
+		objects = append(objects, file.CRD)
+	}
+	if f.onlyCRDs {
+		return objects, nil
+	}
+	namespace := cmp.Or(f.namespace, p.name+"-system")
+	if err := checkNamespace("namespace", namespace); err != nil {
+		return nil, err
+	}
+	if f.image == "" || strings.ContainsAny(f.image, " \t\r\n") {
+		return nil, fmt.Errorf("--image: %q is not the name of an image", f.image)
+	}
+	rules, err := p.rules()
+	if err != nil {
+		return nil, err
+	}
+
+	labels := map[string]string{"app.kubernetes.io/name": p.name, "app.kubernetes.io/component": "operator"}
+	local := metav1.ObjectMeta{Name: p.name + "-operator", Namespace: namespace, Labels: labels}
+	global := metav1.ObjectMeta{Name: local.Name, Labels: labels}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: local.Name, Namespace: namespace}}
+	return append(objects,
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
+		&corev1.ServiceAccount{ObjectMeta: local},
+		&rbacv1.ClusterRole{ObjectMeta: global, Rules: rules},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: global, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: global.Name}},
+		&rbacv1.Role{ObjectMeta: local, Rules: []rbacv1.PolicyRule{ // for leader election
+			{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, Verbs: []string{"create", "get", "update"}},
+			{APIGroups: []string{corev1.GroupName}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
+		}},
+		&rbacv1.RoleBinding{ObjectMeta: local, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: local.Name}},
+		deployment(local, f),
+	), nil
+}
+
+func (p *program) rules() ([]rbacv1.PolicyRule, error) {
+	var (
+		all  []rbacv1.PolicyRule
+		errs []error
+	)
+	for _, c := range p.controllers {
+		rules, err := c.Rules(p.scheme, p.mapper)
+		errs = append(errs, err)
+		for _, rule := range rules {
+			if !slices.ContainsFunc(all, func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(other, rule) }) {
+				all = append(all, rule)
+			}
+		}
+	}
+	return all, errors.Join(errs...)
+}
+
+func deployment(meta metav1.ObjectMeta, f manifestsFlags) *appsv1.Deployment {
+	args := []string{"run", "--leader-elect", "--metrics-bind-address=:8080", "--health-probe-bind-address=:8081"}
+	if len(f.controllers) > 0 {
+		args = append(args, "--controllers="+strings.Join(f.controllers, ","))
+	}
+	probe := func(path string) *corev1.Probe {
+		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("probes")}}}
+	}
+	return &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: meta.Labels},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: meta.Labels},
+			Spec: corev1.PodSpec{
+				ServiceAccountName: meta.Name,
+				SecurityContext: &corev1.PodSecurityContext{
+					RunAsNonRoot:   ptr.To(true),
+					SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+				},
+				Containers: []corev1.Container{{
+					Name: "operator", Image: f.image, Args: args,
+					Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "probes", ContainerPort: 8081}},
+					LivenessProbe:  probe("/healthz"),
+					ReadinessProbe: probe("/readyz"),
+					Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+						corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
+					}},
+					SecurityContext: &corev1.SecurityContext{
+						AllowPrivilegeEscalation: ptr.To(false),
+						ReadOnlyRootFilesystem:   ptr.To(true),
+						Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+					},
+				}},
+			},
+		},
+	}}
+}
+
+// print writes the objects as YAML documents, or on an error writes nothing.
+func (p *program) print(out io.Writer, objects []client.Object) error {
+	var text bytes.Buffer
+	for _, obj := range objects {
+		gvk, err := apiutil.GVKForObject(obj, p.scheme)
+		if err != nil {
+			return err
+		}
+		tree, err := manifest.New(obj, gvk)
+		if err != nil {
+			return err
+		}
+		document, err := yaml.Marshal(tree.Plain())
+		if err != nil {
+			return err
+		}
+		text.WriteString("---\n")
+		text.Write(document)
+	}
+	_, err := text.WriteTo(out)
+	return err
+}
