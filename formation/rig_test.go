@@ -13,13 +13,11 @@ import (
 	"github.com/go-logr/logr/funcr"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -28,7 +26,6 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/testapi"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
@@ -106,28 +103,9 @@ func (r *rig) logged() string {
 	return r.log.String()
 }
 
-// asOperator returns a configuration with no more than the Definition's rules.
-func (r *rig) asOperator() *rest.Config {
-	r.Helper()
-	rules, err := r.definition.Rules(r.Scheme(), kinds.NewMapper())
-	r.must(err)
-	name := metav1.ObjectMeta{Name: r.definition.Name}
-	r.must(client.IgnoreAlreadyExists(r.Create(r.Context(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: rules})))
-	r.must(client.IgnoreAlreadyExists(r.Create(r.Context(), &rbacv1.ClusterRoleBinding{
-		ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name},
-		Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: name.Name}},
-	})))
-	restConfig := cluster.Config()
-	restConfig.Impersonate.UserName = name.Name
-	limited, err := client.New(restConfig, client.Options{Scheme: r.Scheme(), Mapper: r.RESTMapper()})
-	r.must(err)
-	r.eventually(func() error { return limited.List(r.Context(), &testapi.WidgetList{}, client.InNamespace(r.ns)) })
-	return restConfig
-}
-
 func (r *rig) newManager() manager.Manager {
 	r.Helper()
-	r.tap = formationtest.NewTap(r.asOperator())
+	r.tap = formationtest.NewTap(cluster.ConfigFor(r.T, r.definition))
 	if r.prepare != nil {
 		r.prepare(r.tap)
 	}

@@ -1,0 +1,89 @@
+// Package controller says what a WebApp consists of.
+package controller
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/builders/config"
+	"github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
+	"github.com/formation-sdk/formation/formation"
+)
+
+// Definition is the WebApp controller.
+var Definition = formation.Definition[*v1alpha1.WebApp]{
+	Name: "webapp",
+	Owns: []client.Object{
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{},
+		&appsv1.StatefulSet{}, &batchv1.Job{}, &appsv1.Deployment{},
+	},
+	Build: build,
+}
+
+const (
+	postgresImage = "postgres:17-alpine"
+	postgresUser  = 70
+
+	// migration stands in for an application's own: it records each release.
+	migration = `psql -v ON_ERROR_STOP=1 -v release="$RELEASE" <<'SQL'
+CREATE TABLE IF NOT EXISTS releases (image text PRIMARY KEY, at timestamptz DEFAULT now());
+INSERT INTO releases (image) VALUES (:'release') ON CONFLICT DO NOTHING;
+SQL`
+)
+
+func build(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formation.Formation, error) {
+	password := builders.Secret(app.Name+"-db").WithGenerated("password", 32)
+	files := builders.ConfigMap(app.Name + "-config").WithData(app.Spec.Config)
+
+	db := builders.StatefulSet(app.Name+"-db").WithUser(postgresUser).
+		WithForbidden(config.FieldReplicas, config.FieldServiceAccount, config.FieldHostPath). // a second pod would be a second database
+		WithContainer(builders.Container("postgres", postgresImage).
+			WithPort("sql", 5432).
+			WithEnv("PGDATA", "/var/lib/postgresql/data/pgdata").
+			WithEnvFromKey("POSTGRES_PASSWORD", password, "password").
+			WithMount("/var/lib/postgresql/data", builders.ClaimTemplate("data", "1Gi")).
+			WithReadinessProbe(builders.ExecProbe("pg_isready", "--host=127.0.0.1")))
+	dbService := db.HeadlessService()
+
+	dbClient := func(name, image string) *builders.ContainerBuilder {
+		return builders.Container(name, image).
+			WithEnv("PGHOST", dbService.Name()).
+			WithEnv("PGUSER", "postgres").
+			WithEnvFromKey("PGPASSWORD", password, "password")
+	}
+	role := func(name string) *builders.ContainerBuilder {
+		return dbClient(name, app.Spec.Image).
+			WithEnv("ROLE", name).
+			WithEnvVars(app.Spec.Env...).
+			WithMount("/etc/webapp", files)
+	}
+
+	// A Job runs again when it changes, so naming the release runs it once per image.
+	migrate := builders.Job(app.Name + "-migrate").WithUser(postgresUser).
+		WithContainer(dbClient("migrate", postgresImage).
+			WithEnv("RELEASE", app.Spec.Image).
+			WithCommand("sh", "-c", migration))
+	web := builders.Deployment(app.Name+"-web").WithReplicas(app.Spec.Replicas).
+		WithForbidden(config.FieldServiceAccount, config.FieldHostPath).
+		WithContainer(role("web").WithPort("http", 8080).WithReadinessProbe(builders.TCPProbe("http")))
+
+	claims := builders.Configure(app.Name,
+		builders.Settings("spec.database", app.Spec.Database, db),
+		builders.Settings("spec.web", app.Spec.Web, web))
+
+	f := formation.New().
+		Group("config", password, files).
+		Group("config", claims...).
+		Group("database", db, dbService).
+		Group("migrate", migrate).
+		Group("serve", web, web.Service())
+	if app.Spec.Worker {
+		f.Group("serve", builders.Deployment(app.Name+"-worker").WithContainer(role("worker")))
+	}
+	return f, nil
+}
