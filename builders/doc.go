@@ -33,5 +33,8 @@
 //  3. the Add and Set methods, by which generic code overrides any [Workload];
 //  4. users' settings from the custom resource, through [Configure].
 //
+// A nil builder or a zero value is reported like any other mistake where it is an
+// argument. Only a call on a nil pointer to an object's builder panics.
+//
 // Several goroutines may build from a builder or clone it, while none changes it.
 package builders

@@ -103,13 +103,13 @@ func (d *draft) applyStorage(layers []Layer) {
 		}
 	}
 	for _, s := range d.storage(layers) {
-		p, containers := d.problems.In("%s", s.subject), d.visible(s.top.owner, storageVisibility(s.StorageConfig))
-		if !s.wellFormed(p) || !d.takes(p, s, containers) {
+		p := d.problems.In("%s", s.subject)
+		if !s.wellFormed(p) || !d.takes(p, s) {
 			continue
 		}
 		name := d.provide(p, s)
 		d.allowVolume(s.top, s.subject, name)
-		for _, c := range containers {
+		for _, c := range d.visible(s.top.owner, storageVisibility(s.StorageConfig)) {
 			if s.MountPath != "" {
 				mount := corev1.VolumeMount{MountPath: s.MountPath, SubPath: ptr.Deref(s.SubPath, ""), ReadOnly: ptr.Deref(s.ReadOnly, false)}
 				d.mount(p, c, mount, volume{name: name}, false)
@@ -151,17 +151,23 @@ func (s storage) wellFormed(p check.Problems) bool {
 }
 
 // takes reports whether the storage is for this workload, and reports it if it is for none.
-func (d *draft) takes(p check.Problems, s storage, containers []*corev1.Container) bool {
-	has := func(w *draft) bool { return slices.Contains(w.VolumeNames(), w.resolve(s.Name)) }
-	standsAlone := s.Type != "" && s.MountPath != ""
+func (d *draft) takes(p check.Problems, s storage) bool {
+	seen, isTemplate := storageVisibility(s.StorageConfig), s.Type == config.StorageConfigTypeTemplate
+	sees := func(w *draft) bool { return len(w.visible(s.top.owner, seen)) > 0 }
+	takes := func(w *draft) bool {
+		isNew := s.Type != "" && s.MountPath != ""
+		return sees(w) && (!isTemplate || w.Templates != nil) && (isNew || slices.Contains(w.VolumeNames(), w.resolve(s.Name)))
+	}
 	switch {
-	case s.Type == config.StorageConfigTypeTemplate && d.Templates == nil:
-		d.checkTemplateIsUsed(p, s.top, storageVisibility(s.StorageConfig))
-	case len(containers) > 0 && (standsAlone || has(d)):
+	case takes(d):
 		return true
+	case !s.top.anywhere(d, sees):
+		d.checkVisibility(p, s.top, s.Visibility) // which may be a lower layer's
+	case isTemplate && d.Templates == nil:
+		d.checkTemplateIsUsed(p, s.top, seen)
 	case s.Type == config.StorageConfigTypeCreate: // the claim is made in any case
 		p.Addf("the claim %s would be mounted nowhere: set mountPath, narrow visibility, or name one of the volumes (it has: %s)", s.ClaimName, check.List(d.VolumeNames()))
-	case len(containers) == 0 || s.top.anywhere(d, has):
+	case !sees(d) || s.top.anywhere(d, takes):
 	case s.Type == "":
 		p.Addf("there is no volume %q (%s): for a new one, set size, claimName or source", s.Name, s.top.choices(d, (*draft).VolumeNames))
 	default:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -99,6 +100,10 @@ func probe(p Problems, field string, probe *corev1.Probe, ports []string) {
 func resources(p Problems, r corev1.ResourceRequirements) {
 	quantities(p, "requests", r.Requests)
 	quantities(p, "limits", r.Limits)
+	names := append(sortedKeys(r.Requests), sortedKeys(r.Limits)...)
+	if slices.ContainsFunc(names, isHugePages) && !slices.Contains(names, corev1.ResourceCPU) && !slices.Contains(names, corev1.ResourceMemory) {
+		p.Addf("huge pages need a request or a limit of cpu or memory beside them")
+	}
 	for _, name := range sortedKeys(r.Requests) {
 		request := r.Requests[name]
 		switch limit, limited := r.Limits[name]; {
@@ -108,6 +113,10 @@ func resources(p Problems, r corev1.ResourceRequirements) {
 			p.Addf("requests.%s is %s, above its limit of %s: lower the one or raise the other", name, &request, &limit)
 		}
 	}
+}
+
+func isHugePages(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
 
 func overcommits(name corev1.ResourceName) bool {
@@ -121,7 +130,12 @@ func quantities(p Problems, field string, list corev1.ResourceList) {
 			p.Addf("%s.%s is %s, and must not be negative", field, name, &quantity)
 		}
 		switch {
-		case overcommits(name) || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+		case overcommits(name):
+		case isHugePages(name):
+			page, err := resource.ParseQuantity(strings.TrimPrefix(string(name), corev1.ResourceHugePagesPrefix))
+			if err != nil || page.Value() <= 0 || quantity.Value()%page.Value() != 0 {
+				p.Addf("%s.%s is %s, and must be a multiple of a page size, as in hugepages-2Mi: 4Mi", field, name, &quantity)
+			}
 		case !strings.Contains(string(name), "/") || len(content.IsLabelKey(string(name))) > 0:
 			p.Addf("%s: %q is not one of: cpu, memory, ephemeral-storage, hugepages-<size>, <domain>/<name>", field, name)
 		case quantity.MilliValue()%1000 != 0:

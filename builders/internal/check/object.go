@@ -24,6 +24,8 @@ import (
 func Object(p Problems, kind schema.GroupKind, obj client.Object) {
 	if err := kinds.CheckName(kind, obj.GetName()); err != nil {
 		p.Addf("%w", err)
+	} else if kind.Group == networkingv1.GroupName || kind.Group == autoscalingv2.GroupName {
+		reference(p, "name", obj.GetName()) // stricter than the groups that CheckName leaves to the server
 	}
 	if namespace := obj.GetNamespace(); namespace != "" {
 		valid(p, "namespace", namespace, content.IsDNS1123Label)
@@ -47,6 +49,8 @@ func Object(p Problems, kind schema.GroupKind, obj client.Object) {
 		autoscaler(p, &o.Spec)
 	case *rbacv1.Role:
 		rules(p, o.Rules)
+	case *rbacv1.RoleBinding:
+		subjects(p, o.Subjects)
 	case *corev1.ConfigMap:
 		data(p, o.Data, o.BinaryData)
 	case *corev1.Secret:

@@ -53,3 +53,11 @@ func rules(p Problems, rules []rbacv1.PolicyRule) {
 		}
 	}
 }
+
+func subjects(p Problems, subjects []rbacv1.Subject) {
+	for _, subject := range subjects {
+		if subject.Kind == rbacv1.ServiceAccountKind {
+			reference(p, "subjects: name", subject.Name)
+		}
+	}
+}

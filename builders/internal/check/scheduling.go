@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +64,7 @@ func spread(p Problems, c corev1.TopologySpreadConstraint) {
 		}
 	}
 	selector(p, c.LabelSelector)
+	labelKeys(p, c.MatchLabelKeys, c.LabelSelector)
 }
 
 func nodeAffinity(p Problems, a *corev1.NodeAffinity) {
@@ -103,6 +105,7 @@ func podAffinity(p Problems, a *corev1.PodAffinity) {
 		valid(p, "topologyKey", term.TopologyKey, content.IsLabelKey)
 		selector(p, term.LabelSelector)
 		selector(p, term.NamespaceSelector)
+		labelKeys(p, slices.Concat(term.MatchLabelKeys, term.MismatchLabelKeys), term.LabelSelector)
 		for _, namespace := range term.Namespaces {
 			valid(p, "namespace", namespace, content.IsDNS1123Label)
 		}
@@ -123,6 +126,15 @@ func selector(p Problems, s *metav1.LabelSelector) {
 	labelMap(p, "matchLabels", s.MatchLabels)
 	for _, r := range s.MatchExpressions {
 		requirement(p, r.Key, string(r.Operator), r.Values, "In", "NotIn", "Exists", "DoesNotExist")
+	}
+}
+
+func labelKeys(p Problems, keys []string, s *metav1.LabelSelector) {
+	for _, key := range keys {
+		valid(p, "matchLabelKeys", key, content.IsLabelKey)
+		if s == nil {
+			p.Addf("matchLabelKeys needs a labelSelector")
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/utils/ptr"
 
 	"github.com/formation-sdk/formation/builders/internal/pods"
 )
@@ -48,6 +49,10 @@ func source(p Problems, s corev1.VolumeSource) {
 		p.Addf(`hostPath.path %q must be a path without ".."`, s.HostPath.Path)
 	case s.NFS != nil && (s.NFS.Server == "" || !path.IsAbs(s.NFS.Path)):
 		p.Addf("nfs needs a server and an absolute path")
+	case s.Ephemeral != nil && s.Ephemeral.VolumeClaimTemplate == nil:
+		p.Addf("ephemeral needs a volumeClaimTemplate")
+	case s.Ephemeral != nil:
+		claim(p, &s.Ephemeral.VolumeClaimTemplate.Spec)
 	case s.CSI != nil:
 		reference(p, "csi.driver", strings.ToLower(s.CSI.Driver))
 	}
@@ -107,11 +112,25 @@ func mounts(p Problems, c *corev1.Container, volumes []string) {
 		if !slices.Contains(volumes, mount.Name) {
 			p.Addf("there is no volume %q (it has: %s)", mount.Name, List(volumes))
 		}
-		relative(p, "subPath", mount.SubPath)
-		relative(p, "subPathExpr", mount.SubPathExpr)
-		if mount.SubPath != "" && mount.SubPathExpr != "" {
-			p.Addf("it has both subPath and subPathExpr: keep one")
-		}
+		mountOptions(p, mount, c.SecurityContext != nil && ptr.Deref(c.SecurityContext.Privileged, false))
+	}
+}
+
+func mountOptions(p Problems, mount corev1.VolumeMount, privileged bool) {
+	relative(p, "subPath", mount.SubPath)
+	relative(p, "subPathExpr", mount.SubPathExpr)
+	if mount.SubPath != "" && mount.SubPathExpr != "" {
+		p.Addf("it has both subPath and subPathExpr: keep one")
+	}
+	propagation := ptr.Deref(mount.MountPropagation, corev1.MountPropagationNone)
+	required(p, "mountPropagation", propagation, corev1.MountPropagationNone, corev1.MountPropagationHostToContainer, corev1.MountPropagationBidirectional)
+	if propagation == corev1.MountPropagationBidirectional && !privileged {
+		p.Addf("only a privileged container can have the mountPropagation %s", propagation)
+	}
+	recursive := ptr.Deref(mount.RecursiveReadOnly, corev1.RecursiveReadOnlyDisabled)
+	required(p, "recursiveReadOnly", recursive, corev1.RecursiveReadOnlyDisabled, corev1.RecursiveReadOnlyIfPossible, corev1.RecursiveReadOnlyEnabled)
+	if recursive != corev1.RecursiveReadOnlyDisabled && (!mount.ReadOnly || propagation != corev1.MountPropagationNone) {
+		p.Addf("recursiveReadOnly needs readOnly, and no mountPropagation")
 	}
 }
 
@@ -121,6 +140,9 @@ func claim(p Problems, spec *corev1.PersistentVolumeClaimSpec) {
 	}
 	if class := spec.StorageClassName; class != nil && *class != "" {
 		reference(p, "storageClassName", *class)
+	}
+	if spec.VolumeMode != nil {
+		required(p, "volumeMode", *spec.VolumeMode, corev1.PersistentVolumeFilesystem, corev1.PersistentVolumeBlock)
 	}
 	if len(spec.AccessModes) == 0 {
 		p.Addf("accessModes is empty")

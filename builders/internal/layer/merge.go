@@ -11,6 +11,7 @@ import (
 	"dario.cat/mergo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/formation-sdk/formation/builders/config"
 )
@@ -25,7 +26,8 @@ func merge[T settings](lower, upper *T) {
 	_ = mergo.Merge(lower, upper, mergo.WithOverride, mergo.WithoutDereference, mergo.WithTransformers(kubernetesRules{}))
 }
 
-// kubernetesRules tells mergo about the types that it would replace whole.
+// kubernetesRules tells mergo about lists, which it would replace whole, and about
+// pointers to structs, which WithoutDereference has it leave as they are.
 type kubernetesRules struct{}
 
 func (kubernetesRules) Transformer(t reflect.Type) func(lower, upper reflect.Value) error {
@@ -48,6 +50,10 @@ func (kubernetesRules) Transformer(t reflect.Type) func(lower, upper reflect.Val
 		return rule(affinity)
 	case reflect.TypeFor[*config.ProbeConfiguration]():
 		return rule(probe)
+	case reflect.TypeFor[*resource.Quantity]():
+		return rule(whole[resource.Quantity])
+	case reflect.TypeFor[*config.StorageSource]():
+		return rule(whole[config.StorageSource])
 	}
 	return nil
 }
@@ -60,6 +66,8 @@ func rule[T any](combine func(lower, upper T) T) func(lower, upper reflect.Value
 		return nil
 	}
 }
+
+func whole[T any](lower, upper *T) *T { return cmp.Or(upper, lower) }
 
 // Map returns a new map with the entries of both, or nil if there are none.
 func Map[M ~map[K]V, K comparable, V any](lower, upper M) M {

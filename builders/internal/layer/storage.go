@@ -10,7 +10,11 @@ import (
 // elsewhere, only what lower says about mounting it stays.
 func Storage(lower, upper config.StorageConfig) config.StorageConfig {
 	merged := lower.DeepCopy()
-	if Exists(upper) || Exists(lower) && (upper.Type != "" || DescribesClaim(upper)) {
+	elsewhere := Exists(upper)
+	if Exists(lower) {
+		elsewhere = upper.Source != nil || upper.ClaimName != "" || DescribesClaim(upper) || upper.Type != "" && !Exists(upper)
+	}
+	if elsewhere {
 		merged.Type, merged.Source, merged.ClaimName = "", nil, ""
 		merged.Size, merged.StorageClassName, merged.AccessModes = nil, nil, nil
 	}
