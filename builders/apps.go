@@ -9,7 +9,8 @@ import (
 
 // DeploymentBuilder builds a Deployment.
 type DeploymentBuilder struct {
-	replicated[DeploymentBuilder, appsv1.Deployment]
+	object[DeploymentBuilder, appsv1.Deployment]
+	workload[DeploymentBuilder, appsv1.Deployment]
 }
 
 // Deployment starts a Deployment.
@@ -19,12 +20,31 @@ func Deployment(name string) *DeploymentBuilder {
 	return b
 }
 
+// WithReplicas sets the number of pods; for a plain int32, pass new(n). With nil,
+// or once an autoscaler is derived, the number is not sent and is left to others.
+func (b *DeploymentBuilder) WithReplicas(replicas *int32) *DeploymentBuilder {
+	return b.podStep(scaleTo(replicas))
+}
+
+// SetReplicas overrides the number of pods. It is a mistake once an autoscaler is derived.
+func (b *DeploymentBuilder) SetReplicas(replicas int32) { b.overrideReplicas(replicas) }
+
+// Autoscaler derives an autoscaler. From then on the Deployment sends no number of
+// replicas, so call it only if the formation gets the result.
+func (b *DeploymentBuilder) Autoscaler(minReplicas, maxReplicas int32) *AutoscalerBuilder {
+	return autoscalerFor(b, b.kind, minReplicas, maxReplicas)
+}
+
+// DisruptionBudget derives a budget that lets one pod at a time be evicted.
+func (b *DeploymentBuilder) DisruptionBudget() *DisruptionBudgetBuilder { return budgetFor(b) }
+
 // Service derives a Service for the pods, with the Deployment's name.
 func (b *DeploymentBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fullName) }
 
 // StatefulSetBuilder builds a StatefulSet.
 type StatefulSetBuilder struct {
-	replicated[StatefulSetBuilder, appsv1.StatefulSet]
+	object[StatefulSetBuilder, appsv1.StatefulSet]
+	workload[StatefulSetBuilder, appsv1.StatefulSet]
 }
 
 // StatefulSet starts a StatefulSet. Its pods have DNS names once its
@@ -34,6 +54,24 @@ func StatefulSet(name string) *StatefulSetBuilder {
 	b.init(b, kinds.StatefulSet, name)
 	return b.set(func(s *appsv1.StatefulSet) { s.Spec.ServiceName = s.Name })
 }
+
+// WithReplicas sets the number of pods; for a plain int32, pass new(n). With nil,
+// or once an autoscaler is derived, the number is not sent and is left to others.
+func (b *StatefulSetBuilder) WithReplicas(replicas *int32) *StatefulSetBuilder {
+	return b.podStep(scaleTo(replicas))
+}
+
+// SetReplicas overrides the number of pods. It is a mistake once an autoscaler is derived.
+func (b *StatefulSetBuilder) SetReplicas(replicas int32) { b.overrideReplicas(replicas) }
+
+// Autoscaler derives an autoscaler. From then on the StatefulSet sends no number of
+// replicas, so call it only if the formation gets the result.
+func (b *StatefulSetBuilder) Autoscaler(minReplicas, maxReplicas int32) *AutoscalerBuilder {
+	return autoscalerFor(b, b.kind, minReplicas, maxReplicas)
+}
+
+// DisruptionBudget derives a budget that lets one pod at a time be evicted.
+func (b *StatefulSetBuilder) DisruptionBudget() *DisruptionBudgetBuilder { return budgetFor(b) }
 
 // HeadlessService derives the Service that gives each pod a DNS name. It has the
 // StatefulSet's name, and is its serviceName.
@@ -47,6 +85,7 @@ func (b *StatefulSetBuilder) Service() *ServiceBuilder { return serviceFor(b, b.
 
 // DaemonSetBuilder builds a DaemonSet.
 type DaemonSetBuilder struct {
+	object[DaemonSetBuilder, appsv1.DaemonSet]
 	workload[DaemonSetBuilder, appsv1.DaemonSet]
 }
 
@@ -62,6 +101,7 @@ func (b *DaemonSetBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fu
 
 // PodBuilder builds a bare pod.
 type PodBuilder struct {
+	object[PodBuilder, corev1.Pod]
 	workload[PodBuilder, corev1.Pod]
 }
 
@@ -80,18 +120,3 @@ func (b *PodBuilder) WithRestartPolicy(policy corev1.RestartPolicy) *PodBuilder 
 
 // Service derives a Service for the pod, with its name.
 func (b *PodBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fullName) }
-
-// replicated holds the methods of the workloads that have a number of pods.
-type replicated[Self, Object any] struct {
-	workload[Self, Object]
-}
-
-// WithReplicas sets the number of pods; for a plain int32, pass new(n). With nil,
-// or once an autoscaler is derived, the number is not sent and is left to others.
-func (b *replicated[Self, Object]) WithReplicas(replicas *int32) *Self {
-	if replicas == nil {
-		return b.podStep(func(d *draft) { *d.Replicas = nil })
-	}
-	n := *replicas
-	return b.podStep(func(d *draft) { *d.Replicas = new(n) })
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/builders/internal/check"
 	"github.com/formation-sdk/formation/builders/internal/layer"
@@ -89,8 +90,8 @@ func (b *SecretBuilder) WithType(secretType corev1.SecretType) *SecretBuilder {
 	return b.set(func(s *corev1.Secret) { s.Type = secretType })
 }
 
-func (b *SecretBuilder) assemble(p check.Problems) *corev1.Secret {
-	s := b.object.assemble(p)
+func (b *SecretBuilder) assemble(p check.Problems) client.Object {
+	s := b.edit(b.begin(p), p)
 	check.SecretType(p, s, sortedKeys(b.policy.Generate))
 	return s
 }

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/builders/internal/check"
 	"github.com/formation-sdk/formation/builders/internal/layer"
@@ -37,18 +38,19 @@ func (b *workload[Self, Object]) outline() *draft {
 }
 
 func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
-	obj := b.begin(p)
+	base := b.base()
+	obj := base.begin(p)
 	d := &draft{
 		Parts:       pods.Of(asObject(obj)),
 		problems:    p,
 		plan:        &b.pods,
-		fullName:    b.fullName,
-		identity:    map[string]string{kindLabel: b.Type(), workloadLabel: labelValue(b.name)},
+		fullName:    base.fullName,
+		identity:    map[string]string{kindLabel: base.Type(), workloadLabel: labelValue(base.name)},
 		volumeNames: map[*corev1.VolumeSource]string{},
 		aliases:     map[string]string{},
 		quiet:       map[link]bool{},
 	}
-	d.Pod.Labels = maps.Clone(b.labels)
+	d.Pod.Labels = maps.Clone(base.labels)
 	for _, step := range b.pods.steps {
 		step(d)
 	}
@@ -56,7 +58,7 @@ func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
 	if !b.pods.unrestricted {
 		d.restrict()
 	}
-	return b.edit(obj, p), d
+	return base.edit(obj, p), d
 }
 
 func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
@@ -76,9 +78,9 @@ func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
 	return obj, d
 }
 
-func (b *workload[Self, Object]) assemble(p check.Problems) *Object {
+func (b *workload[Self, Object]) assemble(p check.Problems) client.Object {
 	obj, _ := b.finish(p)
-	return obj
+	return asObject(obj)
 }
 
 // label sets the selector, and the labels that the author has not set.

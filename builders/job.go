@@ -11,7 +11,8 @@ import (
 
 // JobBuilder builds a Job.
 type JobBuilder struct {
-	batch[JobBuilder, batchv1.Job]
+	object[JobBuilder, batchv1.Job]
+	workload[JobBuilder, batchv1.Job]
 }
 
 // Job starts a Job, whose pods are not restarted but replaced when they fail.
@@ -24,9 +25,18 @@ func Job(name string) *JobBuilder {
 	return b.podStep(neverRestart)
 }
 
+// WithBackoffLimit sets how often a failed pod is replaced before a run fails.
+func (b *JobBuilder) WithBackoffLimit(retries int32) *JobBuilder { return b.podStep(retry(retries)) }
+
+// WithDeadline fails a run that takes longer, in whole seconds.
+func (b *JobBuilder) WithDeadline(deadline time.Duration) *JobBuilder {
+	return b.podStep(endWithin(deadline))
+}
+
 // CronJobBuilder builds a CronJob.
 type CronJobBuilder struct {
-	batch[CronJobBuilder, batchv1.CronJob]
+	object[CronJobBuilder, batchv1.CronJob]
+	workload[CronJobBuilder, batchv1.CronJob]
 }
 
 // CronJob starts a CronJob with a schedule such as "30 2 * * *" or "@hourly".
@@ -42,23 +52,28 @@ func (b *CronJobBuilder) WithConcurrencyPolicy(policy batchv1.ConcurrencyPolicy)
 	return b.set(func(c *batchv1.CronJob) { c.Spec.ConcurrencyPolicy = policy })
 }
 
+// WithBackoffLimit sets how often a failed pod is replaced before a run fails.
+func (b *CronJobBuilder) WithBackoffLimit(retries int32) *CronJobBuilder {
+	return b.podStep(retry(retries))
+}
+
+// WithDeadline fails a run that takes longer, in whole seconds.
+func (b *CronJobBuilder) WithDeadline(deadline time.Duration) *CronJobBuilder {
+	return b.podStep(endWithin(deadline))
+}
+
 // neverRestart keeps a failed pod, and so its logs.
 func neverRestart(d *draft) { d.Spec.RestartPolicy = corev1.RestartPolicyNever }
 
-// batch holds the methods of the workloads that run to an end.
-type batch[Self, Object any] struct {
-	workload[Self, Object]
+func retry(retries int32) func(*draft) {
+	return func(d *draft) { d.Job.BackoffLimit = new(retries) }
 }
 
-// WithBackoffLimit sets how often a failed pod is replaced before the Job fails.
-func (b *batch[Self, Object]) WithBackoffLimit(retries int32) *Self {
-	return b.podStep(func(d *draft) { d.Job.BackoffLimit = new(retries) })
-}
-
-// WithDeadline fails a Job that runs for longer, in whole seconds.
-func (b *batch[Self, Object]) WithDeadline(deadline time.Duration) *Self {
-	if deadline < time.Second || deadline%time.Second != 0 {
-		return b.fail("the deadline %s is not a positive number of whole seconds, such as 10*time.Minute", deadline)
+func endWithin(deadline time.Duration) func(*draft) {
+	return func(d *draft) {
+		if deadline < time.Second || deadline%time.Second != 0 {
+			d.problems.Addf("the deadline %s is not a positive number of whole seconds, such as 10*time.Minute", deadline)
+		}
+		d.Job.ActiveDeadlineSeconds = new(int64(deadline / time.Second))
 	}
-	return b.podStep(func(d *draft) { d.Job.ActiveDeadlineSeconds = new(int64(deadline / time.Second)) })
 }

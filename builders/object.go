@@ -44,15 +44,23 @@ type peer interface {
 	placement() string
 }
 
-// An assembler makes the object, without checking it. A builder that needs more
-// than its steps and edits shadows object's method.
-type assembler[Object any] interface {
-	assemble(check.Problems) *Object
+// An assembler is a builder that needs more than its steps and edits to make its object.
+type assembler interface {
+	assemble(check.Problems) client.Object
+}
+
+// A podMaker is a builder that also embeds workload.
+type podMaker interface {
+	attach(sibling any)
+	rollOn() formation.Inputs
 }
 
 func (b *object[Self, Object]) init(self *Self, kind schema.GroupKind, name string) {
 	b.self, b.kind, b.fullName = self, kind, name
 	b.name = shorten(name, kinds.MaxNameLength(kind))
+	if w, ok := any(self).(podMaker); ok {
+		w.attach(b)
+	}
 }
 
 // chain returns the builder. A zero value does not know itself, and returns another.
@@ -117,17 +125,26 @@ func (b *object[Self, Object]) Edit(edit func(*Object)) *Self {
 	return b.chain()
 }
 
-// Clone returns an independent copy with the given name.
+// Clone returns an independent copy with the given name. A workload's has a selector
+// of its own, and neither the original's autoscaler nor its layers from [Configure].
 func (b *object[Self, Object]) Clone(name string) *Self {
 	clone := new(Self)
-	if base, ok := any(clone).(interface{ base() *object[Self, Object] }); ok && b.self != nil {
+	if copied, ok := any(clone).(renamer); ok && b.self != nil {
 		*clone = *b.self
-		base.base().init(clone, b.kind, name)
+		copied.rename(clone, name)
 	}
 	return clone
 }
 
-func (b *object[Self, Object]) base() *object[Self, Object] { return b }
+// A renamer is how Clone reaches the object inside a Self, whose fields it cannot name.
+type renamer interface {
+	rename(self any, name string)
+}
+
+func (b *object[Self, Object]) rename(self any, name string) {
+	own, _ := self.(*Self)
+	b.init(own, b.kind, name)
+}
 
 // Type returns the kind in lower case.
 func (b *object[Self, Object]) Type() string { return cmp.Or(strings.ToLower(b.kind.Kind), "builder") }
@@ -166,7 +183,11 @@ func (b *object[Self, Object]) Health(live client.Object) formation.Health {
 }
 
 // Policy returns the policy, with the kind's defaults for what it leaves unset.
+// Pods that keep running roll on the ConfigMaps and Secrets that they are linked to.
 func (b *object[Self, Object]) Policy() formation.Policy {
+	if w, ok := any(b.chain()).(podMaker); ok {
+		return resources.New(b.Runtime()).WithPolicy(mergePolicy(formation.Policy{RollOn: w.rollOn()}, b.policy)).Policy()
+	}
 	return resources.New(asObject(b.build(check.Problems{}))).WithPolicy(b.policy).Policy()
 }
 
@@ -184,14 +205,12 @@ func (b *object[Self, Object]) placement() string {
 	return b.namespace
 }
 
+// build makes the object, without checking it.
 func (b *object[Self, Object]) build(p check.Problems) *Object {
-	if builder, ok := any(b.chain()).(assembler[Object]); ok {
-		return builder.assemble(p)
+	if builder, ok := any(b.self).(assembler); ok && b.self != nil {
+		obj, _ := any(builder.assemble(p)).(*Object)
+		return obj
 	}
-	return new(Object)
-}
-
-func (b *object[Self, Object]) assemble(p check.Problems) *Object {
 	return b.edit(b.begin(p), p)
 }
 

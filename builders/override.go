@@ -71,7 +71,7 @@ func (b *workload[Self, Object]) AddEnv(container string, variables ...corev1.En
 // SetImage replaces the image.
 func (b *workload[Self, Object]) SetImage(container, image string) {
 	if image == "" {
-		b.fail("SetImage: the image for container %q is empty", container)
+		b.base().fail("SetImage: the image for container %q is empty", container)
 	}
 	b.overrideContainer("SetImage", config.ContainerConfig{Name: container, Image: image})
 }
@@ -111,8 +111,7 @@ func (b *workload[Self, Object]) AddEnvFromSourceToContainer(container string, s
 // ResourcesName lists the containers and then the init containers, each as <pod>/<container>.
 func (b *workload[Self, Object]) ResourcesName() []string { return b.outline().addresses() }
 
-// SetReplicas sets the number of pods. It is a mistake once an autoscaler is derived.
-func (b *replicated[Self, Object]) SetReplicas(replicas int32) {
+func (b *workload[Self, Object]) overrideReplicas(replicas int32) {
 	b.override("SetReplicas", config.ResourceConfig{Replicas: &replicas})
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/formation-sdk/formation/builders/internal/check"
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/resources"
 )
 
 // An input is a ConfigMap or a Secret.
@@ -32,13 +31,11 @@ func mountLink(container, mountPath string) link {
 	return link{container: container, mountPath: path.Clean(mountPath)}
 }
 
-// Policy returns the policy, with the kind's defaults for what it leaves unset.
-// Pods that keep running roll on the ConfigMaps and Secrets that they are linked
-// to. Those that run to an end do not, or a finished Job would run again.
-func (b *workload[Self, Object]) Policy() formation.Policy {
+// rollOn returns the ConfigMaps and Secrets that the pods are linked to. Pods that
+// run to an end roll on none, or a finished Job would run again.
+func (b *workload[Self, Object]) rollOn() formation.Inputs {
 	_, d := b.finish(check.Problems{})
-	policy := mergePolicy(formation.Policy{RollOn: d.rollOn()}, b.policy)
-	return resources.New(b.Runtime()).WithPolicy(policy).Policy()
+	return d.rollOn()
 }
 
 // rollOn reads the finished pod, so it does not matter how a link got there.

@@ -13,20 +13,26 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/check"
 )
 
-// DisruptionBudgetBuilder builds a PodDisruptionBudget. It comes from the
-// DisruptionBudget method of a Deployment's or a StatefulSet's builder.
+func scaleTo(replicas *int32) func(*draft) {
+	if replicas == nil {
+		return func(d *draft) { *d.Replicas = nil }
+	}
+	n := *replicas
+	return func(d *draft) { *d.Replicas = new(n) }
+}
+
+// DisruptionBudgetBuilder builds a PodDisruptionBudget with its workload's name. It comes
+// from [DeploymentBuilder.DisruptionBudget] or [StatefulSetBuilder.DisruptionBudget].
 type DisruptionBudgetBuilder struct {
 	object[DisruptionBudgetBuilder, policyv1.PodDisruptionBudget]
 }
 
-// DisruptionBudget derives a budget with the workload's name, which lets one pod
-// at a time be evicted.
-func (b *replicated[Self, Object]) DisruptionBudget() *DisruptionBudgetBuilder {
+func budgetFor(w Workload) *DisruptionBudgetBuilder {
 	budget := &DisruptionBudgetBuilder{}
-	budget.init(budget, schema.GroupKind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"}, b.fullName)
-	budget.parent = b
+	budget.init(budget, schema.GroupKind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"}, w.Name())
+	budget.parent = w
 	return budget.WithMaxUnavailable(intstr.FromInt32(1)).step(func(pdb *policyv1.PodDisruptionBudget, p check.Problems) {
-		pdb.Spec.Selector = inherit(p, &pdb.ObjectMeta, b).selector()
+		pdb.Spec.Selector = inherit(p, &pdb.ObjectMeta, w).selector()
 	})
 }
 
@@ -44,23 +50,21 @@ func (b *DisruptionBudgetBuilder) WithMinAvailable(pods intstr.IntOrString) *Dis
 	})
 }
 
-// AutoscalerBuilder builds a HorizontalPodAutoscaler. It comes from the Autoscaler
-// method of a Deployment's or a StatefulSet's builder.
+// AutoscalerBuilder builds a HorizontalPodAutoscaler with its workload's name. It comes
+// from [DeploymentBuilder.Autoscaler] or [StatefulSetBuilder.Autoscaler]. Without a
+// target, Kubernetes aims at 80% of the CPU requested.
 type AutoscalerBuilder struct {
 	object[AutoscalerBuilder, autoscalingv2.HorizontalPodAutoscaler]
 }
 
-// Autoscaler derives an autoscaler with the workload's name. From then on the
-// workload sends no number of replicas, so call it only if the formation gets the
-// result. Without a target, Kubernetes aims at 80% of the CPU requested.
-func (b *replicated[Self, Object]) Autoscaler(minReplicas, maxReplicas int32) *AutoscalerBuilder {
-	b.pods.autoscaled = true
+func autoscalerFor(w Workload, kind schema.GroupKind, minReplicas, maxReplicas int32) *AutoscalerBuilder {
+	w.plan().autoscaled = true
 	autoscaler := &AutoscalerBuilder{}
-	autoscaler.init(autoscaler, schema.GroupKind{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler"}, b.fullName)
-	autoscaler.parent = b
+	autoscaler.init(autoscaler, schema.GroupKind{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler"}, w.Name())
+	autoscaler.parent = w
 	return autoscaler.step(func(hpa *autoscalingv2.HorizontalPodAutoscaler, p check.Problems) {
-		inherit(p, &hpa.ObjectMeta, b)
-		hpa.Spec.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: b.kind.Kind, Name: b.name}
+		inherit(p, &hpa.ObjectMeta, w)
+		hpa.Spec.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: kind.Kind, Name: w.Name()}
 		hpa.Spec.MinReplicas, hpa.Spec.MaxReplicas = new(minReplicas), maxReplicas
 	})
 }

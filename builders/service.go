@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/builders/internal/check"
 	"github.com/formation-sdk/formation/builders/internal/layer"
@@ -16,13 +17,7 @@ import (
 // ServiceBuilder builds a Service.
 type ServiceBuilder struct {
 	object[ServiceBuilder, corev1.Service]
-	workload outliner // nil unless it is derived
-}
-
-// An outliner is a workload's builder, as what is derived from it sees it.
-type outliner interface {
-	peer
-	outline() *draft
+	workload Workload // nil unless it is derived
 }
 
 // Service starts a Service for pods that no builder makes. For a builder's pods,
@@ -33,7 +28,7 @@ func Service(name string) *ServiceBuilder {
 	return b
 }
 
-func serviceFor(workload outliner, name string) *ServiceBuilder {
+func serviceFor(workload Workload, name string) *ServiceBuilder {
 	b := Service(name)
 	b.parent, b.workload = workload, workload
 	return b
@@ -60,7 +55,7 @@ func (b *ServiceBuilder) WithType(serviceType corev1.ServiceType) *ServiceBuilde
 	return b.set(func(s *corev1.Service) { s.Spec.Type = serviceType })
 }
 
-func (b *ServiceBuilder) assemble(p check.Problems) *corev1.Service {
+func (b *ServiceBuilder) assemble(p check.Problems) client.Object {
 	s := b.begin(p)
 	if b.workload != nil {
 		d := inherit(p, &s.ObjectMeta, b.workload)
@@ -71,7 +66,7 @@ func (b *ServiceBuilder) assemble(p check.Problems) *corev1.Service {
 }
 
 // inherit gives a derived object its workload's labels, and returns the workload.
-func inherit(p check.Problems, meta *metav1.ObjectMeta, workload outliner) *draft {
+func inherit(p check.Problems, meta *metav1.ObjectMeta, workload Workload) *draft {
 	checkBeside(p, meta.Namespace, workload)
 	d := workload.outline()
 	meta.Labels = layer.Map(d.Meta.Labels, meta.Labels)

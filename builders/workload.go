@@ -7,10 +7,26 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/layer"
 )
 
-// workload holds the pod methods of all builders whose object makes pods.
+// workload holds the pod methods of all builders whose object makes pods. It is
+// embedded beside object rather than around it, because pkg.go.dev shows promoted
+// methods through only one unexported type.
 type workload[Self, Object any] struct {
-	object[Self, Object]
-	pods podPlan
+	sibling *object[Self, Object]
+	pods    podPlan
+}
+
+// attach is called for a new builder and for a clone.
+func (b *workload[Self, Object]) attach(sibling any) {
+	b.sibling, _ = sibling.(*object[Self, Object])
+	b.pods.attached = attached{}
+}
+
+// base returns the builder's object, or for a zero value another zero value.
+func (b *workload[Self, Object]) base() *object[Self, Object] {
+	if b.sibling == nil {
+		return &object[Self, Object]{}
+	}
+	return b.sibling
 }
 
 // podPlan is what is recorded about the pods, whatever their workload's kind.
@@ -30,19 +46,9 @@ type attached struct {
 
 func (b *workload[Self, Object]) plan() *podPlan { return &b.pods }
 
-// Clone returns an independent copy with the given name, and so with a selector of
-// its own. An autoscaler and the layers of [Configure] stay with the original.
-func (b *workload[Self, Object]) Clone(name string) *Self {
-	clone := b.object.Clone(name)
-	if w, ok := any(clone).(Workload); ok {
-		w.plan().attached = attached{}
-	}
-	return clone
-}
-
 func (b *workload[Self, Object]) podStep(step func(*draft)) *Self {
 	b.pods.steps = plus(b.pods.steps, step)
-	return b.chain()
+	return b.base().chain()
 }
 
 func (b *workload[Self, Object]) withPod(settings config.PodConfig) *Self {
@@ -52,7 +58,7 @@ func (b *workload[Self, Object]) withPod(settings config.PodConfig) *Self {
 
 func (b *workload[Self, Object]) withContainer(container *ContainerBuilder, add func(*corev1.PodSpec, corev1.Container)) *Self {
 	if container == nil {
-		return b.fail("a container is nil")
+		return b.base().fail("a container is nil")
 	}
 	copied := *container
 	return b.podStep(func(d *draft) { add(d.Spec, copied.build(d)) })
@@ -94,19 +100,19 @@ func (b *workload[Self, Object]) WithUser(id int64) *Self {
 // get no security settings, and may have what the standard forbids.
 func (b *workload[Self, Object]) WithoutRestrictions() *Self {
 	b.pods.unrestricted = true
-	return b.chain()
+	return b.base().chain()
 }
 
 // WithForbidden makes it a mistake for users' settings to touch these fields.
 func (b *workload[Self, Object]) WithForbidden(fields ...config.Field) *Self {
 	b.pods.forbidden = plus(b.pods.forbidden, fields...)
-	return b.chain()
+	return b.base().chain()
 }
 
 // WithServiceAccount runs the pods as the account.
 func (b *workload[Self, Object]) WithServiceAccount(account *ServiceAccountBuilder) *Self {
 	if account == nil || account.Name() == "" {
-		return b.fail("the service account is nil or has no name")
+		return b.base().fail("the service account is nil or has no name")
 	}
 	return b.podStep(func(d *draft) {
 		checkBeside(d.problems, d.Meta.Namespace, account)

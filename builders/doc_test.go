@@ -1,0 +1,41 @@
+package builders_test
+
+import (
+	"go/ast"
+	"go/doc"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+)
+
+// pkg.go.dev reads a package with go/doc's default mode, which loses methods that
+// are promoted through two unexported types. The go doc command does not.
+func TestEveryMethodOfABuilderShowsInItsDocumentation(t *testing.T) {
+	names, err := filepath.Glob("*.go")
+	must(t, err)
+	set, files := token.NewFileSet(), make([]*ast.File, len(names))
+	for i, name := range names {
+		files[i], err = parser.ParseFile(set, name, nil, parser.ParseComments)
+		must(t, err)
+	}
+	pkg, err := doc.NewFromFiles(set, files, "builders")
+	must(t, err)
+
+	for _, b := range everyBuilder() {
+		builder := reflect.TypeOf(b)
+		var has, shown []string
+		for method := range builder.Methods() {
+			has = append(has, method.Name)
+		}
+		i := slices.IndexFunc(pkg.Types, func(t *doc.Type) bool { return t.Name == builder.Elem().Name() })
+		for _, method := range pkg.Types[i].Methods {
+			if method.Doc != "" {
+				shown = append(shown, method.Name)
+			}
+		}
+		equal(t, builder.String(), shown, has)
+	}
+}
