@@ -27,6 +27,7 @@ lint: ## Run golangci-lint on all code, tests too
 generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
 	for api in $(APIS); do $(TOOLS) controller-gen crd paths=./$$api output:crd:dir=$$api || exit; done
+	$(TOOLS) controller-gen object crd:maxDescLen=0 paths=./builders/internal/testapp output:crd:dir=builders/internal/testapp
 
 tidy: ## Tidy every go.mod
 	go mod tidy

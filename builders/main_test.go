@@ -25,7 +25,6 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/testapp"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/kinds"
 )
 
 var cluster *formationtest.Cluster
@@ -41,11 +40,9 @@ func TestMain(m *testing.M) {
 	utilruntime.Must(flag.Set("test.parallel", "4"))
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	scheme := kinds.NewScheme()
-	utilruntime.Must(testapp.AddToScheme(scheme))
 
 	var err error
-	if cluster, err = formationtest.Start(context.Background(), formationtest.Options{Scheme: scheme, CRDs: []fs.FS{testapp.CRDs}}); err == nil {
+	if cluster, err = formationtest.Start(context.Background(), formationtest.Options{AddToScheme: testapp.AddToScheme, CRDs: []fs.FS{testapp.CRDs}}); err == nil {
 		m.Run()
 		err = cluster.Stop()
 	}

@@ -41,7 +41,7 @@ func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, action 
 	m.unsure = m.unsure || health.Reason == reasonRetrying
 	m.retry.health, m.retry.due = health, p.clock.Now().Add(backOff(m.retry.failures))
 	m.retry.failures++
-	p.wakeAt(p.memory, m.retry.due)
+	p.wakeAt(m.retry.due)
 	if ctx.Err() == nil {
 		p.metrics.countFailure(id.kind, action, health.Reason)
 		p.logger.Info("Write failed", "action", action, "child", id.String(), "reason", health.Reason, "message", health.Message)
@@ -50,7 +50,7 @@ func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, action 
 }
 
 func (p *pass) keepsChanging() Health {
-	p.wakeAt(p.memory, p.clock.Now().Add(backOff(2)))
+	p.wakeIn(backOff(2))
 	return waiting(reasonRetrying, "it keeps changing between our read and our write")
 }
 

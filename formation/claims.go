@@ -84,10 +84,10 @@ func (p *pass) findClaim(ctx context.Context, namespace string, names, templates
 	if p.caches[kinds.Claim] == nil { // we may not look, so what a workload mounts is taken to exist
 		return append(names, templates...)[0], nil
 	}
-	p.watch(read{kind: kinds.Claim, namespace: namespace}, nil)
+	p.readers.add(p.memory, p.number, read{kind: kinds.Claim, namespace: namespace}, nil)
 	claims := &metav1.PartialObjectMetadataList{}
 	claims.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kinds.Claim.Kind + "List"))
-	if err := p.client.List(ctx, claims, client.InNamespace(namespace)); err != nil {
+	if err := p.reader.List(ctx, claims, client.InNamespace(namespace)); err != nil {
 		return "", err
 	}
 	for _, claim := range claims.Items {

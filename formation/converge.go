@@ -46,6 +46,12 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 	if d.action != ActionNone && !step.Done {
 		step.Action = d.action
 	}
+	if p.rehearsal != nil {
+		if o.pretended, err = p.pretend(c, o, d); err != nil {
+			step.Health = p.explain(err)
+			return false
+		}
+	}
 	switch {
 	case d.verdict.State != "":
 		step.Health = d.verdict
@@ -86,7 +92,7 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 			c.memory.repairs, c.memory.lastRepair = c.memory.repairs+1, p.now
 		}
 	}
-	if d.action == ActionReplace {
+	if d.action == ActionReplace && p.rehearsal == nil {
 		c.memory.record.finished = false
 		return true
 	}
@@ -96,16 +102,24 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 }
 
 func (p *pass) write(ctx context.Context, c *child, o observation, action Action) (live client.Object, again bool, problem error) {
+	if p.rehearsal != nil {
+		live, problem = rehearseWrite(o, action)
+		return live, false, problem
+	}
 	again, problem = p.attempt(ctx, c.id, c.memory, action, o.hash, func() (err error) {
 		live, err = p.act(ctx, c, o, action)
 		if apierrors.IsInvalid(err) && len(o.immutable) > 0 && refusedAsImmutable(err) {
 			// The API server does not always say which field it means.
-			return verdict{failed(reasonImmutable, "%s cannot change in place: undo the change, delete the object, or give it the policy Replace",
-				strings.Join(o.immutable, ", "))}
+			return immutableChange(o)
 		}
 		return err
 	})
 	return live, again, problem
+}
+
+func immutableChange(o observation) error {
+	return verdict{failed(reasonImmutable, "%s cannot change in place: undo the change, delete the object, or give it the policy Replace",
+		strings.Join(o.immutable, ", "))}
 }
 
 func refusedAsImmutable(err error) bool {
@@ -115,6 +129,9 @@ func refusedAsImmutable(err error) bool {
 
 func (p *pass) unobserved(c *child, o observation, gate string, err error) Health {
 	health := p.explain(err)
+	if p.rehearsal != nil {
+		p.rehearsal.note(c.id).Blocked = true
+	}
 	switch {
 	case meta.IsNoMatchError(err) && p.installs(c.id.kind.Group):
 		health = waiting(reasonNotInstalled, "waiting for its CRD to be served")
@@ -222,7 +239,9 @@ func (p *pass) askConverged(ctx context.Context, c *child) Health {
 		converged = c.converged == nil
 		err       error
 	)
-	if !converged {
+	if p.rehearsal != nil {
+		converged = converged || p.wasReady(c.id) && p.rehearsal.note(c.id).Action == ActionNone
+	} else if !converged {
 		namespace := c.id.key.Namespace
 		if namespace == "" {
 			namespace = p.owner.GetNamespace()
@@ -251,7 +270,7 @@ const slowestPoll = 10 * time.Second
 
 // poll wakes the owner for something that no watch will show.
 func (p *pass) poll(m *childMemory) {
-	p.wakeAt(p.memory, p.clock.Now().Add(min(backOff(m.polls), slowestPoll)))
+	p.wakeIn(min(backOff(m.polls), slowestPoll))
 	m.polls++
 }
 
@@ -266,6 +285,9 @@ func (p *pass) delegate(ctx context.Context, c *child, gate string, step *Step) 
 		return
 	case p.readOnly:
 		step.Health = paused(ActionOpaque)
+		return
+	case p.rehearsal != nil:
+		step.Health = p.askConverged(ctx, c)
 		return
 	}
 	_, problem := p.attempt(ctx, c.id, c.memory, ActionOpaque, fmt.Sprint(p.owner.GetGeneration()), func() error {

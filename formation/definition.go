@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -116,12 +117,28 @@ type Controller interface {
 	SetupWithManager(mgr manager.Manager, opts Options) error
 	// Rules returns the least permissions with which the controller runs.
 	Rules(scheme *runtime.Scheme, mapper meta.RESTMapper) ([]rbacv1.PolicyRule, error)
+	// Kinds returns the kind of its owners, and the others that it watches.
+	Kinds(scheme *runtime.Scheme) (owner schema.GroupVersionKind, others []schema.GroupVersionKind, err error)
+	// Plan returns what a pass over the owner would do, and writes nothing.
+	Plan(ctx context.Context, owner client.Object, opts PlanOptions) (Plan, error)
 
 	check(scheme *runtime.Scheme) (*catalog, error)
 }
 
 // ControllerName returns d.Name.
 func (d Definition[T]) ControllerName() string { return d.Name }
+
+// Kinds returns the kind of T, and the others that the controller watches.
+func (d Definition[T]) Kinds(scheme *runtime.Scheme) (owner schema.GroupVersionKind, others []schema.GroupVersionKind, err error) {
+	c, err := d.check(scheme)
+	if err != nil {
+		return owner, nil, err
+	}
+	for _, declared := range c.declared {
+		others = append(others, declared.gvk)
+	}
+	return c.owner.gvk, others, nil
+}
 
 // SetupWithManager checks the Definition, and adds its controller to the manager.
 // The controller has a cache of its own, and adds nothing to the manager's.

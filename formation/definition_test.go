@@ -64,7 +64,7 @@ func TestRulesAreTheLeastThatTheDefinitionNeeds(t *testing.T) {
 		Reads:   []client.Object{&unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Gateway"}}},
 		Retired: []client.Object{&corev1.Service{}},
 		Grants:  []rbacv1.PolicyRule{grant},
-	}.Rules(newScheme(), kinds.NewMapper())
+	}.Rules(cluster.Client().Scheme(), kinds.NewMapper())
 	if err != nil {
 		t.Fatal(err)
 	}

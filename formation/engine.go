@@ -21,7 +21,8 @@ import (
 // engine runs one Definition against one cluster.
 type engine struct {
 	*catalog
-	client   client.Client // uncached
+	reader   client.Reader // uncached
+	client   client.Client // nil while making a plan
 	clock    clock.WithDelayedExecution
 	log      logr.Logger
 	recorder events.EventRecorder
@@ -56,6 +57,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	}
 	e := &engine{
 		catalog:  c,
+		reader:   direct,
 		client:   client.WithFieldOwner(direct, fieldManager(c.name)),
 		clock:    opts.Clock,
 		log:      mgr.GetLogger().WithValues("controller", c.name),

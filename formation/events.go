@@ -25,6 +25,9 @@ func (a Action) past() string {
 
 // announce shows a write that has been made in the log, the metrics and an event.
 func (p *pass) announce(id identity, action Action, drift []string) {
+	if p.rehearsal != nil {
+		return
+	}
 	note := action.past() + " " + id.String()
 	if action == ActionRepair {
 		note += ": " + strings.Join(drift, ", ")

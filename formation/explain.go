@@ -95,7 +95,11 @@ func (p *pass) blame(reason, culprit string, err error) Health {
 
 // words returns an error as one line without secrets, of at most limit bytes.
 func (p *pass) words(err error, limit int) string {
-	return shorten(strings.ReplaceAll(p.secrets.redact(err.Error()), "\n", "; "), limit)
+	text := p.secrets.redact(err.Error())
+	if p.rehearsal != nil {
+		return text // a terminal has room
+	}
+	return shorten(strings.ReplaceAll(text, "\n", "; "), limit)
 }
 
 // shorten cuts the middle, since the API server quotes the value before it gives the cause.

@@ -9,25 +9,15 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/testapi"
 )
 
 var cluster *formationtest.Cluster
-
-func newScheme() *runtime.Scheme {
-	scheme := kinds.NewScheme()
-	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
-	utilruntime.Must(testapi.AddToScheme(scheme))
-	return scheme
-}
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait for the control plane, so more run at once than there are cores.
@@ -35,7 +25,7 @@ func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	var err error
-	cluster, err = formationtest.Start(context.Background(), formationtest.Options{Scheme: newScheme(), CRDs: []fs.FS{testapi.CRDs}})
+	cluster, err = formationtest.Start(context.Background(), formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

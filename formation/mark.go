@@ -94,6 +94,8 @@ func (p *pass) standingOf(id identity, obj client.Object) (standing, string) {
 		return foreign, fmt.Sprintf("the controller %q", m.Controller)
 	case ref != nil || marked && m.UID == uid && m.Controller == p.name:
 		return ours, ""
+	case rendered(obj) && !marked && obj.GetLabels()[managedByLabel] == p.name:
+		return ours, ""
 	case sameName && m.Lifetime == retained:
 		return returning, ""
 	case marked && !sameName && m.Lifetime != byReference:

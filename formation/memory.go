@@ -152,8 +152,8 @@ func (e *engine) setState(m *memory, state status.ResourceState) {
 	m.state = state
 }
 
-// wakeAt keeps only the earliest time: the pass that it starts asks again for the others.
-func (e *engine) wakeAt(m *memory, due time.Time) {
+// schedule keeps only the earliest time: the pass that it starts asks again for the others.
+func (e *engine) schedule(m *memory, due time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := e.clock.Now()

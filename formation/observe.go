@@ -40,8 +40,10 @@ type observation struct {
 	generate  []string
 	// lostFor is a claim that needs the values that a Secret has lost.
 	lostFor string
-	// edited is what an Update hook made of live.
-	edited manifest.Object
+	// edited is what an Update hook made of live, which it was given as unedited.
+	unedited, edited manifest.Object
+	// pretended is, in a plan, what the action would make of live.
+	pretended client.Object
 }
 
 func (p *pass) observe(ctx context.Context, c *child) (o observation, err error) {
@@ -106,6 +108,9 @@ func (p *pass) want(ctx context.Context, c *child, o *observation) (err error) {
 		if o.stamp, err = p.stamp(ctx, c); err != nil {
 			return err
 		}
+		if p.rehearsal.keepsPlaceholder(c, o.live) {
+			o.stamp = placeholderStamp
+		}
 		c.setStamp(o.want, o.stamp)
 	}
 	hashed := o.want.Without(c.ignored)
@@ -120,7 +125,7 @@ func (p *pass) want(ctx context.Context, c *child, o *observation) (err error) {
 
 func (p *pass) compare(ctx context.Context, c *child, o *observation) (err error) {
 	o.changed = o.live.GetAnnotations()[HashKey] != o.hash
-	o.misMarked = !p.marked(o.live, o.mark)
+	o.misMarked = !p.marked(o.live, o.mark) && !rendered(o.live)
 	if c.ttl != nil && p.stored[c.id] == (record{o.recordHash, true}) {
 		live, err := manifest.Decode(o.live)
 		if err != nil {
@@ -139,6 +144,8 @@ func (p *pass) compare(ctx context.Context, c *child, o *observation) (err error
 	switch {
 	case c.update != nil:
 		return p.runUpdateHook(ctx, c, o)
+	case p.rehearsal != nil && len(o.live.GetManagedFields()) == 0:
+		return p.compareByValue(c, o)
 	case !o.changed:
 		o.drift, err = p.drift(c, o)
 	}
@@ -165,13 +172,12 @@ func (p *pass) drift(c *child, o *observation) ([]string, error) {
 	return drift, nil
 }
 
-func (p *pass) runUpdateHook(ctx context.Context, c *child, o *observation) error {
+func (p *pass) runUpdateHook(ctx context.Context, c *child, o *observation) (err error) {
 	edited := cache.Copy(c.empty)
 	if err := copyInto(edited, o.live); err != nil {
 		return err
 	}
-	before, err := manifest.Decode(edited)
-	if err != nil {
+	if o.unedited, err = manifest.Decode(edited); err != nil {
 		return err
 	}
 	if err := guard(func() error { return c.update.Update(ctx, edited) }); err != nil {
@@ -182,8 +188,8 @@ func (p *pass) runUpdateHook(ctx context.Context, c *child, o *observation) erro
 		return err
 	}
 	c.setStamp(o.edited, o.stamp)
-	o.edited["status"], before["status"] = nil, nil // not written through the object
-	if !reflect.DeepEqual(before, o.edited) {
+	o.edited["status"], o.unedited["status"] = nil, nil // not written through the object
+	if !reflect.DeepEqual(o.unedited, o.edited) {
 		o.drift = []string{"what its Update hook sets"}
 	}
 	return nil

@@ -170,7 +170,7 @@ func (p *pass) runFinalize(ctx context.Context, orphaned bool) Report {
 		return Report{Health: p.explainOwner(err)}
 	}
 	if p.finalize != nil {
-		groups, problem := p.plan(ctx, p.finalize, "Finalize: ")
+		groups, problem := p.ask(ctx, p.finalize, "Finalize: ")
 		if problem != nil {
 			return Report{Health: p.explain(problem)}
 		}

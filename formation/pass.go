@@ -33,6 +33,8 @@ type pass struct {
 	logger   logr.Logger
 	origin   origin
 	readOnly bool
+	// rehearsal is set if the pass only makes a plan.
+	rehearsal *rehearsal
 
 	stored  map[identity]record // as the owner's status has them
 	wanted  map[identity]*child
@@ -83,7 +85,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		}
 	}
 	if err != nil || !report.reachedChildren() && !p.readOnly {
-		p.wakeAt(p.memory, p.clock.Now().Add(backOff(p.memory.failures)))
+		p.wakeIn(backOff(p.memory.failures))
 		p.memory.failures++
 	} else {
 		p.memory.failures = 0
@@ -93,7 +95,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 
 // keep is the pass for an owner that is not being deleted.
 func (p *pass) keep(ctx context.Context) Report {
-	groups, problem := p.plan(ctx, p.request.build, "")
+	groups, problem := p.ask(ctx, p.request.build, "")
 	if err := p.setFinalizers(ctx, problem == nil); err != nil {
 		return Report{Health: p.explainOwner(err)}
 	}
@@ -110,8 +112,8 @@ func (p *pass) keep(ctx context.Context) Report {
 	return summarize(steps)
 }
 
-// plan asks the author what is wanted.
-func (p *pass) plan(ctx context.Context, build buildFunc, culprit string) (groups [][]*child, problem error) {
+// ask asks the author what is wanted.
+func (p *pass) ask(ctx context.Context, build buildFunc, culprit string) (groups [][]*child, problem error) {
 	err := guard(func() error {
 		f, err := build(ctx, cache.Copy(p.owner), View{p})
 		if err != nil {
@@ -181,8 +183,20 @@ func inParallel(n int, do func(i int)) {
 
 // watch has the owner woken when what it reads changes.
 func (p *pass) watch(what read, selector labels.Selector) {
+	if p.rehearsal != nil {
+		p.rehearsal.load(what, selector)
+		return
+	}
 	p.readers.add(p.memory, p.number, what, selector)
 }
+
+func (p *pass) wakeAt(due time.Time) {
+	if p.rehearsal == nil {
+		p.schedule(p.memory, due)
+	}
+}
+
+func (p *pass) wakeIn(delay time.Duration) { p.wakeAt(p.clock.Now().Add(delay)) }
 
 // get returns a whole object, or nil if there is none, and watches it.
 func (p *pass) get(ctx context.Context, id identity) (client.Object, error) {

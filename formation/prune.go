@@ -30,8 +30,12 @@ func (p *pass) removable(id identity) (owned, bool) {
 	}
 	m, marked := markOf(id, live)
 	standing, _ := p.standingOf(id, live)
-	made := marked || live.GetLabels()[managedByLabel] == p.name && live.GetAnnotations()[markKey] == ""
-	return owned{id, live, m}, standing == ours && made && m.Lifetime != retained
+	if !marked { // nothing says that it may go, so what holds data stays
+		annotations := live.GetAnnotations()
+		marked = live.GetLabels()[managedByLabel] == p.name && annotations[markKey] == "" &&
+			!kinds.HoldsData(id.kind) && annotations[generatedKey] == ""
+	}
+	return owned{id, live, m}, standing == ours && marked && m.Lifetime != retained
 }
 
 // inventory lists the removable children from the cluster itself, last made first.
@@ -50,7 +54,11 @@ func (p *pass) inventory(except map[identity]*child) (children []owned, blind []
 			blind = append(blind, step)
 			continue
 		}
-		for _, key := range p.caches[kind].Keys(ownerIndex, p.self.key.Namespace+"/"+p.self.key.Name) {
+		keys := p.caches[kind].Keys(ownerIndex, p.self.key.Namespace+"/"+p.self.key.Name)
+		if p.rehearsal != nil {
+			keys = p.caches[kind].Keys("", "") // a rendered object names no owner
+		}
+		for _, key := range keys {
 			if id := (identity{kind, key}); except[id] == nil {
 				if child, ok := p.removable(id); ok {
 					children = append(children, child)
@@ -79,7 +87,7 @@ func (p *pass) prune(ctx context.Context, gate string, except map[identity]*chil
 	if err := p.resolveDoubts(ctx); err != nil {
 		step := newStep(p.self, strings.ToLower(p.self.kind.Kind), "")
 		step.Health = p.explain(err)
-		p.wakeAt(p.memory, p.clock.Now().Add(backOff(3)))
+		p.wakeIn(backOff(3))
 		if gate != "" {
 			return nil // the child that is in doubt has said so itself
 		}
@@ -120,6 +128,10 @@ func (p *pass) removeChild(ctx context.Context, id identity, m *childMemory, gat
 			return step
 		}
 		again, problem := p.attempt(ctx, id, m, ActionDelete, string(child.live.GetUID()), func() error {
+			if p.rehearsal != nil {
+				p.rehearsal.stills[id.kind].Pretend(id.key, nil)
+				return nil
+			}
 			if err := p.confirmOnce(); err != nil {
 				return err
 			}

@@ -81,6 +81,26 @@ func (c *child) resolve(policy Policy) error {
 	return errors.Join(errs...)
 }
 
+func (c *child) effectivePolicy() Policy {
+	policy := Policy{OnChange: c.onChange, OnRemoval: Delete, Adopt: AdoptNever, Generate: c.generate, RollOn: c.rollOn}
+	if c.update != nil {
+		policy.OnChange = ""
+	}
+	if c.retain {
+		policy.OnRemoval = Retain
+	}
+	if c.adopt {
+		policy.Adopt = AdoptIfUnowned
+	}
+	for _, path := range c.ignored {
+		policy.Ignore = append(policy.Ignore, path.String())
+	}
+	for _, path := range c.immutable {
+		policy.Immutable = append(policy.Immutable, path.String())
+	}
+	return policy
+}
+
 func oneOf[T ~string](field string, value T, valid ...T) error {
 	if value == "" || slices.Contains(valid, value) {
 		return nil

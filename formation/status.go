@@ -3,6 +3,7 @@ package formation
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,14 @@ func storedRecords(owner client.Object) map[identity]record {
 		}
 	}
 	return records
+}
+
+// wasReady reports whether the owner's status has the child as ready.
+func (p *pass) wasReady(id identity) bool {
+	holder, ok := p.owner.(status.FormationStatusInterface)
+	return ok && slices.ContainsFunc(holder.GetStatus().Resources, func(r *status.ResourceStatus) bool {
+		return r != nil && identityOf(r) == id && r.State == status.Ready
+	})
 }
 
 func identityOf(r *status.ResourceStatus) identity {

@@ -107,7 +107,7 @@ func (v View) Reached(t time.Time) bool {
 		return true
 	}
 	if v.pass != nil {
-		v.pass.wakeAt(v.pass.memory, t)
+		v.pass.wakeAt(t)
 	}
 	return false
 }
@@ -231,7 +231,7 @@ func (l liveView) Get(ctx context.Context, key client.ObjectKey, obj client.Obje
 	}
 	p := l.view.pass
 	p.watch(readOf(id), nil)
-	switch err := p.client.Get(ctx, id.key, obj, opts...); {
+	switch err := p.reader.Get(ctx, id.key, obj, opts...); {
 	case apierrors.IsNotFound(err):
 		return err
 	case err != nil:
@@ -249,7 +249,7 @@ func (l liveView) List(ctx context.Context, list client.ObjectList, opts ...clie
 	}
 	p := l.view.pass
 	p.watch(what, options.LabelSelector)
-	if err := p.client.List(ctx, list, opts...); err != nil {
+	if err := p.reader.List(ctx, list, opts...); err != nil {
 		return readError{err}
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {

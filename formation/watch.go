@@ -192,6 +192,8 @@ func (e *engine) eagerCaches() []*cache.Kind {
 // consult returns the cache of a kind that is watched only once it is needed.
 func (e *engine) consult(ctx context.Context, kind schema.GroupKind) (*cache.Kind, error) {
 	k := e.caches[kind]
-	e.running.Load().start(k)
+	if r := e.running.Load(); r != nil {
+		r.start(k)
+	}
 	return k, k.Wait(ctx)
 }

@@ -1,15 +1,16 @@
-// Package formationtest tests operators against a local cluster: a real etcd,
-// API server, controller manager and scheduler, with a simulated [Kubelet] that
-// a test can script. A [Tap] records a client's requests and injects faults.
+// Package formationtest tests operators. [Golden] pins what a Definition renders and
+// plans, with no cluster. [Cluster.CheckContract] proves that it keeps the engine's
+// promises on a local cluster: a real etcd, API server, controller manager and
+// scheduler, with a simulated [Kubelet] that a test can script. A [Tap] records a
+// client's requests and injects faults.
 //
-// A cluster takes a few seconds to start, so start one in TestMain and give each
-// test its own [Cluster.Namespace].
+// A cluster takes a few seconds to start, so have one [Shared] by a package's tests,
+// and give each test its own [Cluster.Namespace].
 package formationtest
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -23,10 +24,8 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,13 +33,14 @@ import (
 	"github.com/formation-sdk/formation/internal/assets"
 	"github.com/formation-sdk/formation/internal/controlplane"
 	"github.com/formation-sdk/formation/internal/crds"
+	"github.com/formation-sdk/formation/internal/offline"
 )
 
-// Options configure a [Cluster]. The zero value gives three nodes and no CRDs.
+// Options configure a [Cluster], and tell [Golden] about the operator's API. The zero
+// value gives three nodes and no CRDs.
 type Options struct {
-	// Scheme is that of [Cluster.Client]. The default has client-go's kinds and
-	// CustomResourceDefinition.
-	Scheme *runtime.Scheme
+	// AddToScheme registers the typed kinds that are not built in.
+	AddToScheme func(*runtime.Scheme) error
 	// CRDs are searched for *.yaml and *.yml files, which must hold only
 	// CustomResourceDefinitions. They are established before the controller
 	// manager starts, so its garbage collector knows them at once.
@@ -54,10 +54,23 @@ type Options struct {
 	Log io.Writer
 }
 
+func (o Options) api() (*offline.API, error) {
+	files, err := crds.Read("Options.CRDs", o.CRDs)
+	if err != nil {
+		return nil, err
+	}
+	api, err := offline.NewAPI(o.AddToScheme, files)
+	if err != nil {
+		return nil, fmt.Errorf("Options.AddToScheme: %w", err)
+	}
+	return api, nil
+}
+
 // A Cluster is a Kubernetes cluster on 127.0.0.1. Its processes and files go
 // when [Cluster.Stop] is called or this process ends, however it ends. Its
 // methods are safe for concurrent use.
 type Cluster struct {
+	opts    Options
 	plane   *controlplane.Plane
 	client  client.WithWatch
 	core    corev1client.CoreV1Interface
@@ -79,7 +92,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if opts.Nodes < 0 {
 		return nil, fmt.Errorf("start the local cluster: Options.Nodes is %d, and cannot be negative", opts.Nodes)
 	}
-	crdFiles, err := crds.Read("Options.CRDs", opts.CRDs)
+	api, err := opts.api()
 	if err != nil {
 		return nil, fmt.Errorf("start the local cluster: %w", err)
 	}
@@ -92,8 +105,8 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	}
 	// Informers log every broken watch, and stopping the API server breaks them all.
 	life, cancel := context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
-	c := &Cluster{plane: plane, cancel: cancel}
-	if err := c.setUp(ctx, life, opts, crdFiles); err != nil {
+	c := &Cluster{opts: opts, plane: plane, cancel: cancel}
+	if err := c.setUp(ctx, life, api); err != nil {
 		_ = c.Stop() // it would only repeat err
 		return nil, fmt.Errorf("start the local cluster: %w", err)
 	}
@@ -101,26 +114,18 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 // setUp turns a bare API server into a cluster. What it starts runs until life ends.
-func (c *Cluster) setUp(ctx, life context.Context, opts Options, crdFiles []crds.File) error {
+func (c *Cluster) setUp(ctx, life context.Context, api *offline.API) error {
 	config := c.Config()
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)); err != nil {
+	var err error
+	if c.client, err = client.NewWithWatch(config, client.Options{Scheme: api.Scheme}); err != nil {
 		return err
 	}
-	// The caller's scheme need not know the kinds that the kit makes.
-	own, err := client.New(config, client.Options{Scheme: scheme})
-	if err != nil {
+	if err := installCRDs(ctx, c.client, api.CRDs); err != nil {
 		return err
 	}
-	if err := installCRDs(ctx, own, crdFiles); err != nil {
-		return err
-	}
-	if err := own.Create(ctx, standardClass()); err != nil {
+	if err := c.client.Create(ctx, standardClass()); err != nil {
 		return fmt.Errorf("create the default StorageClass: %w", err)
-	}
-	if c.client, err = client.NewWithWatch(config, client.Options{Scheme: cmp.Or(opts.Scheme, scheme)}); err != nil {
-		return err
 	}
 
 	config.ContentType = runtime.ContentTypeProtobuf
@@ -135,12 +140,12 @@ func (c *Cluster) setUp(ctx, life context.Context, opts Options, crdFiles []crds
 		return err
 	}
 	c.background.Go(func() { c.kubelet.run(life) })
-	for i := range cmp.Or(opts.Nodes, 3) {
+	for i := range cmp.Or(c.opts.Nodes, 3) {
 		if err := c.kubelet.AddNode(ctx, fmt.Sprintf("node-%d", i+1), nil); err != nil {
 			return err
 		}
 	}
-	return c.plane.StartControllers(ctx, opts.DisableControllers)
+	return c.plane.StartControllers(ctx, c.opts.DisableControllers)
 }
 
 // Stop kills the cluster and removes its files. It reports a server that had

@@ -28,7 +28,7 @@ import (
 // Shared returns a function that gives all the tests of a package one cluster.
 // It starts on the first call, and ends with the process:
 //
-//	var cluster = formationtest.Shared(formationtest.Options{Scheme: scheme, CRDs: crds})
+//	var cluster = formationtest.Shared(formationtest.Options{AddToScheme: v1.AddToScheme, CRDs: crds})
 //
 //	func TestSomething(t *testing.T) {
 //		namespace := cluster(t).Namespace(t)

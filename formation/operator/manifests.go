@@ -65,7 +65,7 @@ func (o Operator) manifestsCommand() *cobra.Command {
 
 func (p *program) manifests(f manifestsFlags) ([]client.Object, error) {
 	var objects []client.Object
-	for _, file := range p.crds {
+	for _, file := range p.api.CRDs {
 		objects = append(objects, file.CRD)
 	}
 	if f.onlyCRDs {
@@ -107,7 +107,7 @@ func (p *program) rules() ([]rbacv1.PolicyRule, error) {
 		errs []error
 	)
 	for _, c := range p.controllers {
-		rules, err := c.Rules(p.scheme, p.mapper)
+		rules, err := c.Rules(p.api.Scheme, p.api.Mapper)
 		errs = append(errs, err)
 		for _, rule := range rules {
 			if !slices.ContainsFunc(all, func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(other, rule) }) {
@@ -159,7 +159,7 @@ func deployment(meta metav1.ObjectMeta, f manifestsFlags) *appsv1.Deployment {
 func (p *program) print(out io.Writer, objects []client.Object) error {
 	var text bytes.Buffer
 	for _, obj := range objects {
-		gvk, err := apiutil.GVKForObject(obj, p.scheme)
+		gvk, err := apiutil.GVKForObject(obj, p.api.Scheme)
 		if err != nil {
 			return err
 		}

@@ -9,29 +9,32 @@
 //		}.Main()
 //	}
 //
-// The program runs the controllers with "run", and prints what deploys them with "manifests".
+// The program runs the controllers with "run", shows what they would do with "render",
+// "diff" and "graph", and prints what deploys them with "manifests".
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/crds"
-	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/internal/tree"
 )
 
 // Operator is a program that runs controllers.
@@ -61,29 +64,66 @@ type ForeignKind struct {
 func (o Operator) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends it at once
-	if err := o.Command().ExecuteContext(ctx); err != nil {
-		os.Exit(1)
-	}
-	os.Exit(0)
+	os.Exit(Execute(ctx, o.Command()))
 }
 
-// Command returns the command line, for a program that adds commands of its own.
+// Execute runs a command from [Operator.Command], prints its error, and returns the
+// exit code: 0 or 1, and for diff, as for kubectl diff, 1 for differences and 2 for an error.
+func Execute(ctx context.Context, root *cobra.Command) int {
+	root.SilenceErrors = true
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errDiffers):
+		return 1
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		root.PrintErrln("Error:", tree.Printable(line)) // it may quote a file, or the cluster
+	}
+	if cmd != nil && cmd.Name() == "diff" {
+		return 2
+	}
+	return 1
+}
+
+func (o Operator) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the versions of the operator and of the SDK",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			own, sdk := "unknown", "unknown"
+			if info, ok := debug.ReadBuildInfo(); ok {
+				own = cmp.Or(info.Main.Version, own)
+				for _, module := range append(info.Deps, &info.Main) {
+					if module.Path == "github.com/formation-sdk/formation" {
+						sdk = cmp.Or(module.Version, sdk)
+					}
+				}
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s %s, with Formation %s\n", o.Name, own, sdk)
+			return err
+		},
+	}
+}
+
+// Command returns the command line, for a program that adds commands of its own
+// and then calls [Execute].
 func (o Operator) Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:          o.Name,
 		Short:        "The " + o.Name + " operator",
 		SilenceUsage: true,
 	}
-	root.AddCommand(o.runCommand(), o.manifestsCommand())
+	root.AddCommand(o.runCommand(), o.renderCommand(), o.diffCommand(), o.graphCommand(), o.manifestsCommand(), o.versionCommand())
 	return root
 }
 
 // program is an Operator that has been checked.
 type program struct {
 	name        string
-	scheme      *runtime.Scheme
-	mapper      *kinds.Mapper
-	crds        []crds.File
+	api         *offline.API
 	controllers []formation.Controller
 }
 
@@ -92,23 +132,16 @@ func (o Operator) load(only []string) (*program, error) {
 	if len(validation.IsDNS1123Label(o.Name)) > 0 {
 		return nil, fmt.Errorf("Operator.Name %q is not a DNS label", o.Name)
 	}
-	p := &program{name: o.Name, scheme: kinds.NewScheme(), mapper: kinds.NewMapper()}
-	err := apiextensionsv1.AddToScheme(p.scheme)
-	if err == nil && o.AddToScheme != nil {
-		err = o.AddToScheme(p.scheme)
-	}
+	files, err := crds.Read("Operator.CRDs", o.CRDs)
 	if err != nil {
-		return nil, fmt.Errorf("Operator.AddToScheme: %w", err)
-	}
-	if p.crds, err = crds.Read("Operator.CRDs", o.CRDs); err != nil {
 		return nil, err
 	}
-	for _, file := range p.crds {
-		spec := file.CRD.Spec
-		p.mapper.Add(schema.GroupKind{Group: spec.Group, Kind: spec.Names.Kind}, spec.Names.Plural, spec.Scope == apiextensionsv1.ClusterScoped)
+	p := &program{name: o.Name}
+	if p.api, err = offline.NewAPI(o.AddToScheme, files); err != nil {
+		return nil, fmt.Errorf("Operator.AddToScheme: %w", err)
 	}
 	for _, kind := range o.ForeignKinds {
-		p.mapper.Add(schema.GroupKind{Group: kind.Group, Kind: kind.Kind}, kind.Plural, kind.ClusterScoped)
+		p.api.Mapper.Add(schema.GroupKind{Group: kind.Group, Kind: kind.Kind}, kind.Plural, kind.ClusterScoped)
 	}
 	p.controllers, err = o.choose(only)
 	return p, err

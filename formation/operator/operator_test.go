@@ -21,26 +21,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/operator"
-	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
 
-var cluster = formationtest.Shared(formationtest.Options{Scheme: newScheme(), CRDs: []fs.FS{testapi.CRDs}})
-
-func newScheme() *runtime.Scheme {
-	scheme := kinds.NewScheme()
-	utilruntime.Must(testapi.AddToScheme(scheme))
-	return scheme
-}
+var cluster = formationtest.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
 
 // widgets has a controller that gives each Widget a ConfigMap, and one that is only there to be left out.
 func widgets() operator.Operator {

@@ -108,7 +108,7 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 		cacheOptions.DefaultNamespaces = map[string]cache.Config{f.namespace: {}}
 	}
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme:                        p.scheme,
+		Scheme:                        p.api.Scheme,
 		Logger:                        logger,
 		Cache:                         cacheOptions,
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(f.metricsAddress, "0")},

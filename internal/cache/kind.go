@@ -45,6 +45,7 @@ type Spec struct {
 // Kind is the cache of one kind. What it returns is shared, and must not be changed.
 type Kind struct {
 	Spec
+	reader client.Reader
 	client client.WithWatch
 	crds   *CRDs
 
@@ -62,7 +63,7 @@ type Kind struct {
 // when a kind that is not installed may have arrived.
 func NewKind(c client.WithWatch, crds *CRDs, spec Spec) *Kind {
 	k := &Kind{
-		Spec: spec, client: c, crds: crds, namespaced: true,
+		Spec: spec, reader: c, client: c, crds: crds, namespaced: true,
 		settled:  make(chan struct{}),
 		errs:     map[*store]error{},
 		contents: map[client.ObjectKey]client.Object{},
@@ -179,7 +180,7 @@ func (k *Kind) Refresh(ctx context.Context, key client.ObjectKey) (client.Object
 	// Only what was there before the read can be known to be gone after it.
 	before := map[*store]client.Object{k.whole: k.whole.get(key), k.stripped: k.stripped.get(key)}
 	obj := k.New()
-	switch err := k.client.Get(ctx, key, obj); {
+	switch err := k.reader.Get(ctx, key, obj); {
 	case err == nil:
 		k.Put(obj)
 		return obj, nil

@@ -138,7 +138,7 @@ func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Obj
 	k.namespaced = namespaced
 	k.mu.Unlock()
 
-	emptyList, err := k.newList(empty)
+	emptyList, err := k.newList(k.client.Scheme(), empty)
 	if err != nil {
 		return nil, err
 	}
@@ -169,16 +169,20 @@ func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Obj
 	}), nil
 }
 
-func (k *Kind) newList(empty client.Object) (runtime.Object, error) {
+func (k *Kind) newList(scheme *runtime.Scheme, empty client.Object) (client.ObjectList, error) {
 	gvk := k.GVK.GroupVersion().WithKind(k.GVK.Kind + "List")
-	var list runtime.Object
+	var list client.ObjectList
 	switch empty.(type) {
 	case *metav1.PartialObjectMetadata:
 		list = &metav1.PartialObjectMetadataList{}
 	case *unstructured.Unstructured:
 		list = &unstructured.UnstructuredList{}
 	default:
-		return k.client.Scheme().New(gvk)
+		typed, err := scheme.New(gvk)
+		if list, _ = typed.(client.ObjectList); list == nil {
+			return nil, errors.Join(fmt.Errorf("%s is not a list type", gvk.Kind), err)
+		}
+		return list, nil
 	}
 	list.GetObjectKind().SetGroupVersionKind(gvk)
 	return list, nil

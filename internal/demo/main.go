@@ -18,7 +18,6 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/operator"
-	"github.com/formation-sdk/formation/internal/kinds"
 )
 
 func main() {
@@ -32,13 +31,9 @@ func main() {
 }
 
 func run(ctx context.Context, out io.Writer) (err error) {
-	scheme := kinds.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
-		return err
-	}
 	d := &demo{out: out}
 	d.say("Starting a real control plane. Only the kubelet is simulated.")
-	d.cluster, err = formationtest.Start(ctx, formationtest.Options{Scheme: scheme, CRDs: []fs.FS{v1alpha1.CRDs}})
+	d.cluster, err = formationtest.Start(ctx, formationtest.Options{AddToScheme: v1alpha1.AddToScheme, CRDs: []fs.FS{v1alpha1.CRDs}})
 	if err != nil {
 		return err
 	}

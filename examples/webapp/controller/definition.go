@@ -41,7 +41,8 @@ func build(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formatio
 	files := builders.ConfigMap(app.Name + "-config").WithData(app.Spec.Config)
 
 	db := builders.StatefulSet(app.Name+"-db").WithUser(postgresUser).
-		WithForbidden(config.FieldReplicas, config.FieldServiceAccount, config.FieldHostPath). // a second pod would be a second database
+		WithReplicas(new(int32(1))). // a second pod would be a second database
+		WithForbidden(config.FieldReplicas, config.FieldServiceAccount, config.FieldHostPath).
 		WithContainer(builders.Container("postgres", postgresImage).
 			WithPort("sql", 5432).
 			WithEnv("PGDATA", "/var/lib/postgresql/data/pgdata").
@@ -63,8 +64,10 @@ func build(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formatio
 			WithMount("/etc/webapp", files)
 	}
 
-	// A Job runs again when it changes, so naming the release runs it once per image.
+	// A Job runs again when it changes, so this one runs once per image, and once per
+	// password: a new one means a new database.
 	migrate := builders.Job(app.Name + "-migrate").WithUser(postgresUser).
+		WithPolicy(formation.Policy{RollOn: formation.Inputs{Secrets: []string{password.Name()}}}).
 		WithContainer(dbClient("migrate", postgresImage).
 			WithEnv("RELEASE", app.Spec.Image).
 			WithCommand("sh", "-c", migration))

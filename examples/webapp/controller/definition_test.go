@@ -13,10 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
@@ -28,13 +25,17 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-var cluster = formationtest.Shared(formationtest.Options{Scheme: newScheme(), CRDs: []fs.FS{v1alpha1.CRDs}})
+var (
+	options = formationtest.Options{AddToScheme: v1alpha1.AddToScheme, CRDs: []fs.FS{v1alpha1.CRDs}}
+	cluster = formationtest.Shared(options)
+)
 
-func newScheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
-	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
-	utilruntime.Must(v1alpha1.AddToScheme(scheme))
-	return scheme
+func TestGolden(t *testing.T) {
+	formationtest.Golden(t, controller.Definition, options)
+}
+
+func TestContract(t *testing.T) {
+	cluster(t).CheckContract(t, controller.Definition, formationtest.ReadFile(t, "../shop.yaml")...)
 }
 
 func must(t *testing.T, err error) {

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"io/fs"
+	"testing"
+
+	"github.com/formation-sdk/formation/formation/formationtest"
+)
+
+var (
+	options = formationtest.Options{AddToScheme: addToScheme, CRDs: []fs.FS{crds}}
+	cluster = formationtest.Shared(options)
+)
+
+func TestGolden(t *testing.T) {
+	formationtest.Golden(t, definition, options)
+}
+
+func TestContract(t *testing.T) {
+	cluster(t).CheckContract(t, handWritten{definition}, formationtest.ReadFile(t, "cache.yaml")...)
+}

@@ -1,0 +1,75 @@
+---
+# group: serve
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations:
+    formation/hash: v1:730bd48d804201eb9914553e7bd46ef2a19e9dafa2e7608b49c94f161ca9fb51
+  labels:
+    app.kubernetes.io/instance: sessions
+    app.kubernetes.io/name: memcached
+    app.kubernetes.io/version: 1.6-alpine
+    formation/kind: deployment
+    formation/managed-by: cache
+    formation/workload: sessions
+  name: sessions
+  namespace: default
+spec:
+  selector:
+    matchLabels:
+      formation/kind: deployment
+      formation/workload: sessions
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: sessions
+        app.kubernetes.io/name: memcached
+        app.kubernetes.io/version: 1.6-alpine
+        formation/kind: deployment
+        formation/workload: sessions
+    spec:
+      containers:
+      - args:
+        - --memory-limit=64
+        image: memcached:1.6-alpine
+        name: memcached
+        ports:
+        - containerPort: 11211
+          name: memcache
+          protocol: TCP
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+      securityContext:
+        fsGroup: 11211
+        runAsGroup: 11211
+        runAsNonRoot: true
+        runAsUser: 11211
+        seccompProfile:
+          type: RuntimeDefault
+---
+# group: serve
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    formation/hash: v1:a7a1ddc741b8135024bc62429a26d330a1a79270843913ff86830bb11c622ea0
+  labels:
+    app.kubernetes.io/instance: sessions
+    app.kubernetes.io/name: memcached
+    formation/kind: deployment
+    formation/managed-by: cache
+    formation/workload: sessions
+  name: sessions
+  namespace: default
+spec:
+  ports:
+  - name: memcache
+    port: 11211
+    protocol: TCP
+    targetPort: memcache
+  selector:
+    formation/kind: deployment
+    formation/workload: sessions

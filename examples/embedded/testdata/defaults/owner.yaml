@@ -1,0 +1,4 @@
+apiVersion: examples.formation-sdk.io/v1alpha1
+kind: Cache
+metadata:
+  name: sessions

@@ -1,0 +1,251 @@
+package formationtest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/input"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/internal/show"
+)
+
+// CheckContract proves that a controller keeps the engine's promises for a sample:
+// one owner, and any objects that it needs beside it. In subtests, it checks that
+//
+//   - Build is pure: it depends on neither the time nor the order of a map;
+//   - the owner becomes Ready;
+//   - the controller then sends no request, and after a restart no write;
+//   - each child is treated as its Policy says after an edit, and after a delete;
+//   - deleting the owner leaves exactly what is retained;
+//   - all this ends the same if the controller is cut off after every write.
+//
+// The controller runs with only the permissions that "manifests" prints, and the
+// sample in namespaces of its own. The owner must implement
+// status.FormationStatusInterface. Children that hold data are not deleted.
+func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, sample ...client.Object) {
+	t.Helper()
+	k := &contract{cluster: c, controller: controller}
+	k.readSample(t, sample)
+	k.config = c.ConfigFor(t, controller)
+	if !t.Run("Build is pure", k.checkPurity) {
+		return
+	}
+
+	first := k.newLife(t)
+	for _, step := range []struct {
+		name  string
+		check func(*testing.T)
+	}{
+		{"converges", first.checkConverges},
+		{"goes quiet", first.checkQuiet},
+		{"treats edited children by their policy", first.checkEdits},
+		{"treats deleted children by their policy", first.checkDeletes},
+		{"leaves only what is retained", first.checkDeletion},
+		{"survives being cut off after every write", func(t *testing.T) { k.newLife(t).checkCutOffs(t, first) }},
+	} {
+		if !t.Run(step.name, step.check) {
+			return
+		}
+	}
+}
+
+func (k *contract) readSample(t *testing.T, sample []client.Object) {
+	t.Helper()
+	var (
+		ownerKind schema.GroupVersionKind
+		err       error
+	)
+	if k.api, err = k.cluster.opts.api(); err == nil {
+		ownerKind, err = k.api.Learn(k.controller)
+	}
+	must(t, err)
+	_, k.kinds, err = k.controller.Kinds(k.api.Scheme)
+	must(t, err)
+	owners := 0
+	for i, obj := range sample {
+		if obj == nil {
+			t.Fatalf("object %d of the sample is nil", i+1)
+		}
+		gvk, err := apiutil.GVKForObject(obj, k.api.Scheme)
+		must(t, err)
+		content, err := manifest.New(obj, gvk)
+		must(t, err)
+		u := &unstructured.Unstructured{Object: content.Plain()}
+		if gvk != ownerKind {
+			k.others = append(k.others, u)
+			continue
+		}
+		offline.AsNew(u)
+		k.owner, owners = u, owners+1
+	}
+	if owners != 1 {
+		t.Fatalf("the sample must hold one %s, and holds %d", ownerKind.Kind, owners)
+	}
+}
+
+// checkPurity renders many times, since a small map comes out in the same order quite
+// often, and then on two clocks that differ in every digit.
+func (k *contract) checkPurity(t *testing.T) {
+	var documents []input.Document
+	for _, obj := range append([]*unstructured.Unstructured{k.owner}, k.others...) {
+		documents = append(documents, input.Document{Place: "the sample", Object: obj.DeepCopy()})
+	}
+	must(t, k.api.Admit(t.Context(), documents, cmp.Or(k.owner.GetNamespace(), "default")))
+	render := func(t *testing.T, now time.Time) string {
+		plan, err := k.api.Plan(t.Context(), now, k.controller, documents[0].Object, documents)
+		if err != nil {
+			return err.Error() // it may need the cluster, and if it fails there too, the next check says so
+		}
+		objects, err := show.Objects(plan)
+		must(t, err)
+		return objects
+	}
+	midnight := offline.Now()
+	want := render(t, midnight)
+	compare := func(t *testing.T, got, cause string) {
+		if got != want {
+			t.Fatalf("Build is not pure: %s (-first +later):\n%s", cause, gocmp.Diff(want, got))
+		}
+	}
+	for range 100 {
+		compare(t, render(t, midnight), "the same owner gives different objects. Does it range over a map, or use random numbers or the time?")
+	}
+	compare(t, render(t, midnight.Add(-time.Millisecond)), "it puts the view's time into its objects, so every pass would rewrite them")
+	synctest.Test(t, func(t *testing.T) {
+		compare(t, render(t, midnight), "it reads the time from package time: ask the view")
+	})
+}
+
+func (l *life) checkConverges(t *testing.T) {
+	l.create(t)
+	l.start(t)
+	l.awaitReady(t)
+	l.learnChildren(t)
+}
+
+func (l *life) checkQuiet(t *testing.T) {
+	l.start(t)
+	l.passes(t, 2)
+	if writes := l.sent(Request.IsWrite); len(writes) > 0 {
+		t.Fatalf("after a restart the controller wrote: %s", strings.Join(writes, ", "))
+	}
+	l.tap.Reset()
+	l.passes(t, 3)
+	if requests := l.sent(func(r Request) bool { return r.Verb != "watch" }); len(requests) > 0 {
+		t.Fatalf("at rest the controller sent: %s", strings.Join(requests, ", "))
+	}
+}
+
+func (l *life) checkDeletion(t *testing.T) {
+	l.start(t)
+	must(t, l.client().Delete(t.Context(), l.owner))
+	l.awaitGone(t)
+	l.checkLeftovers(t)
+}
+
+func (l *life) checkLeftovers(t *testing.T) {
+	var want []string
+	for _, child := range l.children {
+		if child.Policy.OnRemoval == formation.Retain {
+			want = append(want, l.nameOf(child.Wanted))
+		}
+	}
+	var left []*unstructured.Unstructured
+	Eventually(t, func() error {
+		left = l.inventory(t)
+		var got []string
+		for _, obj := range left {
+			// Finalize may retain something of its own, such as a backup.
+			if mark := obj.GetAnnotations()["formation/owner"]; !strings.Contains(mark, `"retained"`) || !strings.Contains(mark, `"origin"`) {
+				got = append(got, l.nameOf(obj))
+			}
+		}
+		if diff := gocmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))); diff != "" {
+			return fmt.Errorf("what is left of a deleted owner (-retained +left):\n%s", diff)
+		}
+		return nil
+	})
+	// An owner in another namespace could not take these back.
+	for _, obj := range left {
+		if l.owner.GetNamespace() != "" && obj.GetNamespace() != l.namespace {
+			must(t, client.IgnoreNotFound(l.client().Delete(t.Context(), obj)))
+		}
+	}
+}
+
+// maxCutOffs ends the check of a controller that never stops writing.
+const maxCutOffs = 1000
+
+// checkCutOffs gives each controller one write, whose reply it never sees.
+func (l *life) checkCutOffs(t *testing.T, first *life) {
+	generated := map[string]string{}
+	untilDone := func(done func() error) {
+		for range maxCutOffs {
+			cut := l.startCutOff(t)
+			finished := false
+			Eventually(t, func() error {
+				select {
+				case <-cut:
+					return nil
+				default:
+				}
+				err := done()
+				finished = err == nil
+				return err
+			})
+			l.stop()
+			l.checkGeneratedStay(t, generated)
+			if finished {
+				return
+			}
+		}
+		t.Fatalf("the controller is still writing after %d writes", maxCutOffs)
+	}
+
+	l.create(t)
+	untilDone(func() error { return l.ready(t) })
+	l.start(t) // what follows Ready, such as a Job's TTL, is due in both lives
+	l.passes(t, 1)
+	l.learnChildren(t)
+	if diff := gocmp.Diff(first.names, l.names); diff != "" {
+		t.Fatalf("the children differ (-undisturbed +cut off):\n%s", diff)
+	}
+	l.stop()
+	must(t, l.client().Delete(t.Context(), l.owner))
+	untilDone(func() error { return l.gone(t) })
+	l.checkLeftovers(t)
+}
+
+func (l *life) checkGeneratedStay(t *testing.T, seen map[string]string) {
+	for _, obj := range l.inventory(t) {
+		keys := obj.GetAnnotations()["formation/generated"]
+		for key := range strings.SplitSeq(keys, ",") {
+			value, _, _ := unstructured.NestedString(obj.Object, "data", key)
+			name := l.nameOf(obj) + ", key " + key
+			if earlier, ok := seen[name]; ok && earlier != value {
+				t.Fatalf("%s was generated twice", name)
+			}
+			seen[name] = value
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,114 @@
+package formationtest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/status"
+)
+
+// edited is valid as a label's value, and as base64.
+const edited = "editedByHand"
+
+// editable returns fields of the child's that take any text, the most telling first.
+func editable(child formation.PlannedStep) []manifest.Path {
+	var paths []manifest.Path
+	wanted := manifest.Object(child.Wanted.DeepCopy().Object)
+	for _, fields := range [][]string{{"data"}, {"metadata", "labels"}} {
+		for _, key := range slices.Sorted(maps.Keys(wanted.Map(fields...))) {
+			_, generated := child.Policy.Generate[key]
+			// Only its hook knows what an Update hook puts back.
+			if !generated && !strings.HasPrefix(key, "formation/") && child.Policy.OnChange != "" {
+				paths = append(paths, manifest.Fields(append(fields, key)...))
+			}
+		}
+	}
+	return append(paths, manifest.Fields("metadata", "annotations", formation.HashKey))
+}
+
+func ignored(policy formation.Policy, path manifest.Path) bool {
+	return slices.ContainsFunc(policy.Ignore, func(text string) bool {
+		prefix, err := manifest.ParsePath(text)
+		return err == nil && len(prefix) <= len(path) && slices.Equal(prefix, path[:len(prefix)])
+	})
+}
+
+func (l *life) checkEdits(t *testing.T) {
+	for _, child := range l.children {
+		l.start(t)
+		before, err := l.read(t, child.Wanted)
+		must(t, err)
+		path := l.edit(t, child)
+		want, promise := manifest.Object(before.Object).Get(path), "put back"
+		if child.Policy.OnChange == formation.CreateOnly || ignored(child.Policy, path) || before.GetAnnotations()[formation.UpdateKey] != "" {
+			want, promise = edited, "left as it is"
+			l.passes(t, 2)
+		}
+		Eventually(t, func() error {
+			l.failFast(t, nil)
+			live, err := l.read(t, child.Wanted)
+			if err == nil && (manifest.Object(live.Object).Get(path) != want || live.GetUID() != before.GetUID()) {
+				return fmt.Errorf("%s: an edit of %s should have been %s", l.nameOf(live), path, promise)
+			}
+			return err
+		})
+		l.awaitReady(t)
+	}
+}
+
+// edit changes the first field that the API server lets it.
+func (l *life) edit(t *testing.T, child formation.PlannedStep) manifest.Path {
+	var err error
+	for _, path := range editable(child) {
+		patch := manifest.Object{}
+		patch.Set(path, edited)
+		data, _ := json.Marshal(patch)
+		if err = l.client().Patch(t.Context(), child.Wanted.DeepCopy(), mergePatch(data), client.FieldOwner("contract-check")); err == nil {
+			return path
+		}
+	}
+	t.Fatalf("editing %s: %v", l.nameOf(child.Wanted), err)
+	return nil
+}
+
+func (l *life) checkDeletes(t *testing.T) {
+	for _, child := range l.children {
+		if kinds.HoldsData(child.Kind) {
+			continue
+		}
+		l.start(t)
+		before, err := l.read(t, child.Wanted)
+		must(t, err)
+		must(t, l.client().Delete(t.Context(), before, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+		Eventually(t, func() error {
+			conditions, err := l.conditions(t)
+			must(t, err)
+			l.failFast(t, conditions)
+			live, err := l.read(t, child.Wanted)
+			if stalled := meta.FindStatusCondition(conditions, status.ConditionStalled); stalled != nil && stalled.Reason == "SecretLost" &&
+				len(child.Policy.Generate) > 0 && apierrors.IsNotFound(err) {
+				// It guards a claim, so it is rightly not made anew. This is the restore from a backup.
+				before.SetResourceVersion("")
+				return l.client().Create(t.Context(), before)
+			}
+			if err != nil || live.GetUID() == before.GetUID() {
+				return errors.Join(fmt.Errorf("%s was deleted, and has not come back", l.nameOf(before)), err)
+			}
+			return nil
+		})
+		l.awaitReady(t)
+	}
+}

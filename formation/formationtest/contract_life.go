@@ -1,0 +1,290 @@
+package formationtest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/status"
+)
+
+// checkKey labels the check's owners, and as a finalizer pokes them: unlike an
+// annotation, that is nothing that a Build would pass on to its children.
+const checkKey = "formation/contract-check"
+
+// contract is a controller and a sample under check.
+type contract struct {
+	cluster    *Cluster
+	controller formation.Controller
+	config     *rest.Config
+	api        *offline.API
+	kinds      []schema.GroupVersionKind
+	owner      *unstructured.Unstructured
+	others     []*unstructured.Unstructured
+}
+
+func (k *contract) client() client.Client { return k.cluster.client }
+
+// life is one copy of the sample, from its creation to its deletion.
+type life struct {
+	*contract
+	namespace string
+	owner     *unstructured.Unstructured
+
+	children []formation.PlannedStep
+	names    []string // of all that existed once it was Ready
+
+	tap   *Tap
+	clock *countingClock
+	stop  func()
+}
+
+// countingClock shows that a pass has begun, as each asks for the time.
+type countingClock struct {
+	clock.RealClock
+	asked atomic.Int64
+}
+
+func (c *countingClock) Now() time.Time {
+	c.asked.Add(1)
+	return time.Now()
+}
+
+func (k *contract) newLife(t *testing.T) *life {
+	return &life{contract: k, namespace: k.cluster.Namespace(t), stop: func() {}}
+}
+
+func (l *life) create(t *testing.T) {
+	place := func(obj *unstructured.Unstructured) *unstructured.Unstructured {
+		obj = obj.DeepCopy()
+		namespaced, err := l.client().IsObjectNamespaced(obj)
+		must(t, err)
+		if namespaced && (obj.GetNamespace() == "" || obj.GetNamespace() == l.contract.owner.GetNamespace()) {
+			obj.SetNamespace(l.namespace)
+		}
+		return obj
+	}
+	for _, obj := range l.others {
+		must(t, client.IgnoreAlreadyExists(l.client().Create(t.Context(), place(obj), client.FieldValidation(metav1.FieldValidationStrict))))
+	}
+	l.owner = place(l.contract.owner)
+	manifest.Object(l.owner.Object).Map("metadata", "labels")[checkKey] = l.namespace
+	must(t, l.client().Create(t.Context(), l.owner, client.FieldValidation(metav1.FieldValidationStrict)))
+}
+
+// start replaces the running controller with a fresh one, which ends with t.
+func (l *life) start(t *testing.T) {
+	l.run(t, NewTap(l.config))
+}
+
+func (l *life) startCutOff(t *testing.T) <-chan struct{} {
+	tap := NewTap(l.config)
+	cut := tap.CutOffAfter(1)
+	l.run(t, tap)
+	return cut
+}
+
+func (l *life) run(t *testing.T, tap *Tap) {
+	l.stop()
+	l.tap, l.clock = tap, &countingClock{}
+	l.stop = l.cluster.Run(t, tap.Config(), l.controller, formation.Options{
+		Selector: labels.SelectorFromSet(labels.Set{checkKey: l.namespace}), Clock: l.clock,
+	})
+}
+
+// sent leaves out events, which go in the background and may be late.
+func (l *life) sent(keep func(Request) bool) (lines []string) {
+	for _, r := range l.tap.Requests() {
+		if r.Resource != "events" && keep(r) {
+			lines = append(lines, r.String())
+		}
+	}
+	return lines
+}
+
+func (l *life) read(t *testing.T, like *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(like.GroupVersionKind())
+	return live, l.client().Get(t.Context(), client.ObjectKeyFromObject(like), live)
+}
+
+// passes returns once n more passes have run to their end.
+func (l *life) passes(t *testing.T, n int) {
+	for range 2 * (n/2 + 1) { // an even number, to leave no finalizer; a pass has ended when the next begins
+		before := l.clock.asked.Load()
+		must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+			owner, err := l.read(t, l.owner)
+			if err != nil {
+				return err
+			}
+			_ = controllerutil.AddFinalizer(owner, checkKey) || controllerutil.RemoveFinalizer(owner, checkKey)
+			return l.client().Update(t.Context(), owner)
+		}))
+		Eventually(t, func() error {
+			if l.clock.asked.Load() == before {
+				return errors.New("a change to the owner has started no pass")
+			}
+			return nil
+		})
+	}
+}
+
+// conditions returns those that are about the owner's current generation.
+func (l *life) conditions(t *testing.T) ([]metav1.Condition, error) {
+	owner, err := l.read(t, l.owner)
+	if err != nil {
+		return nil, err
+	}
+	var s status.FormationStatus
+	if typed, err := l.client().Scheme().New(owner.GroupVersionKind()); err == nil {
+		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, typed))
+		if holder, ok := typed.(status.FormationStatusInterface); ok {
+			s = *holder.GetStatus()
+			return slices.DeleteFunc(s.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration != owner.GetGeneration() }), nil
+		}
+	}
+	t.Fatalf("the check cannot tell when a %s is Ready, as it does not implement status.FormationStatusInterface", owner.GetKind())
+	return nil, nil
+}
+
+// maxRewrites is more writes to one child than any single step of the check needs.
+const maxRewrites = 12
+
+// failFast ends the check on what no wait will mend.
+func (l *life) failFast(t *testing.T, conditions []metav1.Condition) {
+	t.Helper()
+	writes := map[string]int{}
+	for _, r := range l.tap.Requests() {
+		if r.Code == http.StatusForbidden && r.Resource != "events" {
+			t.Fatalf("the API server forbade %q. If the cause is RBAC, declare the kind in the Definition, or add to its Grants. The owner's conditions: %s", r, describeConditions(conditions))
+		}
+		if r.IsWrite() && r.Code < http.StatusMultipleChoices && r.Subresource == "" && r.Resource != "events" {
+			writes[r.String()]++
+		}
+	}
+	for _, request := range slices.Sorted(maps.Keys(writes)) {
+		if writes[request] > maxRewrites {
+			t.Fatalf("the controller keeps sending %q: Build or a hook gives another result in every pass", request)
+		}
+	}
+	if stalled := meta.FindStatusCondition(conditions, status.ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.Reason != "SecretLost" {
+		t.Fatalf("the owner is stalled: %s: %s", stalled.Reason, stalled.Message)
+	}
+}
+
+func describeConditions(conditions []metav1.Condition) string {
+	if ready := meta.FindStatusCondition(conditions, status.ConditionReady); ready != nil {
+		return fmt.Sprintf("Ready is %s: %s: %s", ready.Status, ready.Reason, ready.Message)
+	}
+	return "there are none yet"
+}
+
+func (l *life) ready(t *testing.T) error {
+	t.Helper()
+	conditions, err := l.conditions(t)
+	if l.failFast(t, conditions); err == nil && !meta.IsStatusConditionTrue(conditions, status.ConditionReady) {
+		return fmt.Errorf("the owner's conditions: %s", describeConditions(conditions))
+	}
+	return err
+}
+
+func (l *life) gone(t *testing.T) error {
+	t.Helper()
+	conditions, err := l.conditions(t)
+	if l.failFast(t, conditions); err == nil {
+		return fmt.Errorf("the owner still exists: %s", describeConditions(conditions))
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// awaitReady also waits for a plan with nothing to do, as status may not have caught up with a change.
+func (l *life) awaitReady(t *testing.T) {
+	t.Helper()
+	Eventually(t, func() error {
+		if err := l.ready(t); err != nil {
+			return err
+		}
+		for _, step := range l.plan(t).Steps {
+			if step.State != status.Ready || step.Done {
+				return fmt.Errorf("%s %s: %s %s", step.Kind.Kind, step.Name, step.Action, step.Message)
+			}
+		}
+		return l.ready(t)
+	})
+	l.passes(t, 1)
+}
+
+func (l *life) awaitGone(t *testing.T) {
+	t.Helper()
+	Eventually(t, func() error { return l.gone(t) })
+}
+
+func (l *life) plan(t *testing.T) formation.Plan {
+	t.Helper()
+	owner, err := l.read(t, l.owner)
+	must(t, err)
+	plan, err := l.controller.Plan(t.Context(), owner, formation.PlanOptions{Reader: l.client(), Scheme: l.client().Scheme(), Mapper: l.client().RESTMapper()})
+	must(t, err)
+	return plan
+}
+
+// learnChildren leaves out those that a hook looks after, and Jobs that their TTL removes.
+func (l *life) learnChildren(t *testing.T) {
+	expires := func(obj *unstructured.Unstructured) bool {
+		return manifest.Object(obj.Object).Get(manifest.Fields("spec", "ttlSecondsAfterFinished")) != nil
+	}
+	l.children = slices.DeleteFunc(l.plan(t).Steps, func(s formation.PlannedStep) bool { return s.Wanted == nil || expires(s.Wanted) })
+	l.names = nil
+	for _, obj := range l.inventory(t) {
+		if obj.GetKind() != "Job" || slices.ContainsFunc(l.children, func(s formation.PlannedStep) bool { return l.nameOf(s.Wanted) == l.nameOf(obj) }) {
+			l.names = append(l.names, l.nameOf(obj))
+		}
+	}
+	slices.Sort(l.names)
+}
+
+// nameOf is the same in every life.
+func (l *life) nameOf(obj *unstructured.Unstructured) string {
+	return strings.ReplaceAll(offline.Describe(obj), l.namespace, "NAMESPACE")
+}
+
+// inventory returns everything in the cluster that is marked as the owner's.
+func (l *life) inventory(t *testing.T) (found []*unstructured.Unstructured) {
+	for _, gvk := range l.kinds {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
+		if err := l.client().List(t.Context(), list, client.MatchingLabels{"formation/managed-by": l.controller.ControllerName()}); !meta.IsNoMatchError(err) {
+			must(t, err)
+		}
+		for i := range list.Items {
+			if strings.Contains(list.Items[i].GetAnnotations()["formation/owner"], string(l.owner.GetUID())) {
+				found = append(found, &list.Items[i])
+			}
+		}
+	}
+	return found
+}
+
+func mergePatch(data []byte) client.Patch { return client.RawPatch(types.MergePatchType, data) }

@@ -1,0 +1,197 @@
+package formationtest
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/input"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/internal/show"
+)
+
+// The files of a case. Users keep them, so none may be renamed.
+const (
+	ownerFile    = "owner.yaml"
+	existingFile = "existing.yaml"
+	objectsFile  = "objects.golden.yaml"
+	planFile     = "plan.golden.txt"
+	errorFile    = "error.golden.txt"
+)
+
+// A flag has to exist before the tests start, and only test binaries should have this one.
+func init() {
+	if testing.Testing() && flag.Lookup("update") == nil {
+		flag.Bool("update", false, "rewrite the golden files")
+	}
+}
+
+func updating() bool {
+	update := flag.Lookup("update")
+	return update != nil && update.Value.String() == "true"
+}
+
+// Golden is [GoldenIn] for the folder testdata.
+func Golden(t *testing.T, controller formation.Controller, opts Options) {
+	t.Helper()
+	GoldenIn(t, "testdata", controller, opts)
+}
+
+// GoldenIn runs the controller over each case folder in dir, as a subtest and with
+// no cluster. Of the options it uses AddToScheme and CRDs. A case has
+//
+//	owner.yaml           the owner, which gets its CRD's defaults and validation
+//	existing.yaml        optionally, the objects that exist: children, and what Build reads
+//
+// and is pinned either by
+//
+//	objects.golden.yaml  the objects that the owner should have
+//	plan.golden.txt      what a pass would do
+//
+// or by error.golden.txt. "go test -update" writes these. A golden file that is
+// missing, differs or is left over fails the case. The folder "fuzz", and those that
+// start with "_" or ".", are no cases.
+//
+// This package defines the flag -update. A test that wants it too calls flag.Lookup.
+func GoldenIn(t *testing.T, dir string, controller formation.Controller, opts Options) {
+	t.Helper()
+	api, err := opts.api()
+	if err != nil {
+		t.Fatal(err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cases := 0
+	for _, entry := range entries {
+		name := entry.Name()
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() || name == "fuzz" || strings.ContainsAny(name[:1], "_.") {
+			continue
+		}
+		cases++
+		t.Run(name, func(t *testing.T) {
+			t.Helper()
+			for _, err := range goldenCase(t, api, controller, filepath.Join(dir, name)) {
+				t.Error(err)
+			}
+		})
+	}
+	if cases == 0 {
+		t.Errorf("%s has no case: make a folder in it with an %s", dir, ownerFile)
+	}
+}
+
+func goldenCase(t *testing.T, api *offline.API, controller formation.Controller, dir string) (errs []error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return []error{err}
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if !slices.Contains([]string{ownerFile, existingFile, objectsFile, planFile, errorFile}, name) && name[0] != '.' && filepath.Ext(name) != ".md" {
+			errs = append(errs, fmt.Errorf("%s is no part of a case, which reads %s and %s: remove or rename it", filepath.Join(dir, name), ownerFile, existingFile))
+		}
+	}
+	got, err := outcome(t, api, controller, dir)
+	if err != nil {
+		return append(errs, err)
+	}
+	for _, name := range [...]string{objectsFile, planFile, errorFile} {
+		content, wanted := got[name]
+		if err := compareGolden(filepath.Join(dir, name), content, wanted); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+// outcome returns the content of the case's golden files. Its error is a mistake in
+// the case itself, which -update must not pin as if it were the point.
+func outcome(t *testing.T, api *offline.API, controller formation.Controller, dir string) (map[string]string, error) {
+	kind, err := api.Learn(controller)
+	if err != nil {
+		return nil, err
+	}
+	owners, err := input.ReadFile(filepath.Join(dir, ownerFile))
+	if err != nil {
+		return nil, err
+	}
+	if len(owners) != 1 || owners[0].Object.GroupVersionKind() != kind {
+		return nil, fmt.Errorf("%s must hold one %s of %s and nothing else: other objects go in %s", filepath.Join(dir, ownerFile), kind.Kind, kind.GroupVersion(), existingFile)
+	}
+	owner := owners[0].Object
+	existing, err := input.ReadFile(filepath.Join(dir, existingFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		offline.AsNew(owner) // its UID and status would speak of children that the case lacks
+	} else if err != nil {
+		return nil, err
+	}
+
+	owners[0].Place = ownerFile // no line, which a comment above would change
+	refusal := api.Admit(t.Context(), owners, metav1.NamespaceDefault)
+	namespace := owner.GetNamespace()
+	if namespace == "" {
+		namespace = metav1.NamespaceDefault
+	}
+	if err := api.Admit(t.Context(), existing, namespace); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	var plan formation.Plan
+	if refusal == nil {
+		plan, refusal = api.Plan(t.Context(), offline.Now(), controller, owner, append(existing, owners[0]))
+	}
+	if refusal != nil {
+		return map[string]string{errorFile: refusal.Error() + "\n"}, nil //nolint:nilerr // it is the outcome
+	}
+	objects, err := show.Objects(plan)
+	return map[string]string{objectsFile: objects, planFile: show.Summary(plan)}, err
+}
+
+func compareGolden(path, got string, wanted bool) error {
+	stored, err := os.ReadFile(path)
+	exists := !errors.Is(err, fs.ErrNotExist)
+	if exists && err == nil {
+		stored, err = input.Text(stored) // a checkout or an editor may have changed line ends and encoding
+	}
+	switch {
+	case !exists && !wanted, exists && wanted && err == nil && strings.TrimRight(string(stored), "\n") == strings.TrimRight(got, "\n"):
+		return nil
+	case updating() && wanted:
+		return os.WriteFile(path, []byte(got), 0o644)
+	case updating():
+		return os.Remove(path)
+	case !wanted:
+		return fmt.Errorf("%s is stale: the case has another outcome now. If that is right, run go test -update", path)
+	case !exists:
+		return fmt.Errorf("%s is missing. If this is right, run go test -update:\n%s", path, got)
+	case err != nil:
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return fmt.Errorf("%s differs. If that is right, run go test -update (-golden +got):\n%s", path, cmp.Diff(string(stored), got))
+}
+
+// ReadFile returns the objects in a YAML or JSON file, unstructured.
+func ReadFile(t testing.TB, path string) []client.Object {
+	t.Helper()
+	documents, err := input.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	objs := make([]client.Object, len(documents))
+	for i, d := range documents {
+		objs[i] = d.Object
+	}
+	return objs
+}

@@ -1,0 +1,125 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/internal/show"
+)
+
+// errDiffers is how diff ends when it has printed differences.
+var errDiffers = errors.New("there are differences")
+
+func (o Operator) diffCommand() *cobra.Command {
+	var (
+		files   fileFlags
+		cluster clusterFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "diff -f FILE",
+		Short: "Show what the operator would change in the cluster",
+		Long: `Show what the operator would create, change, replace and prune if the custom
+resources in the files were applied, and what would wait behind a gate. It only reads.
+
+It exits 0 if nothing would change, 1 if something would, and 2 on an error.`,
+		Example: fmt.Sprintf("  %s diff -f sample.yaml", o.Name),
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := o.load(files.controllers)
+			if err != nil {
+				return err
+			}
+			return p.diff(cmd, files, cluster)
+		},
+	}
+	files.bind(cmd, "the context's")
+	cluster.bind(cmd)
+	return cmd
+}
+
+func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags) error {
+	config, namespace, err := cluster.load()
+	if err != nil {
+		return err
+	}
+	jobs, others, err := p.read(cmd, files, cmp.Or(files.namespace, namespace))
+	if err != nil {
+		return err
+	}
+	for _, d := range others {
+		cmd.PrintErrf("%s: %s is not this operator's to diff: the one in the cluster is read instead\n", d.Place, offline.Describe(d.Object))
+	}
+	ctx := log.IntoContext(cmd.Context(), logr.Discard())
+	c, err := client.New(config, client.Options{Scheme: p.api.Scheme})
+	if err != nil {
+		return err
+	}
+
+	var (
+		errs    []error
+		differs bool
+	)
+	for _, j := range jobs {
+		owner, err := asApplied(ctx, c, j.Object)
+		var plan formation.Plan
+		if err == nil {
+			plan, err = j.controller.Plan(ctx, owner, formation.PlanOptions{Reader: c, Scheme: c.Scheme(), Mapper: c.RESTMapper()})
+		}
+		if err != nil {
+			errs = append(errs, j.Errorf("%w", err))
+		} else if show.Differs(plan) {
+			differs = true
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s", offline.Describe(owner), show.Diff(plan))
+			errs = append(errs, err)
+		}
+	}
+	if err := errors.Join(errs...); err != nil || !differs {
+		return err
+	}
+	return errDiffers
+}
+
+// asApplied returns the owner as it would be once the file is applied: the file's
+// content, under the live one's identity and status.
+func asApplied(ctx context.Context, c client.Reader, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(file.GroupVersionKind())
+	if err := c.Get(ctx, client.ObjectKeyFromObject(file), live); apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return file, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", offline.Describe(file), err)
+	}
+	applied := file.DeepCopy()
+	applied.Object["metadata"], applied.Object["status"] = live.DeepCopy().Object["metadata"], live.Object["status"]
+	if live.Object["status"] == nil {
+		delete(applied.Object, "status")
+	}
+	if !reflect.DeepEqual(applied.Object, live.Object) {
+		applied.SetGeneration(live.GetGeneration() + 1)
+	}
+	applied.SetLabels(overlay(live.GetLabels(), file.GetLabels()))
+	applied.SetAnnotations(overlay(live.GetAnnotations(), file.GetAnnotations()))
+	return applied, nil
+}
+
+func overlay(under, over map[string]string) map[string]string {
+	if under == nil {
+		return over
+	}
+	maps.Copy(under, over)
+	return under
+}

@@ -1,0 +1,89 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/input"
+	"github.com/formation-sdk/formation/internal/offline"
+)
+
+// fileFlags are those of the commands that read owners from files.
+type fileFlags struct {
+	files       []string
+	namespace   string
+	controllers []string
+}
+
+func (f *fileFlags) bind(cmd *cobra.Command, defaultNamespace string) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.files, "filename", "f", nil, "a YAML or JSON file with custom resources, or - for standard input; may be repeated")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of objects that name none (default "+defaultNamespace+")")
+	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to ask (default all)")
+	_ = cmd.MarkFlagRequired("filename") // it is defined just above
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+}
+
+// job is one owner from a file, and a controller for it.
+type job struct {
+	input.Document
+	controller formation.Controller
+}
+
+// read returns the owners in the files, and the other objects.
+func (p *program) read(cmd *cobra.Command, f fileFlags, namespace string) (jobs []job, others []input.Document, err error) {
+	if err := checkNamespace("namespace", namespace); err != nil {
+		return nil, nil, err
+	}
+	var (
+		documents []input.Document
+		errs      []error
+		names     = slices.Clone(f.files)
+	)
+	for i, file := range f.files {
+		var found []input.Document
+		if file == "-" {
+			names[i] = "standard input"
+			found, err = input.Read(names[i], cmd.InOrStdin())
+		} else {
+			found, err = input.ReadFile(file)
+		}
+		documents, errs = append(documents, found...), append(errs, err)
+	}
+	owners := make([]schema.GroupVersionKind, len(p.controllers))
+	var ownerNames []string
+	for i, c := range p.controllers {
+		if owners[i], err = p.api.Learn(c); err != nil {
+			return nil, nil, err
+		}
+		ownerNames = append(ownerNames, owners[i].Kind+" of "+owners[i].GroupVersion().String())
+	}
+	if err := errors.Join(append(errs, p.api.Admit(cmd.Context(), documents, namespace))...); err != nil {
+		return nil, nil, err
+	}
+
+	for _, d := range documents {
+		before, gvk := len(jobs), d.Object.GroupVersionKind()
+		for i, c := range p.controllers {
+			if gvk == owners[i] {
+				offline.AsNew(d.Object)
+				jobs = append(jobs, job{d, c})
+			} else if gvk.GroupKind() == owners[i].GroupKind() {
+				return nil, nil, d.Errorf("%s must be given in version %s, as only a cluster can convert it", offline.Describe(d.Object), owners[i].Version)
+			}
+		}
+		if len(jobs) == before {
+			others = append(others, d)
+		}
+	}
+	if len(jobs) == 0 {
+		return nil, nil, fmt.Errorf("%s: found no %s", strings.Join(names, ", "), strings.Join(ownerNames, " or "))
+	}
+	return jobs, others, nil
+}

@@ -1,0 +1,90 @@
+package cache
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Still fills a Kind by reading instead of watching, for a plan that looks once.
+// The plan can then pretend its writes on it.
+type Still struct {
+	*Kind
+	scheme *runtime.Scheme
+
+	loading sync.Mutex
+	known   sets.Set[client.ObjectKey] // read or pretended already, so a read must not undo it
+}
+
+// NewStill returns an empty picture of what the reader has. Only the spec's GVK,
+// Empty and Indexes are used.
+func NewStill(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTMapper, spec Spec) *Still {
+	k := NewKind(nil, nil, Spec{GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Whole: labels.Everything(), StateChanged: func() {}})
+	k.reader = reader
+	k.start.Do(func() {})
+	mapping, err := mapper.RESTMapping(spec.GVK.GroupKind(), spec.GVK.Version)
+	if err == nil {
+		k.namespaced = mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	}
+	k.setErr(k.whole, err)
+	return &Still{Kind: k, scheme: scheme, known: sets.New[client.ObjectKey]()}
+}
+
+// Load reads one object.
+func (s *Still) Load(ctx context.Context, key client.ObjectKey) error {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	if s.Err() != nil || s.known.Has(key) {
+		return nil
+	}
+	obj := s.New()
+	if err := s.reader.Get(ctx, key, obj); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	s.set(key, obj)
+	return nil
+}
+
+// LoadAll reads a list.
+func (s *Still) LoadAll(ctx context.Context, options *client.ListOptions) error {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	if s.Err() != nil {
+		return nil //nolint:nilerr // the kind's own error is reported by whoever needs it
+	}
+	list, err := s.newList(s.scheme, s.Empty)
+	if err != nil {
+		return err
+	}
+	if !s.Namespaced() {
+		options.Namespace = ""
+	}
+	if err := s.reader.List(ctx, list, options); err != nil {
+		return err
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error {
+		if obj, ok := item.(client.Object); ok && !s.known.Has(client.ObjectKeyFromObject(obj)) {
+			s.set(client.ObjectKeyFromObject(obj), obj)
+		}
+		return nil
+	})
+}
+
+// Pretend makes the picture show obj under the key, or with nil nothing.
+func (s *Still) Pretend(key client.ObjectKey, obj client.Object) {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	s.set(key, obj)
+}
+
+func (s *Still) set(key client.ObjectKey, obj client.Object) {
+	s.known.Insert(key)
+	s.whole.mu.Lock()
+	defer s.whole.mu.Unlock()
+	s.whole.set(key, entry{obj: obj})
+}

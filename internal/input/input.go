@@ -1,0 +1,178 @@
+// Package input reads Kubernetes objects from files as people save them.
+package input
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// The limits are far above any real manifest, and far below what would hurt.
+const (
+	MaxBytes = 32 << 20
+	maxDepth = 200
+	// maxAliased bounds what aliases may expand to, counting a value as its bytes plus 32.
+	maxAliased = MaxBytes
+)
+
+// Document is one object, and where it stands.
+type Document struct {
+	// Place names the file, the document and its line, for errors.
+	Place  string
+	Object *unstructured.Unstructured
+}
+
+// Errorf returns an error that starts with the document's place.
+func (d Document) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", d.Place, fmt.Errorf(format, args...))
+}
+
+// value is a decoded document.
+type value struct {
+	content any
+	line    int
+}
+
+// ReadFile is Read for a file.
+func ReadFile(path string) ([]Document, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := Read(path, file)
+	return documents, errors.Join(err, file.Close())
+}
+
+// Read returns the objects in a stream of YAML or JSON, with those in Lists unpacked.
+func Read(name string, r io.Reader) ([]Document, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("%s: it is over the limit of %d MiB", name, MaxBytes>>20)
+	}
+	text, err := Text(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	values, err := decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: document %d: %w", name, len(values)+1, err)
+	}
+	var (
+		documents []Document
+		errs      []error
+	)
+	for i, v := range values {
+		if v.content != nil {
+			found, err := objects(fmt.Sprintf("%s: document %d (line %d)", name, i+1, v.line), v.content)
+			documents, errs = append(documents, found...), append(errs, err)
+		}
+	}
+	return documents, errors.Join(errs...)
+}
+
+// Text returns a file's content as UTF-8 with no byte-order mark, and with LF line ends.
+func Text(data []byte) ([]byte, error) {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}) || len(data) > 1 && data[0] != 0 && data[1] == 0:
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}) || len(data) > 1 && data[0] == 0 && data[1] != 0:
+		order = binary.BigEndian
+	}
+	if order != nil {
+		if len(data)%2 != 0 {
+			return nil, errors.New("it starts as UTF-16, but has an odd number of bytes")
+		}
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		data = []byte(string(utf16.Decode(units)))
+	}
+	const mark = "\ufeff"
+	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte(mark)), []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\n"+mark), []byte("\n")) // files that were joined with cat
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		line := 1
+		for text := range bytes.Lines(data) {
+			if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+				break
+			}
+			line++
+		}
+		return nil, fmt.Errorf("line %d: it is neither UTF-8 nor UTF-16: save it as UTF-8", line)
+	}
+	return data, nil
+}
+
+// decode returns the documents up to the one with an error.
+func decode(text []byte) ([]value, error) {
+	start := bytes.TrimSpace(text)
+	if len(start) == 0 || start[0] != '{' && start[0] != '[' {
+		return decodeYAML(text)
+	}
+	// JSON has escapes that the YAML parser lacks, and YAML has a style that starts like JSON.
+	values, err := decodeJSON(text)
+	if errors.As(err, new(syntaxError)) {
+		if asYAML, yamlErr := decodeYAML(text); yamlErr == nil || !bytes.HasPrefix(bytes.TrimLeft(start, "[{ \t\n"), []byte(`"`)) {
+			return asYAML, yamlErr
+		}
+	}
+	return values, err
+}
+
+func objects(place string, content any) ([]Document, error) {
+	items, isList := content.([]any)
+	if !isList {
+		fields, ok := content.(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("%s: it is not an object with apiVersion and kind", place)
+		}
+		for _, field := range [...]string{"apiVersion", "kind"} {
+			if text, _ := fields[field].(string); text == "" {
+				return nil, fmt.Errorf("%s: %s is missing, or is not a string", place, field)
+			}
+		}
+		obj := &unstructured.Unstructured{Object: fields}
+		list, hasItems := fields["items"]
+		if !strings.HasSuffix(obj.GetKind(), "List") || !hasItems && obj.GetKind() != "List" {
+			return []Document{{Place: place, Object: obj}}, nil
+		}
+		for field := range fields {
+			if field != "apiVersion" && field != "kind" && field != "metadata" && field != "items" {
+				return nil, fmt.Errorf("%s: a %s has no field %q", place, obj.GetKind(), field)
+			}
+		}
+		if items, ok = list.([]any); !ok && list != nil {
+			return nil, fmt.Errorf("%s: items is not a list", place)
+		}
+	}
+	var (
+		documents []Document
+		errs      []error
+	)
+	for i, item := range items {
+		found, err := objects(fmt.Sprintf("%s, item %d", place, i+1), item)
+		documents, errs = append(documents, found...), append(errs, err)
+	}
+	return documents, errors.Join(errs...)
+}
+
+func repeated(line int, key string) error {
+	return fmt.Errorf("line %d: the field %q is repeated", line, key)
+}
+
+func tooDeep(line int) error {
+	return fmt.Errorf("line %d: it is nested more than %d deep", line, maxDepth)
+}

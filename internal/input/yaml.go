@@ -1,0 +1,171 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func decodeYAML(text []byte) ([]value, error) {
+	var (
+		values []value
+		c      converter
+	)
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return values, nil
+		} else if err != nil {
+			return values, explainYAML(text, err)
+		}
+		root := document.Content[0]
+		content, err := c.convert(root, 0, false)
+		if err != nil {
+			return values, err
+		}
+		values = append(values, value{content, root.Line})
+	}
+}
+
+var (
+	errorLine = regexp.MustCompile(`^line (\d+):`)
+	tabIndent = regexp.MustCompile(`^[ -]*\t`)
+)
+
+// explainYAML names a tab, which the parser reports in several ways, none of them
+// plain, and often for a line before it.
+func explainYAML(text []byte, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	from := 1
+	if m := errorLine.FindStringSubmatch(message); m != nil {
+		from, _ = strconv.Atoi(m[1])
+	} else if !strings.Contains(message, "anchor") {
+		message = "line 1: " + message
+	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; number >= from && tabIndent.Match(line) && (strings.Contains(message, "tab") || strings.Contains(message, "cannot start any token") && number <= from+1) {
+			return fmt.Errorf("line %d: it is indented with a tab, and YAML allows only spaces", number)
+		}
+	}
+	return errors.New(message)
+}
+
+// converter turns nodes into JSON values. It reads scalars as kubectl does, since
+// that is what the cluster would get.
+type converter struct {
+	aliased int
+}
+
+func (c *converter) convert(node *yaml.Node, depth int, aliased bool) (any, error) {
+	if depth > maxDepth {
+		return nil, tooDeep(node.Line)
+	}
+	if aliased {
+		if c.aliased += len(node.Value) + 32; c.aliased > maxAliased {
+			return nil, fmt.Errorf("line %d: its aliases expand to more than %d MiB", node.Line, maxAliased>>20)
+		}
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		return c.convert(node.Alias, depth+1, true)
+	case yaml.MappingNode:
+		return c.mapping(node, depth+1, aliased)
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			var err error
+			if items[i], err = c.convert(item, depth+1, aliased); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	default:
+		return scalar(node)
+	}
+}
+
+func (c *converter) mapping(node *yaml.Node, depth int, aliased bool) (any, error) {
+	fields := make(map[string]any, len(node.Content)/2)
+	var merged []any
+	for pair := range slices.Chunk(node.Content, 2) {
+		content, err := c.convert(pair[1], depth, aliased)
+		if err != nil {
+			return nil, err
+		}
+		if pair[0].ShortTag() == "!!merge" {
+			sources, isList := content.([]any)
+			if !isList {
+				sources = []any{content}
+			}
+			merged = append(merged, sources...)
+			continue
+		}
+		name, err := c.convert(pair[0], depth, aliased)
+		if err != nil {
+			return nil, err
+		}
+		switch name.(type) {
+		case nil, []any, map[string]any:
+			return nil, fmt.Errorf("line %d: a key must be a string", pair[0].Line)
+		}
+		key := fmt.Sprint(name)
+		if _, ok := fields[key]; ok {
+			return nil, repeated(pair[0].Line, key)
+		}
+		fields[key] = content
+	}
+	for _, source := range merged {
+		defaults, ok := source.(map[string]any)
+		if !ok {
+			return nil, fmt.Errorf("line %d: << merges only maps", node.Line)
+		}
+		for key, content := range defaults {
+			if _, ok := fields[key]; !ok {
+				fields[key] = content
+			}
+		}
+	}
+	return fields, nil
+}
+
+func scalar(node *yaml.Node) (any, error) {
+	switch tag := node.ShortTag(); {
+	case tag == "!!str" && node.Style == 0:
+		switch node.Value { // kubectl speaks YAML 1.1
+		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
+			return true, nil
+		case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
+			return false, nil
+		}
+		return node.Value, nil
+	case tag == "!!str" || tag == "!!timestamp" || tag == "!!merge":
+		return node.Value, nil
+	case !strings.HasPrefix(tag, "!!"):
+		return nil, fmt.Errorf("line %d: the tag %s means nothing to Kubernetes", node.Line, tag)
+	}
+	var decoded any
+	if err := node.Decode(&decoded); err != nil {
+		return nil, fmt.Errorf("line %d: the value is not a %s", node.Line, node.ShortTag())
+	}
+	switch number := decoded.(type) {
+	case int:
+		return int64(number), nil
+	case uint64:
+		return float64(number), nil
+	case float64:
+		if math.IsNaN(number) || math.IsInf(number, 0) {
+			return nil, fmt.Errorf("line %d: %s is not a number that JSON has", node.Line, node.Value)
+		}
+		return normalNumber(number), nil
+	}
+	return decoded, nil
+}

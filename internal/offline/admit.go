@@ -1,0 +1,200 @@
+// Package offline stands in for the API server where there is none: it admits
+// objects from files as the server would, and lets a plan read them.
+package offline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/crds"
+	"github.com/formation-sdk/formation/internal/input"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// API is what an operator knows about kinds without a cluster.
+type API struct {
+	Scheme *runtime.Scheme
+	Mapper *kinds.Mapper
+	CRDs   []crds.File
+
+	schemas  map[schema.GroupVersionKind]*crdSchema // compiled on first use
+	declared []schema.GroupVersionKind
+}
+
+// NewAPI returns the built-in kinds, and those that addToScheme and the CRDs add.
+func NewAPI(addToScheme func(*runtime.Scheme) error, files []crds.File) (*API, error) {
+	a := &API{Scheme: kinds.NewScheme(), Mapper: kinds.NewMapper(), CRDs: files, schemas: map[schema.GroupVersionKind]*crdSchema{}}
+	err := apiextensionsv1.AddToScheme(a.Scheme)
+	if err == nil && addToScheme != nil {
+		err = addToScheme(a.Scheme)
+	}
+	for _, file := range files {
+		spec := file.CRD.Spec
+		a.Mapper.Add(schema.GroupKind{Group: spec.Group, Kind: spec.Names.Kind}, spec.Names.Plural, spec.Scope == apiextensionsv1.ClusterScoped)
+	}
+	return a, err
+}
+
+// Learn returns the kind of a controller's owners. It also makes known the kinds that
+// the controller declares with neither a Go type nor a CRD, which are admitted as they are.
+func (a *API) Learn(controller formation.Controller) (schema.GroupVersionKind, error) {
+	owner, others, err := controller.Kinds(a.Scheme)
+	a.declared = append(append(a.declared, owner), others...)
+	return owner, err
+}
+
+// Admit gives the documents a namespace and their CRD's defaults, and checks them.
+// It reports all the mistakes.
+func (a *API) Admit(ctx context.Context, documents []input.Document, namespace string) error {
+	var errs []error
+	seen := map[string]string{}
+	for _, d := range documents {
+		problems := a.admit(ctx, d.Object, namespace)
+		name := Describe(d.Object)
+		key := d.Object.GroupVersionKind().Group + "/" + name
+		if first, ok := seen[key]; ok && len(problems) == 0 {
+			problems = append(problems, "it is also in "+first)
+		}
+		seen[key] = d.Place
+		for _, problem := range problems {
+			errs = append(errs, d.Errorf("%s: %s", name, problem))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Describe names an object as messages do.
+func Describe(obj *unstructured.Unstructured) string {
+	return strings.TrimSpace(obj.GetKind() + " " + strings.Trim(obj.GetNamespace()+"/"+obj.GetName(), "/"))
+}
+
+func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespace string) []string {
+	gvk := obj.GroupVersionKind()
+	crd, err := a.schemaOf(gvk)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	typed, _ := a.Scheme.New(gvk)
+	if crd == nil && typed == nil && !slices.Contains(a.declared, gvk) {
+		return []string{fmt.Sprintf("the kind %q of %q is unknown%s", obj.GetKind(), obj.GetAPIVersion(), a.suggest(gvk))}
+	}
+
+	var holder struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+	}
+	if problems := decodeStrictly(map[string]any{"metadata": obj.Object["metadata"]}, &holder); problems != nil {
+		return problems
+	}
+	mapping, _ := a.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	namespaced := mapping.Scope == meta.RESTScopeNamespace
+	if holder.Metadata.Namespace = cmp.Or(holder.Metadata.Namespace, namespace); !namespaced {
+		holder.Metadata.Namespace = ""
+	}
+	obj.Object["metadata"] = manifest.Object(obj.Object).Map("metadata")
+	obj.SetNamespace(holder.Metadata.Namespace)
+	problems := describe(validation.ValidateObjectMeta(&holder.Metadata, namespaced, nameRule(gvk.GroupKind()), field.NewPath("metadata")))
+
+	if crd != nil {
+		return append(problems, crd.admit(ctx, obj)...)
+	}
+	if typed != nil {
+		problems = append(problems, decodeStrictly(obj.Object, typed)...)
+	}
+	if secret, ok := typed.(*corev1.Secret); ok && problems == nil && len(secret.StringData) > 0 {
+		folded, _ := manifest.New(secret, gvk) // it has just been decoded
+		obj.Object["data"] = folded["data"]
+		delete(obj.Object, "stringData")
+	}
+	return problems
+}
+
+func nameRule(kind schema.GroupKind) validation.ValidateNameFunc {
+	return func(name string, prefix bool) []string {
+		if err := kinds.CheckName(kind, name); err != nil && !prefix {
+			return []string{strings.TrimPrefix(err.Error(), "invalid name: ")}
+		}
+		return nil
+	}
+}
+
+func describe(errs field.ErrorList) []string {
+	var problems []string
+	for _, err := range errs {
+		problems = append(problems, strings.TrimPrefix(err.Error(), "<nil>: "))
+	}
+	slices.Sort(problems) // the validators go through maps
+	return problems
+}
+
+// decodeStrictly passes over unknown fields of the status, which a newer server may have written.
+func decodeStrictly(content map[string]any, into any) []string {
+	data, err := json.Marshal(content)
+	if err != nil {
+		return []string{err.Error()}
+	}
+	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+	if err != nil {
+		return []string{strings.TrimPrefix(err.Error(), "json: ")}
+	}
+	var problems []string
+	for _, err := range unknown {
+		if !strings.Contains(err.Error(), `field "status.`) {
+			problems = append(problems, err.Error())
+		}
+	}
+	return problems
+}
+
+// suggest names the operator's own kinds, or the version in which the kind is known.
+func (a *API) suggest(gvk schema.GroupVersionKind) string {
+	var own, alike []string
+	for _, file := range a.CRDs {
+		for _, version := range file.CRD.Spec.Versions {
+			own = append(own, fmt.Sprintf("%s of %s/%s", file.CRD.Spec.Names.Kind, file.CRD.Spec.Group, version.Name))
+		}
+	}
+	for known := range a.Scheme.AllKnownTypes() {
+		if strings.EqualFold(known.Kind, gvk.Kind) && (known.Version == "v1" || !kinds.BuiltIn(known.Group)) {
+			alike = append(alike, known.Kind+" of "+known.GroupVersion().String())
+		}
+	}
+	if slices.Sort(alike); alike == nil {
+		alike = own
+	}
+	if alike == nil {
+		return ""
+	}
+	return " (there is: " + strings.Join(alike, ", ") + ")"
+}
+
+// AsNew takes from an owner what only a cluster can have given it, so that the
+// output of kubectl get means the same as the file that was applied.
+func AsNew(owner *unstructured.Unstructured) {
+	metadata := manifest.Object(owner.Object).Map("metadata")
+	for name := range metadata {
+		if name != "name" && name != "namespace" && name != "labels" && name != "annotations" {
+			delete(metadata, name)
+		}
+	}
+	unstructured.RemoveNestedField(owner.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	delete(owner.Object, "status")
+	owner.SetGeneration(1)
+}

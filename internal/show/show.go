@@ -1,0 +1,146 @@
+// Package show writes plans out: as the objects that are wanted, as what would
+// change, and as a graph. The first two forms are in users' golden files, so they
+// must not change.
+package show
+
+import (
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/tree"
+	"github.com/formation-sdk/formation/status"
+)
+
+func name(step formation.PlannedStep) string {
+	return step.Kind.Kind + " " + strings.TrimPrefix(step.Namespace+"/"+step.Name, "/")
+}
+
+// Objects returns the wanted objects as YAML documents, in order.
+func Objects(plan formation.Plan) (string, error) {
+	var b strings.Builder
+	for _, step := range plan.Steps {
+		switch {
+		case step.Action == formation.ActionOpaque:
+			fmt.Fprintf(&b, "# group: %s\n# %s is left to its Reconcile hook\n", tree.Printable(step.Group), tree.Printable(name(step)))
+		case step.Wanted != nil:
+			document, err := yaml.Marshal(step.Wanted.Object)
+			if err != nil {
+				return "", fmt.Errorf("%s: %w", name(step), err)
+			}
+			fmt.Fprintf(&b, "---\n# group: %s\n%s", tree.Printable(step.Group), document)
+		}
+	}
+	return b.String(), nil
+}
+
+// Differs reports whether the cluster is not as the plan wants it.
+func Differs(plan formation.Plan) bool {
+	for _, step := range plan.Steps {
+		if pending(step) || step.Blocked {
+			return true
+		}
+	}
+	return false
+}
+
+// pending is false for an unwanted child that is frozen, and so stays.
+func pending(step formation.PlannedStep) bool {
+	return step.Action != formation.ActionNone && step.Action != formation.ActionOpaque && (step.Done || step.State != status.Ready)
+}
+
+// Summary returns a line for every child, and one for each field that would change.
+// It gives reasons and no messages, so that a better wording breaks no golden file.
+func Summary(plan formation.Plan) string {
+	return text(plan, func(step formation.PlannedStep) (string, bool) {
+		switch {
+		case pending(step) && !step.Done:
+			return "held: " + step.Reason, true
+		case step.Done && step.Action == formation.ActionDelete:
+			return "", true
+		}
+		return state(step.Health), true
+	}) + "result: " + state(plan.Health) + "\n"
+}
+
+func state(health formation.Health) string {
+	if health.Reason == "" || health.Reason == string(health.State) {
+		return string(health.State)
+	}
+	return string(health.State) + ": " + health.Reason
+}
+
+// Diff returns only what would change, and what holds that back.
+func Diff(plan formation.Plan) string {
+	if !Differs(plan) {
+		return ""
+	}
+	return text(plan, func(step formation.PlannedStep) (string, bool) {
+		switch {
+		case step.Done:
+			return "", true
+		case pending(step) || step.Blocked:
+			return step.Message, true
+		case step.Action == formation.ActionOpaque:
+			return "its Reconcile hook decides", true
+		}
+		return step.Message, step.State != status.Ready
+	})
+}
+
+func text(plan formation.Plan, remark func(formation.PlannedStep) (text string, show bool)) string {
+	var (
+		b       strings.Builder
+		heading string
+	)
+	line := func(format string, args ...any) { b.WriteString(tree.Printable(fmt.Sprintf(format, args...)) + "\n") }
+	for _, step := range plan.Steps {
+		note, show := remark(step)
+		if !show {
+			continue
+		}
+		next := "group " + step.Group + ":"
+		if step.Group == "" {
+			next = "no longer wanted:"
+		}
+		if next != heading {
+			heading = next
+			line("%s", heading)
+		}
+		if note != "" {
+			note = " (" + note + ")"
+		}
+		line("  %-9s %s%s", verb(step), name(step), note)
+		for _, change := range step.Changes {
+			switch {
+			case change.From == "":
+				line("      + %s: %s", change.Path, change.To)
+			case change.To == "":
+				line("      - %s: %s", change.Path, change.From)
+			default:
+				line("      ~ %s: %s -> %s", change.Path, change.From, change.To)
+			}
+		}
+	}
+	return b.String()
+}
+
+func verb(step formation.PlannedStep) string {
+	switch {
+	case step.Blocked:
+		return "! blocked"
+	case step.Action == formation.ActionOpaque:
+		return "? opaque"
+	case !pending(step):
+		return "= keep"
+	case step.Action == formation.ActionCreate:
+		return "+ create"
+	case step.Action == formation.ActionDelete:
+		return "- prune"
+	case step.Action == formation.ActionReplace:
+		return "* replace"
+	}
+	return "~ " + strings.ToLower(string(step.Action))
+}
