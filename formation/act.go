@@ -35,8 +35,8 @@ func (p *pass) act(ctx context.Context, c *child, o observation, action Action) 
 		return p.create(ctx, c, o)
 	case action == ActionReplace:
 		return nil, p.makeRoom(ctx, c, o)
-	case action == ActionMark || c.onChange == CreateOnly:
-		return p.patchMark(ctx, c, o)
+	case action == ActionMark || o.sealed:
+		return p.patchMark(ctx, c, o, action)
 	case o.edited != nil:
 		return p.patchEdited(ctx, c, o)
 	}
@@ -51,7 +51,7 @@ func (p *pass) finish(c *child, o observation, obj manifest.Object) manifest.Obj
 		annotations[immutableKey] = c.immutableDigests(o.want.Without(c.ignored))
 	}
 	p.setMark(obj, o.mark)
-	c.fillGenerated(obj, o.generate)
+	c.fillGenerated(obj, o)
 	p.secrets.note(c.id.kind, &unstructured.Unstructured{Object: obj})
 	return obj
 }
@@ -81,7 +81,7 @@ func (p *pass) update(ctx context.Context, c *child, o observation) (client.Obje
 		return nil, err
 	}
 	body := o.want.Plain()
-	for _, path := range c.yielded {
+	for _, path := range o.yielded {
 		var value any
 		if owners.MustCarry(path) {
 			value = live.Get(path)
@@ -166,12 +166,16 @@ func lockedPatch(before, after client.Object) (client.Patch, error) {
 	return client.RawPatch(types.MergePatchType, data), err
 }
 
-func (p *pass) patchMark(ctx context.Context, c *child, o observation) (client.Object, error) {
+func (p *pass) patchMark(ctx context.Context, c *child, o observation, action Action) (client.Object, error) {
 	marked, err := manifest.Decode(o.live)
 	if err != nil {
 		return nil, err
 	}
 	p.setMark(marked, o.mark)
+	if action != ActionMark { // all that there is to repair in a sealed object
+		c.fillGenerated(marked, o)
+		p.secrets.note(c.id.kind, &unstructured.Unstructured{Object: marked})
+	}
 	if o.releases {
 		marked.Set(ttlPath(), c.ttl)
 	}

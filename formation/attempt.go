@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // maxRounds bounds how often one pass goes back to one child.
@@ -16,7 +17,7 @@ var errFutile = errors.New("the write would change nothing")
 // attempt sends one write for a child, unless the same write has failed and is not
 // yet due again: passes follow events, so only this keeps a retry from running hot.
 // It returns again if the cache proved stale and has been corrected.
-func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, action Action, hash string, write func() error) (again bool, problem error) {
+func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, seen client.Object, action Action, hash string, write func() error) (again bool, problem error) {
 	if m.retry.action != action || m.retry.hash != hash {
 		m.retry = retry{action: action, hash: hash}
 	}
@@ -31,8 +32,11 @@ func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, action 
 	case errors.Is(err, errFutile) || p.outdated.Load():
 		return false, err
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && action != ActionCreate:
-		p.metrics.countFailure(id.kind, action, "Conflict")
-		if _, err = p.caches[id.kind].Refresh(ctx, id.key); err == nil {
+		// If nothing has changed, the conflict is somebody's way of saying no.
+		if live, readErr := p.caches[id.kind].Refresh(ctx, id.key); readErr != nil {
+			err = readErr
+		} else if version(live) != version(seen) {
+			p.metrics.countFailure(id.kind, action, "Conflict")
 			return true, nil
 		}
 	}
@@ -47,6 +51,13 @@ func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, action 
 		p.logger.Info("Write failed", "action", action, "child", id.String(), "reason", health.Reason, "message", health.Message)
 	}
 	return false, verdict{health}
+}
+
+func version(obj client.Object) string {
+	if obj == nil {
+		return ""
+	}
+	return obj.GetResourceVersion()
 }
 
 func (p *pass) keepsChanging() Health {

@@ -192,6 +192,23 @@ func TestRefusedChildIsExplainedAndRetriedWithBackOff(t *testing.T) {
 	}
 }
 
+func TestConflictThatIsARefusalIsShownAndBacksOff(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	r.options.Clock = clocktesting.NewFakeClock(time.Now())
+	r.prepare = func(tap *formationtest.Tap) {
+		tap.Intercept(func(q formationtest.Request) error {
+			if q.Verb == "apply" {
+				return apierrors.NewConflict(schema.GroupResource{Resource: q.Resource}, q.Name, errors.New("the host is taken"))
+			}
+			return nil
+		})
+	}
+	r.want(res(configMap("a")))
+	r.awaitReconciling("Retrying", "ConfigMap "+r.ns+"/a", "the host is taken")
+	r.passes(3)
+	r.assertChildWrites("apply configmaps a")
+}
+
 func TestKindThatMayNotBeWatchedIsReportedAndPickedUp(t *testing.T) {
 	r := newRig(t, &corev1.ConfigMap{}, &corev1.Secret{})
 	r.want(res(configMap("dropped")))

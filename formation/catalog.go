@@ -280,13 +280,18 @@ func (c *catalog) declareTrigger(trigger Trigger) error {
 // declareConsulted adds the kinds that the engine's own guarantees need.
 func (c *catalog) declareConsulted() error {
 	var consulted []client.Object
-	if c.find(kinds.Secret).is(useOwn) && c.find(kinds.StatefulSet).is(useOwn) {
+	if c.find(kinds.Secret).is(useOwn) && slices.ContainsFunc(c.declared, mayMountClaims) {
 		consulted = append(consulted, &corev1.PersistentVolumeClaim{}) // has a lost password data to guard?
 	}
 	if c.find(kinds.Claim).is(useOwn) {
 		consulted = append(consulted, &storagev1.StorageClass{}) // does a claim wait for its consumer?
 	}
 	return c.declareAll("built-in kinds", consulted, useConsult)
+}
+
+func mayMountClaims(d *declaration) bool {
+	kind := d.gvk.GroupKind()
+	return d.is(useOwn) && (kinds.MakesPods(kind) || kind == kinds.Pod || !kinds.BuiltIn(kind.Group))
 }
 
 // names lists the kinds of a use, for a message.

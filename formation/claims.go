@@ -21,9 +21,8 @@ type consumer struct {
 	workload *child
 	// templates are the prefixes of a StatefulSet's claims, before the ordinal.
 	templates []string
-	// later are the claims that the formation makes only after the Secret, and
-	// mounted are all that the workload mounts by name.
-	later, mounted []string
+	// mounted are the claims that the workload mounts by name.
+	mounted []string
 }
 
 func (p *pass) guardClaims(secret, workload *child, uses []manifest.Use) {
@@ -39,8 +38,11 @@ func (p *pass) guardClaims(secret, workload *child, uses []manifest.Use) {
 			continue
 		}
 		c.mounted = append(c.mounted, use.Name)
-		if claim := p.wanted[workload.beside(kinds.Claim, use.Name)]; claim != nil && claim.need(secret) == nil {
-			c.later = append(c.later, use.Name)
+		if claim := p.wanted[workload.beside(kinds.Claim, use.Name)]; claim != nil {
+			claim.guards = append(claim.guards, secret)
+			if claim.order == secret.order {
+				claim.needs = append(claim.needs, secret) // so that one write makes it and marks it
+			}
 		}
 	}
 	if len(c.templates)+len(c.mounted) > 0 {
@@ -48,60 +50,76 @@ func (p *pass) guardClaims(secret, workload *child, uses []manifest.Use) {
 	}
 }
 
-// guardedClaim returns a claim that was in use with the Secret's earlier values, if
-// there is one. A claim that merely exists proves nothing: it may be a user's empty
-// one, or the Secret may be new to a workload that has run for years.
-func (p *pass) guardedClaim(ctx context.Context, secret *child) (string, error) {
-	for _, c := range secret.consumers {
-		live, err := c.workload.cache.Refresh(ctx, c.workload.id.key)
-		if err != nil {
-			return "", err
-		}
-		names := c.later
-		if live != nil {
-			tree, err := manifest.Decode(live)
-			if err != nil {
-				return "", err
+// guardsOf returns the GuardedBy of a claim's mark. A name that is there stays: it
+// matters just when its Secret is gone.
+func (p *pass) guardsOf(claim *child, live client.Object) string {
+	var names []string
+	if live != nil {
+		m, _ := claim.memory.markOf(claim.id, live)
+		names = strings.Fields(m.GuardedBy)
+	}
+	for _, secret := range claim.guards {
+		p.watch(readOf(secret.id), nil)
+		if found := secret.cache.Peek(secret.id.key); found != nil {
+			if standing, _ := p.standingOf(secret.id, found); standing == ours || standing == returning {
+				names = append(names, secret.id.key.Name)
 			}
-			if !slices.ContainsFunc(tree.Uses(c.workload.id.kind), func(u manifest.Use) bool {
-				return u.Kind == kinds.Secret && u.Name == secret.id.key.Name
-			}) {
-				continue
-			}
-			names = c.mounted
-		}
-		if claim, err := p.findClaim(ctx, secret.id.key.Namespace, names, c.templates); claim != "" || err != nil {
-			return claim, err
 		}
 	}
-	return "", nil
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " ")
 }
 
-func (p *pass) findClaim(ctx context.Context, namespace string, names, templates []string) (string, error) {
-	if len(names)+len(templates) == 0 {
-		return "", nil
+// guardedData names a claim that was in use with the Secret's earlier values, and its
+// workload. A claim that merely exists proves nothing: it may be a user's empty one,
+// or the Secret may be new to a workload that has run for years. Known says that the
+// owner has had the Secret.
+func (p *pass) guardedData(ctx context.Context, secret *child, known bool) (claim string, workload identity, err error) {
+	if len(secret.consumers) == 0 {
+		return "", workload, nil
 	}
-	if p.caches[kinds.Claim] == nil { // we may not look, so what a workload mounts is taken to exist
-		return append(names, templates...)[0], nil
-	}
-	p.readers.add(p.memory, p.number, read{kind: kinds.Claim, namespace: namespace}, nil)
+	p.readers.add(p.memory, p.number, read{kind: kinds.Claim, namespace: secret.id.key.Namespace}, nil)
 	claims := &metav1.PartialObjectMetadataList{}
 	claims.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kinds.Claim.Kind + "List"))
-	if err := p.reader.List(ctx, claims, client.InNamespace(namespace)); err != nil {
-		return "", err
+	if err := p.reader.List(ctx, claims, client.InNamespace(secret.id.key.Namespace)); err != nil {
+		return "", workload, err
 	}
-	for _, claim := range claims.Items {
-		fromTemplate := slices.ContainsFunc(templates, func(prefix string) bool {
-			ordinal, ok := strings.CutPrefix(claim.Name, prefix)
-			_, err := strconv.ParseUint(ordinal, 10, 32)
-			return ok && err == nil
-		})
-		if fromTemplate || slices.Contains(names, claim.Name) {
-			_, err := p.consult(ctx, kinds.Claim) // to be woken if the claim is deleted
-			return claim.Name, err
+	for _, c := range secret.consumers {
+		exists, uses, err := c.usesLive(ctx, secret)
+		if err != nil {
+			return "", workload, err
+		}
+		for i, claim := range claims.Items {
+			m, _ := markOf(secret.beside(kinds.Claim, claim.Name), &claims.Items[i])
+			mounted := slices.Contains(c.mounted, claim.Name)
+			if mounted && (uses || known || slices.Contains(strings.Fields(m.GuardedBy), secret.id.key.Name)) ||
+				c.fromTemplate(claim.Name) && (uses || known || !exists) {
+				_, err := p.consult(ctx, kinds.Claim) // to be woken if the claim is deleted
+				return claim.Name, c.workload.id, err
+			}
 		}
 	}
-	return "", nil
+	return "", workload, nil
+}
+
+// usesLive reports whether the workload exists, and whether it uses the Secret as it runs now.
+func (c consumer) usesLive(ctx context.Context, secret *child) (exists, uses bool, err error) {
+	live, err := c.workload.cache.Refresh(ctx, c.workload.id.key)
+	if live == nil {
+		return false, false, err
+	}
+	tree, err := manifest.Decode(live)
+	return true, slices.ContainsFunc(tree.Uses(c.workload.id.kind), func(u manifest.Use) bool {
+		return u.Kind == kinds.Secret && u.Name == secret.id.key.Name
+	}), err
+}
+
+func (c consumer) fromTemplate(claim string) bool {
+	return slices.ContainsFunc(c.templates, func(prefix string) bool {
+		ordinal, ok := strings.CutPrefix(claim, prefix)
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return ok && err == nil
+	})
 }
 
 // awaitsConsumer reports whether a claim is pending only because no pod uses it yet.

@@ -19,7 +19,8 @@ type child struct {
 	id          identity
 	displayType string
 	group       string
-	order       int
+	order       int // the position of its group
+	rank        int // the order in its mark
 	cache       *cache.Kind
 	memory      *childMemory
 	// unavailable is set if the kind cannot be watched. Its scope is then a guess.
@@ -33,6 +34,7 @@ type child struct {
 	inputs    []input
 	needs     []*child   // members of the same group that go first
 	consumers []consumer // of a generated Secret
+	guards    []*child   // the generated Secrets that guard a claim
 }
 
 type hooks struct {
@@ -73,6 +75,7 @@ func (p *pass) compile(f *Formation) ([][]*child, error) {
 			errs = append(errs, within(c.id.String(), p.link(c)))
 		}
 	}
+	p.rank(compiled)
 	return compiled, errors.Join(errs...)
 }
 
@@ -128,7 +131,12 @@ func (p *pass) compileChild(c *child, r Resource) error {
 	if provider := hook[PolicyProvider](r); provider != nil {
 		policy = provider.Policy()
 	}
-	return errors.Join(checkMetadata(obj, c.id.key.Name), c.resolve(policy))
+	err = errors.Join(checkMetadata(obj, c.id.key.Name), c.resolve(policy))
+	if c.ttl != nil && (p.solo || !p.keepsStatus()) {
+		err = errors.Join(err, errors.New("spec.ttlSecondsAfterFinished: the Job would run again each time it expired, "+
+			"as only a whole formation of an owner with a FormationStatus records that it has run"))
+	}
+	return err
 }
 
 // place settles the child's namespace.
@@ -180,7 +188,10 @@ func checkMetadata(obj client.Object, name string) error {
 func (p *pass) wantedMark(c *child, live client.Object) mark {
 	m := mark{
 		Controller: p.name, Owner: p.self.ref(), UID: p.owner.GetUID(),
-		Child: c.id.ref(), Order: c.order, Origin: p.origin,
+		Child: c.id.ref(), Order: c.rank, Origin: p.origin,
+	}
+	if c.id.kind == kinds.Claim {
+		m.GuardedBy = p.guardsOf(c, live)
 	}
 	if p.origin == fromFinalize && live != nil {
 		if existing, ok := markOf(c.id, live); ok && existing.UID == m.UID {
@@ -188,9 +199,9 @@ func (p *pass) wantedMark(c *child, live client.Object) mark {
 		}
 	}
 	switch namespace := p.owner.GetNamespace(); {
-	case c.retain:
+	case c.onRemoval == Retain, c.onRemoval == "" && live != nil && live.GetAnnotations()[generatedKey] != "":
 		m.Lifetime = retained
-	case namespace != "" && namespace != c.id.key.Namespace:
+	case c.onRemoval == DeleteAfterFinalize, namespace != "" && namespace != c.id.key.Namespace:
 		m.Lifetime = byFinalizer
 	case p.origin == fromFinalize:
 		m.Lifetime = byFinalizer // a foreground deletion would collect it before it has run

@@ -43,8 +43,8 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 		return false
 	}
 	d := decide(c.rules, o, p.owner.GetUID())
-	if d.action != ActionNone && !step.Done {
-		step.Action = d.action
+	if d.action != ActionNone && (!step.Done || step.Action == ActionMark) {
+		step.Action, step.Done = d.action, false
 	}
 	if p.rehearsal != nil {
 		if o.pretended, err = p.pretend(c, o, d); err != nil {
@@ -64,7 +64,7 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 		if o.live == nil || o.standing != ours || !o.misMarked || p.readOnly {
 			return false
 		}
-		// Its content waits. What keeps it from being lost or collected cannot.
+		// Its content waits. What keeps it from being lost cannot.
 		_, again, _ = p.write(ctx, c, o, ActionMark)
 		return again
 	case p.readOnly:
@@ -96,7 +96,10 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 		c.memory.record.finished = false
 		return true
 	}
-	o.changed = false
+	if d.action == ActionMark && o.exposed && problem == nil {
+		return true
+	}
+	o.changed = o.changed && d.action == ActionMark
 	step.Health = p.settle(ctx, c, o, live)
 	return false
 }
@@ -106,7 +109,7 @@ func (p *pass) write(ctx context.Context, c *child, o observation, action Action
 		live, problem = rehearseWrite(o, action)
 		return live, false, problem
 	}
-	again, problem = p.attempt(ctx, c.id, c.memory, action, o.hash, func() (err error) {
+	again, problem = p.attempt(ctx, c.id, c.memory, o.live, action, o.hash, func() (err error) {
 		live, err = p.act(ctx, c, o, action)
 		if apierrors.IsInvalid(err) && len(o.immutable) > 0 && refusedAsImmutable(err) {
 			// The API server does not always say which field it means.
@@ -115,16 +118,6 @@ func (p *pass) write(ctx context.Context, c *child, o observation, action Action
 		return err
 	})
 	return live, again, problem
-}
-
-func immutableChange(o observation) error {
-	return verdict{failed(reasonImmutable, "%s cannot change in place: undo the change, delete the object, or give it the policy Replace",
-		strings.Join(o.immutable, ", "))}
-}
-
-func refusedAsImmutable(err error) bool {
-	text := err.Error()
-	return strings.Contains(text, "immutable") || strings.Contains(text, "Forbidden") || strings.Contains(text, "not change")
 }
 
 func (p *pass) unobserved(c *child, o observation, gate string, err error) Health {
@@ -204,10 +197,10 @@ func (p *pass) settle(ctx context.Context, c *child, o observation, live client.
 	if health.State == status.Ready {
 		health = p.askConverged(ctx, c)
 	}
-	if !o.changed || c.onChange == CreateOnly {
-		c.memory.record = record{hash: o.recordHash, finished: c.ttl != nil && health.State == status.Ready}
+	if (!o.changed || o.sealed) && (!o.frozen || o.standing == ours) {
+		c.memory.record = record{hash: o.recordHash, uid: live.GetUID(), finished: c.ttl != nil && health.State == status.Ready}
 	}
-	if frozen(live) && health.State == status.Ready {
+	if o.frozen && health.State == status.Ready {
 		health.Reason, health.Message = reasonFrozen, "it is frozen by the annotation "+UpdateKey
 	}
 	return health
@@ -290,7 +283,7 @@ func (p *pass) delegate(ctx context.Context, c *child, gate string, step *Step) 
 		step.Health = p.askConverged(ctx, c)
 		return
 	}
-	_, problem := p.attempt(ctx, c.id, c.memory, ActionOpaque, fmt.Sprint(p.owner.GetGeneration()), func() error {
+	_, problem := p.attempt(ctx, c.id, c.memory, nil, ActionOpaque, fmt.Sprint(p.owner.GetGeneration()), func() error {
 		err := guard(func() (err error) {
 			step.Done, err = c.reconcile.Reconcile(ctx, p.hookClient(), cache.Copy(p.owner))
 			return err

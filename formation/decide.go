@@ -23,6 +23,8 @@ func decide(r rules, o observation, owner types.UID) decision {
 	switch {
 	case o.live == nil:
 		return decideMissing(r, o)
+	case o.live.GetDeletionTimestamp() != nil && expired(r, o):
+		return decision{verdict: finished()}
 	case o.live.GetDeletionTimestamp() != nil:
 		return decision{verdict: terminating(o.live)}
 	case o.standing == leftover:
@@ -32,7 +34,11 @@ func decide(r rules, o observation, owner types.UID) decision {
 	case !o.manageable():
 		return decision{verdict: failed(reasonNotOwned,
 			"it exists and was not made for this owner, so it is left alone: remove it, or hand it over with the annotation %s=%s", AdoptKey, owner)}
-	case frozen(o.live):
+	case o.exposed: // before anything that could be held back or refused
+		return decision{action: ActionMark}
+	case o.frozen && o.changed && !o.tampered && !o.sealed:
+		return decision{verdict: waiting(reasonFrozen, "a change is held back by its annotation %s", UpdateKey)}
+	case o.frozen:
 		return decision{}
 	case o.lostFor != "":
 		return decision{verdict: secretLost(o, owner)}
@@ -40,9 +46,9 @@ func decide(r rules, o observation, owner types.UID) decision {
 		return decision{action: ActionReplace, fresh: true}
 	case o.standing != ours:
 		return decision{action: ActionAdopt, fresh: o.standing == unowned || o.changed}
-	case o.changed && r.onChange != CreateOnly:
+	case o.changed && !o.tampered && !o.sealed:
 		return decision{action: ActionUpdate, fresh: true}
-	case len(o.drift) > 0 && r.onChange != CreateOnly:
+	case len(o.drift) > 0 || o.tampered && !o.sealed:
 		return decision{action: ActionRepair}
 	case o.misMarked || o.releases:
 		return decision{action: ActionMark}
@@ -51,14 +57,22 @@ func decide(r rules, o observation, owner types.UID) decision {
 }
 
 func decideMissing(r rules, o observation) decision {
-	known := o.record.hash == o.recordHash
 	switch {
 	case o.lostFor != "":
 		return decision{verdict: secretLost(o, o.mark.UID)}
-	case known && o.record.finished && r.ttl != nil:
-		return decision{verdict: Health{State: status.Ready, Reason: reasonFinished, Message: "it succeeded, and has been removed"}}
+	case expired(r, o):
+		return decision{verdict: finished()}
 	}
-	return decision{action: ActionCreate, fresh: !known}
+	return decision{action: ActionCreate, fresh: o.record.hash != o.recordHash}
+}
+
+// expired reports whether a Job that is going or gone has done what is wanted of it.
+func expired(r rules, o observation) bool {
+	return r.ttl != nil && o.record.finished && o.record.hash == o.recordHash
+}
+
+func finished() Health {
+	return Health{State: status.Ready, Reason: reasonFinished, Message: "it succeeded, and its TTL has run out"}
 }
 
 func terminating(live client.Object) Health {
@@ -76,6 +90,6 @@ func secretLost(o observation, owner types.UID) Health {
 		restore = "restore the Secret (one made by hand needs the annotation " + AdoptKey + "=" + string(owner) + ")"
 	}
 	return failed(reasonSecretLost,
-		"the generated %s is lost, and a new one would not open the data in claim %s: %s, or delete the claim to start over",
-		strings.Join(o.generate, ", "), o.lostFor, restore)
+		"the generated %s is lost, and a new one would not open the data in claim %s: %s, or to start over delete %s and then the claim",
+		strings.Join(o.generate, ", "), o.lostFor, restore, o.lostBy)
 }

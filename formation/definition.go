@@ -58,6 +58,8 @@ type Definition[T client.Object] struct {
 
 	// Finalize, if set, returns what has to be ready before a deleted owner may go,
 	// such as a backup Job. Afterwards all children are removed in reverse order.
+	// In a foreground deletion the garbage collector does not wait for that, except
+	// with children whose policy is [DeleteAfterFinalize].
 	Finalize func(ctx context.Context, owner T, view View) (*Formation, error)
 
 	// Status, if set, fills in the owner's own status fields at the end of a pass.
@@ -65,7 +67,8 @@ type Definition[T client.Object] struct {
 	Status func(ctx context.Context, owner T, view View, report Report) error
 
 	// OrderedTeardown removes a deleted owner's children in reverse group order,
-	// under a finalizer, instead of leaving them to the garbage collector.
+	// under a finalizer, instead of leaving them to the garbage collector. As for
+	// Finalize, a foreground deletion comes first.
 	OrderedTeardown bool
 }
 

@@ -60,7 +60,7 @@ func TestDriftWhileTheOperatorIsDownIsRepaired(t *testing.T) {
 	r.delete(deleted)
 	r.tamper(unlabelled, `{"metadata":{"labels":null}}`)
 	r.tamper(unreferenced, `{"metadata":{"ownerReferences":null}}`)
-	r.must(r.Update(t.Context(), edit(get(r, replaced), func(c *corev1.ConfigMap) { c.Labels, c.Annotations, c.Data = nil, nil, nil })))
+	r.must(r.Update(t.Context(), edit(get(r, replaced), func(c *corev1.ConfigMap) { c.Labels, c.Annotations, c.OwnerReferences, c.Data = nil, nil, nil, nil })))
 	r.start()
 
 	for _, c := range []*corev1.ConfigMap{changed, deleted, unlabelled, unreferenced, replaced} {
@@ -154,7 +154,7 @@ func TestFightWithAnotherControllerIsSlowedAndReported(t *testing.T) {
 	r.want(res(config))
 	r.awaitReady()
 	for range 10 {
-		r.tamper(config, `{"data":{"k":"theirs"}}`)
+		r.must(r.Update(t.Context(), here(r, configMap("config", "k", "theirs")))) // it drops our metadata too
 		await(r, config, config.Data, dataOf)
 	}
 	r.tamper(config, `{"data":{"k":"theirs"}}`)

@@ -2,15 +2,16 @@ package formation
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
-
-	"github.com/formation-sdk/formation/internal/cache"
 )
 
 // Engine converges children on behalf of a hand-written reconciler, with the same
@@ -22,8 +23,9 @@ import (
 // run, or could not write the owner.
 //
 // Call it for an owner that is being deleted too: that is when it removes the
-// children that the garbage collector cannot, and then its finalizers. After a
-// call the owner is up to date with the engine's writes.
+// children that the garbage collector cannot, and then its finalizers. A call
+// brings the caller's copy of the owner up to date with the engine's writes, and keeps
+// the changes that the caller has made to it.
 type Engine[T client.Object] struct {
 	engine *engine
 }
@@ -39,7 +41,7 @@ func NewEngine[T client.Object](mgr manager.Manager, definition Definition[T], o
 }
 
 // Source starts the engine's watches, and wakes the reconciler. Pass it to the
-// controller builder's WatchesRawSource. It includes the owners themselves.
+// controller builder's WatchesRawSource, beside the usual For.
 func (e *Engine[T]) Source() source.Source { return e.engine }
 
 // Converge takes one pass over the owner's whole formation: it applies, repairs and
@@ -68,30 +70,51 @@ func (e *Engine[T]) run(ctx context.Context, owner T, req request) (Report, erro
 	if e == nil || e.engine == nil {
 		return Report{}, errors.New("the Engine is not from NewEngine")
 	}
-	if err := e.engine.accepts(owner); err != nil {
-		return Report{}, fmt.Errorf("definition %q: %w", e.engine.name, err)
+	return e.engine.runFor(ctx, owner, req)
+}
+
+func (e *engine) runFor(ctx context.Context, owner client.Object, req request) (Report, error) {
+	switch {
+	case e.running.Load() == nil:
+		return Report{}, fmt.Errorf("definition %q: the engine has not started: pass its Source to the controller's WatchesRawSource", e.name)
+	case isNil(owner) || owner.GetUID() == "":
+		return Report{}, fmt.Errorf("definition %q: the owner must be an object that was read from the cluster", e.name)
+	case !e.owners.Whole.Matches(labels.Set(owner.GetLabels())), e.owners.Outside(owner.GetNamespace()):
+		return Report{Health: waiting(reasonNotServed, "the owner is outside this engine's namespace or selector")}, nil
 	}
-	// The caller's cache may be ahead of ours, or behind it.
-	e.engine.owners.Put(cache.Copy(owner))
-	latest := e.engine.owners.Peek(client.ObjectKeyFromObject(owner))
+	// The caller's cache may be ahead of ours, or behind it. The caller's copy cannot
+	// stand in for ours, as it may hold changes that were never saved.
+	key := client.ObjectKeyFromObject(owner)
+	latest := e.owners.Peek(key)
 	if !sameIntent(latest, owner) {
-		return Report{Health: ownerChanged()}, nil
+		if _, err := e.owners.Refresh(ctx, key); err != nil {
+			return Report{}, within(e.identify(owner).String(), err)
+		}
+		if latest = e.owners.Peek(key); !sameIntent(latest, owner) {
+			e.clock.AfterFunc(firstBackOff, func() { e.wake(key) })
+			return Report{Health: ownerChanged()}, nil
+		}
 	}
-	report, err := e.engine.run(ctx, latest, req)
-	if after := e.engine.owners.Peek(client.ObjectKeyFromObject(owner)); sameIntent(after, owner) {
-		err = errors.Join(err, copyInto(owner, after))
+	report, err := e.run(ctx, latest, req)
+	if after := e.owners.Peek(key); after != latest && sameIntent(after, owner) && owner.GetResourceVersion() == latest.GetResourceVersion() {
+		err = errors.Join(err, catchUp(owner, latest, after))
 	}
 	return report, err
 }
 
-func (e *engine) accepts(owner client.Object) error {
-	switch {
-	case e.running.Load() == nil:
-		return errors.New("the engine has not started: pass its Source to the controller's WatchesRawSource")
-	case isNil(owner) || owner.GetUID() == "":
-		return errors.New("the owner must be an object that was read from the cluster")
-	case !e.owners.Whole.Matches(labels.Set(owner.GetLabels())):
-		return fmt.Errorf("%s does not match the selector %s", e.identify(owner), e.owners.Whole)
+// catchUp makes in the caller's copy the changes from before to after, and keeps its own.
+func catchUp(owner, before, after client.Object) error {
+	patch, err := client.MergeFrom(before).Data(after)
+	if err != nil {
+		return err
 	}
-	return within(e.identify(owner).String(), e.owners.Check(owner.GetNamespace()))
+	document, err := json.Marshal(owner)
+	if err != nil {
+		return err
+	}
+	if document, err = jsonpatch.MergePatch(document, patch); err != nil {
+		return err
+	}
+	reflect.ValueOf(owner).Elem().SetZero()
+	return json.Unmarshal(document, owner)
 }

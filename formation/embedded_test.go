@@ -2,9 +2,13 @@ package formation_test
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -85,17 +89,42 @@ func TestEngineHandsBackAnOwnerThatCanBeWritten(t *testing.T) {
 	written := make(chan error, 1)
 	r.handWrite(func(ctx context.Context, engine *widgetEngine, w *testapi.Widget) error {
 		first := w.Status.ObservedGeneration == 0
+		if first {
+			w.Status.Note = "set before, "
+		}
 		report, err := engine.Converge(ctx, w, formation.New(res(configMap("a"))))
 		if first && report.Ready() && len(written) == 0 {
-			w.Status.Note = string(report.Steps[0].Action)
+			w.Status.Note += string(report.Steps[0].Action)
 			written <- r.Status().Update(ctx, w)
 		}
 		return err
 	})
 	r.want()
-	await(r, r.widget(), "Create", func(w *testapi.Widget) string { return w.Status.Note })
+	await(r, r.widget(), "set before, Create", func(w *testapi.Widget) string { return w.Status.Note })
 	r.must(<-written)
 	r.awaitReady()
+}
+
+func TestEngineAnswersForWhatItCannotDo(t *testing.T) {
+	r := newRig(t, &batchv1.Job{})
+	r.acrossNamespaces()
+	var reports sync.Map
+	r.handWrite(func(ctx context.Context, engine *widgetEngine, w *testapi.Widget) error {
+		report, err := engine.Apply(ctx, w, res(edit(job("j", "v1"), func(j *batchv1.Job) { j.Spec.TTLSecondsAfterFinished = new(int32(1)) })))
+		reports.Store(w.Name, fmt.Sprintf("%s: %s: %v", report.Reason, report.Message, err))
+		return nil
+	})
+	r.want()
+	r.create(&testapi.Widget{ObjectMeta: named("of-another-shard")})
+	for name, want := range map[string]string{"w": "^BuildFailed: .*ttlSecondsAfterFinished.*<nil>$", "of-another-shard": "^NotServed: .*<nil>$"} {
+		r.eventually(func() error {
+			if got, _ := reports.Load(name); !regexp.MustCompile(want).MatchString(fmt.Sprint(got)) {
+				return fmt.Errorf("%s: got %v, want %s", name, got, want)
+			}
+			return nil
+		})
+	}
+	r.assertChildWrites()
 }
 
 func TestMisusedEngineSaysSo(t *testing.T) {

@@ -51,8 +51,10 @@ func TestClosedGateHoldsBackChangesButNotRepairs(t *testing.T) {
 		"serve/web Waiting", "after/same Ready", "after/same Ready", "after/changed Waiting", "after/new Creating", "/dropped Deleting",
 	})
 
-	r.tamper(same, `{"data":{"k":"x"}}`)
-	await(r, same, same.Data, dataOf)
+	for _, patch := range []string{`{"data":{"k":"x"}}`, `{"data":{"k":"x"},"metadata":{"annotations":{"formation/hash":null}}}`} {
+		r.tamper(same, "%s", patch)
+		await(r, same, same.Data, dataOf)
+	}
 	r.stop()
 	r.delete(same)
 	r.delete(sameSecret)

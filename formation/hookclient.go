@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -27,38 +27,43 @@ func (c hookClient) List(ctx context.Context, list client.ObjectList, opts ...cl
 }
 
 func (c hookClient) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
-	defer c.refresh(ctx, obj)
+	defer c.writing(ctx, obj)()
 	return c.Client.Create(ctx, obj, opts...)
 }
 
 func (c hookClient) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
-	defer c.refresh(ctx, obj)
+	defer c.writing(ctx, obj)()
 	return c.Client.Update(ctx, obj, opts...)
 }
 
 func (c hookClient) Patch(ctx context.Context, obj client.Object, patch client.Patch, opts ...client.PatchOption) error {
-	defer c.refresh(ctx, obj)
+	defer c.writing(ctx, obj)()
 	return c.Client.Patch(ctx, obj, patch, opts...)
 }
 
 func (c hookClient) Delete(ctx context.Context, obj client.Object, opts ...client.DeleteOption) error {
-	defer c.refresh(ctx, obj)
+	defer c.writing(ctx, obj)()
 	return c.Client.Delete(ctx, obj, opts...)
 }
 
 func (c hookClient) Apply(ctx context.Context, config runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
 	// An apply configuration has no accessors for what it names.
-	target := &metav1.PartialObjectMetadata{}
-	if data, err := json.Marshal(config); err == nil && json.Unmarshal(data, target) == nil {
-		defer c.refresh(ctx, target)
+	target := &unstructured.Unstructured{}
+	if data, err := json.Marshal(config); err == nil && target.UnmarshalJSON(data) == nil {
+		defer c.writing(ctx, target)()
 	}
 	return c.Client.Apply(ctx, config, opts...)
 }
 
-// refresh reads the object back, as a failed write may have landed too, and the
-// hook's copy may be partial. If the read fails, the watch shows the write later.
-func (c hookClient) refresh(ctx context.Context, obj client.Object) {
-	if k, id, err := c.view.locate(client.ObjectKeyFromObject(obj), obj); err == nil {
-		_, _ = k.Refresh(ctx, id.key)
+// writing returns what to call after the write. That reads the object back, as a failed
+// write may have landed too. If the read fails, the watch shows the write later.
+func (c hookClient) writing(ctx context.Context, obj client.Object) (written func()) {
+	if gvk, err := c.view.pass.kindOf(obj); err == nil {
+		c.view.pass.secrets.note(gvk.GroupKind(), obj) // a refusal may quote it
+	}
+	return func() {
+		if k, id, err := c.view.locate(client.ObjectKeyFromObject(obj), obj); err == nil {
+			_, _ = k.Refresh(ctx, id.key)
+		}
 	}
 }

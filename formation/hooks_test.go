@@ -185,7 +185,10 @@ func TestFrozenChildIsLeftAloneUntilItThaws(t *testing.T) {
 	show := r.tap.HoldWatches("configmaps") // the engine must notice even if its cache has not
 	r.tamper(configMap("a"), `{"metadata":{"annotations":{%q:"Disabled"}},"data":{"k":"by hand"}}`, formation.UpdateKey)
 	r.tamper(configMap("b"), `{"metadata":{"annotations":{%q:"DISABLED"}}}`, formation.UpdateKey)
-	r.want(res(configMap("a", "k", "2")))
+	r.want(res(configMap("a", "k", "2")), res(configMap("after")))
+	r.awaitReconciling("Frozen", "ConfigMap "+r.ns+"/a: a change is held back")
+	r.assertAbsent(configMap("after"))
+	r.want(res(configMap("a", "k", "1")))
 	r.awaitCondition(status.ConditionReady, "Ready", "ConfigMap "+r.ns+"/a: it is frozen", "ConfigMap "+r.ns+"/b: it is no longer wanted")
 	show()
 	equal(r, "data", get(r, configMap("a")).Data["k"], "by hand")
@@ -193,8 +196,20 @@ func TestFrozenChildIsLeftAloneUntilItThaws(t *testing.T) {
 
 	r.tamper(configMap("a"), `{"metadata":{"annotations":{%q:null}}}`, formation.UpdateKey)
 	r.tamper(configMap("b"), `{"metadata":{"annotations":{%q:null}}}`, formation.UpdateKey)
-	await(r, configMap("a"), map[string]string{"k": "2"}, dataOf)
+	await(r, configMap("a"), map[string]string{"k": "1"}, dataOf)
 	r.awaitGone(configMap("b"))
+}
+
+func TestFormationCanThawWhatItFroze(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	for _, value := range []string{"1", "2"} {
+		r.want(res(edit(configMap("a", "k", value), func(c *corev1.ConfigMap) { c.Annotations = map[string]string{formation.UpdateKey: "disabled"} })))
+		r.awaitReady()
+	}
+	equal(r, "data while frozen", get(r, configMap("a")).Data["k"], "1")
+	r.want(res(configMap("a", "k", "3")))
+	r.awaitReady()
+	equal(r, "data", get(r, configMap("a")).Data["k"], "3")
 }
 
 func TestPausedOwnerGetsOnlyStatusWrites(t *testing.T) {

@@ -16,17 +16,17 @@ import (
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
-// input is a ConfigMap or Secret whose content rolls a workload's pods.
+// input is a ConfigMap or Secret that a workload waits for, or rolls on.
 type input struct {
 	id       identity
 	required bool // the pods cannot start without it
+	rolls    bool // its content is in the stamp
 }
 
 // link connects a workload to its inputs, and to the generated Secrets that it uses.
 func (p *pass) link(c *child) error {
-	inputs := len(c.rollOn.ConfigMaps) + len(c.rollOn.Secrets)
 	if _, ok := c.manifest.PodTemplate(c.id.kind); !ok {
-		if inputs > 0 {
+		if c.rolls() {
 			return errors.New("Policy.RollOn: the object has no pod template")
 		}
 		return nil
@@ -35,7 +35,7 @@ func (p *pass) link(c *child) error {
 	var errs []error
 	addInputs := func(kind schema.GroupKind, names []string) {
 		for _, name := range names {
-			in := input{id: c.beside(kind, name), required: slices.Contains(uses, manifest.Use{Kind: kind, Name: name})}
+			in := input{id: c.beside(kind, name), rolls: true, required: slices.Contains(uses, manifest.Use{Kind: kind, Name: name})}
 			_, err := p.cacheOf(kind.WithVersion("v1"), useOwn|useRead, "Reads")
 			if err == nil {
 				err = c.need(p.wanted[in.id])
@@ -54,6 +54,7 @@ func (p *pass) link(c *child) error {
 		}
 		p.guardClaims(source, c, uses)
 		if !slices.ContainsFunc(c.inputs, func(in input) bool { return in.id == source.id }) {
+			c.inputs = append(c.inputs, input{id: source.id, required: !use.Optional})
 			errs = append(errs, within(fmt.Sprintf("its generated %s", source.id), c.need(source)))
 		}
 	}
@@ -87,10 +88,10 @@ func (p *pass) stamp(ctx context.Context, c *child) (string, error) {
 		if err != nil {
 			return "", within(in.id.String(), err)
 		}
-		if live == nil {
-			if in.required {
-				return "", verdict{waiting(reasonInputMissing, "waiting for %s, which its pods need, to exist", in.id)}
-			}
+		if live == nil && in.required {
+			return "", verdict{waiting(reasonInputMissing, "waiting for %s, which its pods need, to exist", in.id)}
+		}
+		if live == nil || !in.rolls {
 			continue
 		}
 		digest, err := contentDigest(in.id.kind, live)
@@ -99,8 +100,13 @@ func (p *pass) stamp(ctx context.Context, c *child) (string, error) {
 		}
 		digests[in.id.kind.Kind+"/"+in.id.key.Name] = digest
 	}
+	if !c.rolls() {
+		return "", nil
+	}
 	return manifest.Digest(digests), nil
 }
+
+func (c *child) rolls() bool { return len(c.rollOn.ConfigMaps)+len(c.rollOn.Secrets) > 0 }
 
 func contentDigest(kind schema.GroupKind, obj client.Object) (string, error) {
 	tree, err := manifest.Decode(obj)
@@ -118,7 +124,7 @@ func contentDigest(kind schema.GroupKind, obj client.Object) (string, error) {
 }
 
 func (c *child) setStamp(obj manifest.Object, stamp string) {
-	if template, ok := c.manifest.PodTemplate(c.id.kind); ok && stamp != "" {
+	if template, ok := c.manifest.PodTemplate(c.id.kind); ok && c.rolls() {
 		obj.Map(append(template, "metadata", "annotations")...)[inputsKey] = stamp
 	}
 }

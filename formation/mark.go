@@ -22,9 +22,11 @@ type mark struct {
 	// Child is the child's own identity, which makes a copy of the mark worthless.
 	Child    string   `json:"child"`
 	Lifetime lifetime `json:"lifetime"`
-	// Order is the position of the child's group. Higher ones are removed first.
+	// Order rises from group to group. Higher ones are removed first.
 	Order  int    `json:"order"`
 	Origin origin `json:"origin,omitempty"`
+	// GuardedBy, on a claim, lists the generated Secrets that have existed while it did.
+	GuardedBy string `json:"guardedBy,omitempty"`
 }
 
 // lifetime is what removes a child when its owner goes.

@@ -28,6 +28,9 @@ type memory struct {
 	last     Health
 	events   []event
 	sent     sentStatus
+	// chatter counts the passes in a row that wrote a status with nothing much new in it.
+	chatter    int
+	lastStatus time.Time
 
 	// Guarded by the engine's lock, since they are touched when the owner goes.
 	state status.ResourceState
@@ -47,6 +50,9 @@ type childMemory struct {
 	cleanHash   string
 	cleanFields []byte
 
+	markText string // the annotation that mark was parsed from
+	mark     mark
+
 	futilePatch string // digest of a patch that the server took, and undid
 	repairs     int
 	lastRepair  time.Time
@@ -55,6 +61,7 @@ type childMemory struct {
 // record is what was last applied to a child. It outlives the child, in the owner's status.
 type record struct {
 	hash     string
+	uid      types.UID
 	finished bool // a Job of that hash has succeeded
 }
 
@@ -74,6 +81,15 @@ const (
 
 func backOff(failures int) time.Duration {
 	return min(firstBackOff<<min(failures, 10), lastBackOff)
+}
+
+// markOf is markOf, without parsing the same text in every pass.
+func (m *childMemory) markOf(id identity, live client.Object) (mark, bool) {
+	if text := live.GetAnnotations()[markKey]; text != m.markText {
+		m.markText = text
+		m.mark, _ = markOf(id, live)
+	}
+	return m.mark, m.mark.Child != ""
 }
 
 func (m *memory) child(id identity, pass uint64) *childMemory {

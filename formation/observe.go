@@ -3,11 +3,10 @@ package formation
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/cache"
@@ -32,14 +31,20 @@ type observation struct {
 	// recordHash is the hash as a record would have it.
 	recordHash string
 
-	changed   bool     // live was made from another hash
-	immutable []string // the immutable paths at which it has changed
+	yielded   []manifest.Path // the rules', and a Secret's generated keys
+	frozen    bool            // by someone else
+	sealed    bool            // it keeps its content: by the policy CreateOnly, or frozen by the formation itself
+	changed   bool            // live does not carry the wanted hash
+	tampered  bool            // but it did, so this is drift and no change
+	exposed   bool            // its owner's deletion would remove it, and should not
+	immutable []string        // the immutable paths at which it has changed
 	drift     []string
 	misMarked bool
 	releases  bool // the Job's TTL is due to be set
 	generate  []string
-	// lostFor is a claim that needs the values that a Secret has lost.
+	// lostFor is a claim that needs the values that a Secret has lost, and lostBy its workload.
 	lostFor string
+	lostBy  identity
 	// edited is what an Update hook made of live, which it was given as unedited.
 	unedited, edited manifest.Object
 	// pretended is, in a plan, what the action would make of live.
@@ -65,10 +70,11 @@ func (p *pass) observe(ctx context.Context, c *child) (o observation, err error)
 			p.meet(c, &o, live)
 		}
 	}
-	if o.live != nil && (!o.manageable() || o.live.GetDeletionTimestamp() != nil) {
+	leaving := o.live != nil && o.live.GetDeletionTimestamp() != nil
+	if o.live != nil && !o.manageable() || leaving && c.ttl == nil {
 		return o, nil
 	}
-	if err := p.want(ctx, c, &o); err != nil {
+	if err := p.want(ctx, c, &o); err != nil || leaving {
 		return o, err
 	}
 	if o.live != nil {
@@ -86,6 +92,9 @@ func (p *pass) meet(c *child, o *observation, live client.Object) bool {
 		return false
 	}
 	o.standing, o.holder = p.standingOf(c.id, live)
+	if o.standing == unowned && o.record.uid != "" && o.record.uid == live.GetUID() {
+		o.standing = ours // all its metadata was overwritten, as by kubectl replace
+	}
 	o.mayAdopt = c.adopt || live.GetAnnotations()[AdoptKey] == string(p.owner.GetUID())
 	return o.manageable()
 }
@@ -119,21 +128,35 @@ func (p *pass) want(ctx context.Context, c *child, o *observation) (err error) {
 	if c.id.kind == kinds.Secret {
 		o.recordHash = withoutValues(hashed).Hash()
 	}
-	o.mark = p.wantedMark(c, o.live)
+	o.mark, o.yielded = p.wantedMark(c, o.live), slices.Clip(c.yielded)
+	if c.id.kind == kinds.Secret {
+		for _, key := range c.generatedKeys(o.live) {
+			o.yielded = append(o.yielded, manifest.Fields("data", key))
+		}
+	}
 	return nil
 }
 
 func (p *pass) compare(ctx context.Context, c *child, o *observation) (err error) {
 	o.changed = o.live.GetAnnotations()[HashKey] != o.hash
 	o.misMarked = !p.marked(o.live, o.mark) && !rendered(o.live)
-	if c.ttl != nil && p.stored[c.id] == (record{o.recordHash, true}) {
+	// The record of a Secret has no values in it, so it cannot tell.
+	o.tampered = o.changed && o.standing == ours && (c.memory.cleanHash == o.hash || o.record.hash == o.hash)
+	if o.misMarked && o.standing == ours && o.mark.Lifetime != byReference {
+		m, _ := c.memory.markOf(c.id, o.live)
+		o.exposed = metav1.IsControlledBy(o.live, p.owner) || o.mark.Lifetime == retained && m.Lifetime != retained
+	}
+	if o.frozen, o.sealed, err = p.freezing(c, o.live); err != nil {
+		return err
+	}
+	if stored := p.stored[c.id]; c.ttl != nil && stored.finished && stored.hash == o.recordHash {
 		live, err := manifest.Decode(o.live)
 		if err != nil {
 			return err
 		}
 		o.releases = live.Get(ttlPath()) == nil && p.healthOf(c, o.live) == ready()
 	}
-	if frozen(o.live) || c.onChange == CreateOnly {
+	if o.frozen || o.sealed {
 		return nil
 	}
 	if o.changed {
@@ -152,6 +175,18 @@ func (p *pass) compare(ctx context.Context, c *child, o *observation) (err error
 	return err
 }
 
+// freezing tells a freeze by hand from one that the formation asks for, and may take back.
+func (p *pass) freezing(c *child, live client.Object) (byHand, sealed bool, err error) {
+	if !frozen(live) {
+		return false, c.onChange == CreateOnly, nil
+	}
+	if c.manifest.Get(annotationPath(UpdateKey)) == live.GetAnnotations()[UpdateKey] {
+		return false, true, nil
+	}
+	owners, err := managed.Read(live, fieldManager(p.name))
+	return err == nil && !owners.MustCarry(annotationPath(UpdateKey)), c.onChange == CreateOnly, err
+}
+
 func (p *pass) drift(c *child, o *observation) ([]string, error) {
 	fields := managed.Applied(o.live, fieldManager(p.name))
 	if m := c.memory; m.cleanHash == o.hash && fields != nil && bytes.Equal(m.cleanFields, fields) {
@@ -165,7 +200,7 @@ func (p *pass) drift(c *child, o *observation) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	drift := owners.Drift(o.want.Without(c.yielded), live)
+	drift := owners.Drift(o.want.Without(o.yielded), live)
 	if len(drift) == 0 {
 		c.memory.cleanHash, c.memory.cleanFields = o.hash, fields
 	}
@@ -193,72 +228,4 @@ func (p *pass) runUpdateHook(ctx context.Context, c *child, o *observation) (err
 		o.drift = []string{"what its Update hook sets"}
 	}
 	return nil
-}
-
-func (p *pass) observeGenerated(ctx context.Context, c *child, o *observation) (err error) {
-	if len(c.generate) == 0 {
-		return nil
-	}
-	var live manifest.Object
-	if o.live != nil {
-		if live, err = manifest.Decode(o.live); err != nil {
-			return err
-		}
-	}
-	var lost bool
-	o.generate, lost = c.ungenerated(live)
-	for _, key := range o.generate {
-		o.drift = append(o.drift, manifest.Fields("data", key).String())
-	}
-	if lost {
-		o.lostFor, err = p.guardedClaim(ctx, c)
-	}
-	return err
-}
-
-// immutableDigest is short: it tells two wanted values apart, and guards nothing.
-func immutableDigest(want manifest.Object, path manifest.Path) string {
-	return manifest.Digest([]any{path.String(), want.Get(path)})[:12]
-}
-
-// immutableDigests returns the value of the annotation that changedImmutable reads.
-func (c *child) immutableDigests(want manifest.Object) string {
-	var entries []string
-	for _, path := range c.immutable {
-		entries = append(entries, fmt.Sprintf("%s=%s", path, immutableDigest(want, path)))
-	}
-	return strings.Join(entries, " ")
-}
-
-// changedImmutable compares what is wanted now with what was wanted then, by their
-// digests. The live values would mislead, as defaults and webhooks have been at them;
-// they are used only where there is no digest, as on an object that is being adopted.
-func changedImmutable(c *child, o *observation) ([]string, error) {
-	live, err := manifest.Decode(o.live)
-	if err != nil {
-		return nil, err
-	}
-	annotations := o.live.GetAnnotations()
-	want := o.want.Without(c.ignored)
-	if len(c.immutable) == 0 {
-		same := !manifest.Comparable(annotations[HashKey]) && manifest.Contains(live["spec"], want.Without(c.yielded)["spec"]) &&
-			manifest.Contains(live["data"], want["data"])
-		if c.onChange != Replace || same {
-			return nil, nil
-		}
-		return []string{"the object"}, nil
-	}
-	stored := strings.Fields(annotations[immutableKey])
-	var changed []string
-	for _, path := range c.immutable {
-		prefix := path.String() + "="
-		same := slices.Contains(stored, prefix+immutableDigest(want, path))
-		if !slices.ContainsFunc(stored, func(entry string) bool { return strings.HasPrefix(entry, prefix) }) {
-			same = manifest.Contains(live.Get(path), want.Get(path))
-		}
-		if !same {
-			changed = append(changed, path.String())
-		}
-	}
-	return changed, nil
 }

@@ -172,11 +172,16 @@ func (p *pass) runFinalize(ctx context.Context, orphaned bool) Report {
 	if p.finalize != nil {
 		groups, problem := p.ask(ctx, p.finalize, "Finalize: ")
 		if problem != nil {
-			return Report{Health: p.explain(problem)}
+			health := p.explain(problem)
+			health.Message += p.howToSkipFinalize()
+			return Report{Health: health}
 		}
 		steps, _ := p.convergeGroups(ctx, groups)
 		if report := summarize(steps); !report.Ready() {
 			report.Message = "finalizing: " + report.Message
+			if report.State == status.Failed {
+				report.Message += p.howToSkipFinalize()
+			}
 			return report
 		}
 	}
@@ -190,15 +195,20 @@ func (p *pass) runFinalize(ctx context.Context, orphaned bool) Report {
 	return Report{Health: Health{State: status.Ready}}
 }
 
+// howToSkipFinalize leaves the choice to a person, even in a namespace that is being
+// deleted and takes no new Job: a later group may destroy what an earlier one saves.
+func (p *pass) howToSkipFinalize() string {
+	return "; to go on without finalizing, remove the finalizer " + finalizeFinalizer(p.name)
+}
+
 // orphaned reports whether the owner was deleted without its children. The garbage
 // collector drops its finalizer as soon as it has removed their owner references,
-// so after a restart a child without its reference is the only sign left.
+// so after a restart the only sign left is that none of them has its reference.
 func (p *pass) orphaned() bool {
 	if orphaning(p.owner) || p.memory.orphaned.Load() || p.owner.GetAnnotations()[orphanKey] == "true" {
 		return true
 	}
 	children, _ := p.inventory(nil)
-	return slices.ContainsFunc(children, func(o owned) bool {
-		return o.mark.Lifetime == byReference && !metav1.IsControlledBy(o.live, p.owner)
-	})
+	children = slices.DeleteFunc(children, func(o owned) bool { return o.mark.Lifetime != byReference || frozen(o.live) })
+	return len(children) > 0 && !slices.ContainsFunc(children, func(o owned) bool { return metav1.IsControlledBy(o.live, p.owner) })
 }

@@ -29,7 +29,8 @@ type Policy struct {
 	Immutable []string
 
 	// Generate gives a Secret random values: for each key, that many letters and
-	// digits. A value is made once. If someone changes it, theirs stays.
+	// digits. A value is made once. If someone changes it, theirs stays. It also stays
+	// when its key leaves this map, as there may be data that opens with nothing else.
 	Generate map[string]int
 
 	// RollOn names the inputs of a workload. Its pods roll when their content changes.
@@ -71,6 +72,10 @@ type RemovalPolicy string
 const (
 	// Delete prunes the child, and removes it with its owner.
 	Delete RemovalPolicy = "Delete"
+
+	// DeleteAfterFinalize is Delete for a child that [Definition.Finalize] needs. It gets
+	// no owner reference, as a foreground deletion collects those children first.
+	DeleteAfterFinalize RemovalPolicy = "DeleteAfterFinalize"
 
 	// Retain leaves the child in the cluster. An owner of the same kind,
 	// namespace and name that wants it again takes it back.

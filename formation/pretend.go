@@ -34,9 +34,7 @@ func (p *pass) render(c *child) *unstructured.Unstructured {
 		return nil
 	}
 	want := c.manifest.Clone()
-	if len(c.inputs) > 0 {
-		c.setStamp(want, placeholderStamp)
-	}
+	c.setStamp(want, placeholderStamp)
 	hash := want.Without(c.ignored).Hash()
 	want = want.Plain()
 	if c.id.kind == kinds.Secret {
@@ -71,7 +69,7 @@ func (r *rehearsal) keepsPlaceholder(c *child, live client.Object) bool {
 	tree, err := manifest.Decode(live)
 	return err == nil && tree.Get(c.stampPath()) == placeholderStamp && !slices.ContainsFunc(c.inputs, func(in input) bool {
 		note := r.note(in.id)
-		return note.Action == ActionCreate || len(note.Changes) > 0
+		return in.rolls && (note.Action == ActionCreate || len(note.Changes) > 0)
 	})
 }
 
@@ -81,7 +79,7 @@ func (p *pass) changes(c *child, o observation) ([]managed.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	holder, want, skipped := o.live, o.want, c.yielded
+	holder, want, skipped := o.live, o.want, o.yielded
 	if o.edited != nil {
 		if want, err = manifest.New(&unstructured.Unstructured{Object: o.edited}, c.cache.GVK); err == nil {
 			live, err = manifest.New(&unstructured.Unstructured{Object: o.unedited}, c.cache.GVK)
@@ -98,7 +96,8 @@ func (p *pass) changes(c *child, o observation) ([]managed.Change, error) {
 		return nil, err
 	}
 	skipped = append(slices.Clip(skipped),
-		annotationPath(HashKey), annotationPath(markKey), annotationPath(immutableKey), annotationPath(corev1.LastAppliedConfigAnnotation),
+		annotationPath(HashKey), annotationPath(markKey), annotationPath(immutableKey), annotationPath(generatedKey),
+		annotationPath(corev1.LastAppliedConfigAnnotation),
 		manifest.Fields("metadata", "labels", managedByLabel), manifest.Fields("metadata", "ownerReferences"))
 	changes := owners.Changes(want.Without(skipped).Plain(), live.Without(skipped).Plain(), rendered(o.live) || o.edited != nil)
 	return slices.DeleteFunc(changes, func(change managed.Change) bool {
@@ -130,7 +129,7 @@ func (p *pass) pretend(c *child, o observation, d decision) (client.Object, erro
 	note.Action = d.action
 	var changes []managed.Change
 	next, generation := o.want.Plain(), int64(1)
-	if o.live != nil && d.action != ActionMark && c.onChange != CreateOnly {
+	if o.live != nil && d.action != ActionMark && !o.sealed {
 		var err error
 		if changes, err = p.changes(c, o); err != nil {
 			return nil, err
@@ -149,6 +148,11 @@ func (p *pass) pretend(c *child, o observation, d decision) (client.Object, erro
 			}
 		}
 	}
+	if d.action == ActionMark {
+		o.generate = nil
+	} else if !o.sealed {
+		next.Map("metadata", "annotations")[HashKey] = o.hash
+	}
 	for _, key := range o.generate {
 		next.Map("data")[key] = placeholderGenerated
 		if o.live != nil {
@@ -157,7 +161,6 @@ func (p *pass) pretend(c *child, o observation, d decision) (client.Object, erro
 	}
 	note.Changes = c.discreet(changes)
 	next.Map("metadata")["generation"] = generation
-	next.Map("metadata", "annotations")[HashKey] = o.hash
 	p.setMark(next, o.mark)
 
 	pretended := c.cache.New()

@@ -127,7 +127,7 @@ func (p *pass) removeChild(ctx context.Context, id identity, m *childMemory, gat
 		if step.Health = p.removalState(child, exists, gate); step.State != "" {
 			return step
 		}
-		again, problem := p.attempt(ctx, id, m, ActionDelete, string(child.live.GetUID()), func() error {
+		again, problem := p.attempt(ctx, id, m, child.live, ActionDelete, string(child.live.GetUID()), func() error {
 			if p.rehearsal != nil {
 				p.rehearsal.stills[id.kind].Pretend(id.key, nil)
 				return nil

@@ -132,3 +132,31 @@ func TestClaimsAreRetainedUnlessTheAuthorOptsIn(t *testing.T) {
 	equal(r, "the claim's owners", get(r, claim("kept")).OwnerReferences, nil)
 	equal(r, "the ConfigMap's owners", get(r, configMap("notes")).OwnerReferences, nil)
 }
+
+func TestRetainTakesEffectWhileAChangeIsRefused(t *testing.T) {
+	r := newRig(t, &corev1.PersistentVolumeClaim{})
+	r.want(with(claim("data"), formation.Policy{OnRemoval: formation.Delete}))
+	r.awaitReady()
+	r.want(res(edit(claim("data"), func(c *corev1.PersistentVolumeClaim) { c.Spec.StorageClassName = new("fast") })))
+	r.awaitStalled("ImmutableField", "spec.storageClassName")
+	equal(r, "the claim's owners", get(r, claim("data")).OwnerReferences, nil)
+}
+
+func TestInsertedGroupsRewriteNoOtherChild(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	want := func(names ...string) {
+		var all []formation.Resource
+		for _, name := range names {
+			all = append(all, res(configMap(name)))
+		}
+		r.want(all...)
+		r.awaitReady()
+	}
+	want("c", "e")
+	r.tap.Reset()
+	want("a", "b", "c", "d", "e", "f")
+	r.passes(1)
+	r.assertChildWrites("apply configmaps a", "apply configmaps b", "apply configmaps d", "apply configmaps f")
+	want()
+	equal(r, "deletes", strings.ReplaceAll(strings.Join(r.deletes(), ""), "delete configmaps ", ""), "fedcba")
+}

@@ -3,8 +3,11 @@ package formation_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clocktesting "k8s.io/utils/clock/testing"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
@@ -56,6 +61,26 @@ func TestSteadyFailureWritesNoStatus(t *testing.T) {
 	r.passes(10)
 	equal(r, "writes", r.writes(), []string{"patch widgets/status w"})
 	r.assertQuiet()
+}
+
+func TestStatusThatDiffersInEveryPassIsSlowed(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	clock := clocktesting.NewFakeClock(time.Now())
+	r.options.Clock = clock
+	var port atomic.Int64
+	r.want(converging{bare{configMap("a")}, func(context.Context, client.Client, string) (bool, error) {
+		return false, fmt.Errorf("read tcp 127.0.0.1:%d: connection reset", port.Add(1))
+	}})
+	r.awaitReconciling("Retrying")
+	r.passes(12)
+	r.tap.Reset()
+	r.passes(5)
+	equal(r, "writes while the clock stands", r.writes(), nil)
+	clock.Step(time.Minute)
+	r.awaitRequest("patch widgets/status w")
+
+	r.want(res(configMap("a"))) // news is never held back
+	r.awaitReady()
 }
 
 func TestStatusNamesTheGenerationThatWasProcessed(t *testing.T) {
@@ -118,7 +143,7 @@ func TestWipedStatusIsWrittenAgainAndOthersConditionsStay(t *testing.T) {
 	got := *w.Status.Resources[0]
 	equal(r, "resource", got, status.ResourceStatus{
 		Name: "a", Namespace: r.ns, Type: "configmap", Kind: "ConfigMap", ConvergeGroup: "1", State: status.Ready,
-		Hash: get(r, configMap("a")).Annotations[formation.HashKey], LastUpdate: got.LastUpdate,
+		Hash: get(r, configMap("a")).Annotations[formation.HashKey], UID: get(r, configMap("a")).UID, LastUpdate: got.LastUpdate,
 	})
 	r.assertQuiet()
 }

@@ -1,6 +1,7 @@
 package formation_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"testing"
@@ -88,6 +89,9 @@ func TestJobRemovedByItsTTLDoesNotRunAgain(t *testing.T) {
 	r.awaitReady()
 	r.passes(2)
 	equal(r, "accepted writes", r.acceptedChildWrites(), []string{"patch jobs migrate"})
+	equal(r, "statuses that say Terminating", r.requests(func(q formationtest.Request) bool {
+		return q.Subresource == "status" && bytes.Contains(q.Body, []byte("Terminating"))
+	}), nil)
 	r.assertQuiet()
 
 	// A pass that fails must not lose the record.

@@ -87,6 +87,7 @@ const (
 	reasonRetrying     = "Retrying"
 	reasonBuildFailed  = "BuildFailed"
 	reasonHookFailed   = "HookFailed"
+	reasonNotServed    = "NotServed"
 	reasonNotOwned     = "NotOwned"
 	reasonSecretLost   = "SecretLost"
 	reasonNotInstalled = "KindNotInstalled"

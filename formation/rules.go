@@ -19,7 +19,7 @@ import (
 // rules is a child's Policy, checked and with the defaults filled in.
 type rules struct {
 	onChange  ChangePolicy
-	retain    bool
+	onRemoval RemovalPolicy // empty is Delete, until the live object turns out to hold generated values
 	adopt     bool
 	immutable []manifest.Path
 	generate  map[string]int
@@ -49,7 +49,9 @@ func (c *child) resolve(policy Policy) error {
 		rollOn:   policy.RollOn,
 	}
 	holdsData := kinds.HoldsData(c.id.kind) || len(c.generate) > 0
-	c.retain = policy.OnRemoval == Retain || policy.OnRemoval == "" && holdsData
+	if c.onRemoval = policy.OnRemoval; c.onRemoval == "" && holdsData {
+		c.onRemoval = Retain
+	}
 
 	var ignoreErr, immutableErr error
 	c.ignored, ignoreErr = c.parsePaths(policy.Ignore)
@@ -66,13 +68,13 @@ func (c *child) resolve(policy Policy) error {
 
 	errs := []error{
 		oneOf("Policy.OnChange", policy.OnChange, Apply, CreateOnly, Replace),
-		oneOf("Policy.OnRemoval", policy.OnRemoval, Delete, Retain),
+		oneOf("Policy.OnRemoval", policy.OnRemoval, Delete, DeleteAfterFinalize, Retain),
 		oneOf("Policy.Adopt", policy.Adopt, AdoptNever, AdoptIfUnowned),
 		within("Policy.Ignore", ignoreErr),
 		within("Policy.Immutable", immutableErr),
 		within("Policy.Generate", c.resolveGenerated()),
 	}
-	if c.onChange == Replace && holdsData && (c.retain || len(c.generate) > 0) {
+	if c.onChange == Replace && holdsData && (c.onRemoval == Retain || len(c.generate) > 0) {
 		errs = append(errs, errors.New("Policy.OnChange: Replace would destroy what the object holds"))
 	}
 	if c.update != nil && (c.onChange == CreateOnly || len(c.ignored) > 0) {
@@ -82,12 +84,9 @@ func (c *child) resolve(policy Policy) error {
 }
 
 func (c *child) effectivePolicy() Policy {
-	policy := Policy{OnChange: c.onChange, OnRemoval: Delete, Adopt: AdoptNever, Generate: c.generate, RollOn: c.rollOn}
+	policy := Policy{OnChange: c.onChange, OnRemoval: cmp.Or(c.onRemoval, Delete), Adopt: AdoptNever, Generate: c.generate, RollOn: c.rollOn}
 	if c.update != nil {
 		policy.OnChange = ""
-	}
-	if c.retain {
-		policy.OnRemoval = Retain
 	}
 	if c.adopt {
 		policy.Adopt = AdoptIfUnowned
@@ -149,7 +148,6 @@ func (c *child) resolveGenerated() error {
 		case c.manifest.Get(path) != nil:
 			errs = append(errs, fmt.Errorf("key %q is also given a value", key))
 		}
-		c.yielded = append(c.yielded, path)
 	}
 	c.manifest.Map("metadata", "annotations")[generatedKey] = strings.Join(keys, ",")
 	return errors.Join(errs...)

@@ -2,6 +2,7 @@ package formation
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
@@ -84,23 +86,59 @@ func withoutValues(secret manifest.Object) manifest.Object {
 	return blank
 }
 
-// ungenerated returns the generated keys that live lacks, and whether one of them
-// may have had a value before. Live is nil if there is no Secret.
-func (c *child) ungenerated(live manifest.Object) (keys []string, lost bool) {
-	earlier, _ := live.Get(manifest.Fields("metadata", "annotations", generatedKey)).(string)
-	for _, key := range slices.Sorted(maps.Keys(c.generate)) {
-		if live.Get(manifest.Fields("data", key)) == nil {
+// generatedKeys returns the keys that are generated, now or earlier, and have no given value.
+func (c *child) generatedKeys(live client.Object) []string {
+	keys := slices.Collect(maps.Keys(c.generate))
+	for _, key := range earlierKeys(live) {
+		if c.manifest.Get(manifest.Fields("data", key)) == nil {
 			keys = append(keys, key)
-			lost = lost || live == nil || slices.Contains(strings.Split(earlier, ","), key)
 		}
 	}
-	return keys, lost
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
-// fillGenerated gives the keys fresh values.
-func (c *child) fillGenerated(secret manifest.Object, keys []string) {
-	for _, key := range keys {
+func earlierKeys(live client.Object) []string {
+	if live == nil {
+		return nil
+	}
+	return strings.FieldsFunc(live.GetAnnotations()[generatedKey], func(r rune) bool { return r == ',' })
+}
+
+// observeGenerated finds the generated keys that have no value, and whether data depends on one that they had.
+func (p *pass) observeGenerated(ctx context.Context, c *child, o *observation) (err error) {
+	if len(c.generate) == 0 {
+		return nil
+	}
+	var live manifest.Object
+	if o.live != nil {
+		if live, err = manifest.Decode(o.live); err != nil {
+			return err
+		}
+	}
+	lost := false
+	for _, key := range slices.Sorted(maps.Keys(c.generate)) {
+		if path := manifest.Fields("data", key); live.Get(path) == nil {
+			o.generate, o.drift = append(o.generate, key), append(o.drift, path.String())
+			// Without the annotation, nothing says that the key is new.
+			earlier := earlierKeys(o.live)
+			lost = lost || slices.Contains(earlier, key) || len(earlier) == 0 && (o.live == nil || o.record.hash == o.recordHash)
+		}
+	}
+	if lost {
+		o.lostFor, o.lostBy, err = p.guardedData(ctx, c, o.record.hash == o.recordHash)
+	}
+	return err
+}
+
+// fillGenerated gives fresh values to the keys that lack one, and lists all that were ever generated.
+func (c *child) fillGenerated(secret manifest.Object, o observation) {
+	for _, key := range o.generate {
 		secret.Map("data")[key] = base64.StdEncoding.EncodeToString(randomText(c.generate[key]))
+	}
+	if keys := slices.AppendSeq(earlierKeys(o.live), maps.Keys(c.generate)); len(keys) > 0 && c.id.kind == kinds.Secret {
+		slices.Sort(keys)
+		secret.Map("metadata", "annotations")[generatedKey] = strings.Join(slices.Compact(keys), ",")
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -81,8 +82,15 @@ func TestGeneratedValuesSurviveUpdatesAndRotation(t *testing.T) {
 	equal(r, "user, password and the new key's length", []any{values["user"], values["password"], len(values["token"])}, []any{"b", password, 48})
 
 	r.tamper(secret("db"), `{"stringData":{"password":"rotated"}}`)
-	want("c", map[string]int{"password": 16})
-	equal(r, "values", valuesOf(get(r, secret("db"))), map[string]string{"user": "c", "password": "rotated"})
+	want("c", nil)
+	equal(r, "values with nothing left to generate", valuesOf(get(r, secret("db"))), map[string]string{"user": "c", "password": "rotated", "token": values["token"]})
+	equal(r, "owners", get(r, secret("db")).OwnerReferences, nil)
+	r.assertQuiet()
+	want("c", map[string]int{"password": 16, "token": 48})
+	equal(r, "token", valuesOf(get(r, secret("db")))["token"], values["token"])
+
+	r.must(r.Update(t.Context(), here(r, secret("db", "password", "replaced", "token", "t")))) // as kubectl replace does
+	await(r, secret("db"), map[string]string{"user": "c", "password": "replaced", "token": "t"}, valuesOf)
 
 	r.delete(secret("db")) // it guards no claim, so a new one does no harm
 	await(r, secret("db"), 16, func(s *corev1.Secret) int { return len(s.Data["password"]) })
@@ -133,6 +141,48 @@ func TestSecretThatIsNewToOldDataIsGenerated(t *testing.T) {
 
 	r.delete(secret("web"))
 	r.awaitStalled("SecretLost", "Secret "+r.ns+"/web")
+}
+
+func TestLostPasswordStallsWhereverItsClaimComesFrom(t *testing.T) {
+	db := edit(deployment("db", "db:1"), func(d *appsv1.Deployment) {
+		useSecret(&d.Spec.Template.Spec, "db")
+		useClaim(&d.Spec.Template.Spec, "data")
+	})
+	t.Run("an earlier group, under an earlier owner", func(t *testing.T) {
+		r := newRig(t, &corev1.Secret{}, &appsv1.Deployment{}, &corev1.PersistentVolumeClaim{})
+		r.want(res(claim("data")), generated("db"), res(db))
+		r.awaitReady()
+		r.assertQuiet()
+		r.delete(r.widget())
+		r.awaitGone(r.widget(), db)
+		r.delete(secret("db"))
+		r.want(res(claim("data")), generated("db"), res(db))
+		r.awaitStalled("SecretLost", "claim data")
+	})
+	t.Run("the user", func(t *testing.T) {
+		r := newRig(t, &corev1.Secret{}, &appsv1.Deployment{})
+		r.create(claim("data"))
+		r.want(generated("db"), res(db))
+		r.awaitReady()
+		r.delete(secret("db"))
+		r.awaitStalled("SecretLost", "to start over delete Deployment "+r.ns+"/db and then the claim")
+		r.delete(db)
+		r.passes(2)
+		r.assertAbsent(db)
+		r.assertAbsent(secret("db"))
+		r.delete(claim("data"))
+		await(r, secret("db"), 32, func(s *corev1.Secret) int { return len(s.Data["password"]) })
+	})
+}
+
+func TestCreateOnlySecretGetsNewKeys(t *testing.T) {
+	r := newRig(t, &corev1.Secret{})
+	for _, generate := range []map[string]int{{"password": 8}, {"password": 8, "token": 9}} {
+		r.want(with(secret("db"), formation.Policy{OnChange: formation.CreateOnly, Generate: generate}))
+		r.awaitReady()
+	}
+	equal(r, "the new key's length", len(get(r, secret("db")).Data["token"]), 9)
+	r.assertQuiet()
 }
 
 func stampOf(d *appsv1.Deployment) string { return d.Spec.Template.Annotations["formation/inputs"] }
@@ -204,6 +254,12 @@ func TestNoSecretValueOrDigestGetsOut(t *testing.T) {
 	})
 	r.want(db(given+"!"), web)
 	public = append(public, r.awaitStalled("Invalid", "chatty webhook", "[redacted]"))
+
+	r.want(reconciling{bare{secret("own")}, func(ctx context.Context, c client.Client, _ metav1.Object) (bool, error) {
+		err := c.Create(ctx, here(r, secret("own", "k", "hooks-hunter2")), client.DryRunAll)
+		return false, errors.Join(err, errors.New("hooks-hunter2 is too weak"))
+	}})
+	public = append(public, r.awaitStalled("HookFailed", "[redacted] is too weak"))
 
 	r.wantBuild(func(ctx context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
 		var s corev1.Secret

@@ -31,7 +31,7 @@ func storedRecords(owner client.Object) map[identity]record {
 	records := map[identity]record{}
 	for _, r := range holder.GetStatus().Resources {
 		if r != nil {
-			records[identityOf(r)] = record{r.Hash, r.Finished}
+			records[identityOf(r)] = record{r.Hash, r.UID, r.Finished}
 		}
 	}
 	return records
@@ -73,6 +73,10 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 		p.fillStatus(holder.GetStatus(), report)
 	}
 	if equality.Semantic.DeepEqual(base, next) {
+		p.memory.chatter = 0
+		return report, nil
+	}
+	if !p.mayWriteStatus(base, report) {
 		return report, nil
 	}
 
@@ -99,6 +103,24 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 		p.memory.sent = sentStatus{stored.GetResourceVersion(), next}
 	}
 	return report, nil
+}
+
+// freeChatter is how many passes in a row may write a status whose verdict is the same.
+const freeChatter = 8
+
+// mayWriteStatus breaks a loop: each write starts a pass, which writes again if the
+// status differs every time, as with a message that has a port or a request ID in it.
+func (p *pass) mayWriteStatus(before client.Object, report Report) bool {
+	m := p.memory
+	holder, ok := before.(status.FormationStatusInterface)
+	if report.State != m.last.State || ok && holder.GetStatus().ObservedGeneration != p.owner.GetGeneration() {
+		m.chatter = 0
+	}
+	if m.chatter >= freeChatter && !(View{p}).Reached(m.lastStatus.Add(min(backOff(m.chatter-freeChatter), slowestPoll))) {
+		return false
+	}
+	m.chatter, m.lastStatus = m.chatter+1, p.now
+	return true
 }
 
 func (p *pass) statusRefused(ctx context.Context, err error) error {
@@ -163,7 +185,7 @@ func resourceStatuses(before []*status.ResourceStatus, steps []Step, now metav1.
 		r := &status.ResourceStatus{
 			Name: step.Name, Namespace: step.Namespace, Type: step.Type, Group: step.Kind.Group, Kind: step.Kind.Kind,
 			ConvergeGroup: step.Group, State: step.State, Reason: step.Reason, Message: step.Message,
-			Hash: step.record.hash, Finished: step.record.finished, LastUpdate: now,
+			Hash: step.record.hash, UID: step.record.uid, Finished: step.record.finished, LastUpdate: now,
 		}
 		if old := previous[step.identity()]; old != nil && old.State == r.State && old.Hash == r.Hash {
 			r.LastUpdate = old.LastUpdate

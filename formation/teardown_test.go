@@ -2,6 +2,7 @@ package formation_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -54,7 +55,7 @@ func TestFailingFinalizeKeepsTheOwnerAndItsChildren(t *testing.T) {
 	r.want(res(configMap("config")))
 	r.awaitReady()
 	r.delete(r.widget())
-	r.awaitStalled("BuildFailed", "Finalize: panic: no bucket")
+	r.awaitStalled("BuildFailed", "Finalize: panic: no bucket", "remove the finalizer formation/"+r.definition.Name+"-finalize")
 	equal(r, "deletes", r.deletes(), nil)
 
 	r.definition.Finalize = nil
@@ -102,4 +103,32 @@ func TestOrphanDeletionIsRespected(t *testing.T) {
 			r.awaitStalled("NotOwned")
 		})
 	}
+}
+
+func TestChildThatFinalizeNeedsOutlivesAForegroundDeletion(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{}, &batchv1.Job{})
+	r.definition.Finalize = constant(formation.New(res(job("backup", "backup"))))
+	finish := r.script("backup", formationtest.Behavior{KeepRunning: true})
+	r.want(with(configMap("needed"), formation.Policy{OnRemoval: formation.DeleteAfterFinalize}), res(configMap("other")))
+	r.awaitReady()
+	r.delete(r.widget(), client.PropagationPolicy(metav1.DeletePropagationForeground))
+	await(r, r.widget(), false, func(w *testapi.Widget) bool { return slices.Contains(w.Finalizers, metav1.FinalizerDeleteDependents) })
+	r.assertAbsent(configMap("other"))
+	get(r, configMap("needed"))
+	finish()
+	r.awaitGone(r.widget())
+	r.assertAbsent(configMap("needed"))
+}
+
+func TestOneChildWithoutItsReferenceIsNoOrphanDeletion(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{}, &rbacv1.ClusterRole{})
+	global := &rbacv1.ClusterRole{ObjectMeta: named("role-" + r.ns)}
+	r.want(res(configMap("stripped")), res(configMap("other")), res(global))
+	r.awaitReady()
+	r.stop()
+	r.tamper(configMap("stripped"), `{"metadata":{"ownerReferences":null}}`)
+	r.delete(r.widget())
+	r.start()
+	r.awaitGone(r.widget())
+	r.assertAbsent(global)
 }

@@ -11,7 +11,10 @@
 // +kubebuilder:object:generate=true
 package status
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // The conditions that the engine keeps on an owner, as kstatus and kubectl wait
 // read them. All three are always present, and at most one is true.
@@ -91,6 +94,10 @@ type ResourceStatus struct {
 	// child is gone. For a Secret it covers no value.
 	// +optional
 	Hash string `json:"hash,omitempty"`
+
+	// UID is the child's. It stays the owner's even if all its metadata is overwritten.
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
 
 	// Finished records that the Job of that hash has succeeded, so that it does
 	// not run again once its TTL has removed it.

@@ -174,6 +174,10 @@ spec:
                       description: Type is what the child is called in listings, such
                         as "configmap".
                       type: string
+                    uid:
+                      description: UID is the child's. It stays the owner's even if
+                        all its metadata is overwritten.
+                      type: string
                   required:
                   - name
                   - state

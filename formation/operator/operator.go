@@ -35,6 +35,7 @@ import (
 	"github.com/formation-sdk/formation/internal/crds"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/internal/tree"
+	"github.com/formation-sdk/formation/status"
 )
 
 // Operator is a program that runs controllers.
@@ -143,8 +144,27 @@ func (o Operator) load(only []string) (*program, error) {
 	for _, kind := range o.ForeignKinds {
 		p.api.Mapper.Add(schema.GroupKind{Group: kind.Group, Kind: kind.Kind}, kind.Plural, kind.ClusterScoped)
 	}
-	p.controllers, err = o.choose(only)
-	return p, err
+	if p.controllers, err = o.choose(only); err != nil {
+		return nil, err
+	}
+	return p, p.checkStatusWriters()
+}
+
+// checkStatusWriters refuses two controllers that would overwrite each other's status.
+func (p *program) checkStatusWriters() error {
+	writers := map[schema.GroupKind]string{}
+	for _, c := range p.controllers {
+		kind, err := p.api.Learn(c)
+		if err != nil {
+			return err
+		}
+		owner, _ := p.api.Scheme.New(kind)
+		if _, keepsStatus := owner.(status.FormationStatusInterface); keepsStatus && writers[kind.GroupKind()] != "" {
+			return fmt.Errorf("the controllers %q and %q would both keep the status of a %s: merge them", writers[kind.GroupKind()], c.ControllerName(), kind.Kind)
+		}
+		writers[kind.GroupKind()] = c.ControllerName()
+	}
+	return nil
 }
 
 func (o Operator) choose(only []string) ([]formation.Controller, error) {

@@ -237,6 +237,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"manifests", `Operator.Name ""`, func(o *operator.Operator) { o.Name = "" }},
 		{"manifests", "Controllers is empty", func(o *operator.Operator) { o.Controllers = nil }},
 		{"manifests", `two named "widget"`, func(o *operator.Operator) { o.Controllers[1] = o.Controllers[0] }},
+		{"manifests", "would both keep the status of a Widget", func(o *operator.Operator) {
+			o.Controllers[1] = formation.Definition[*testapi.Widget]{Name: "second"}
+		}},
 		{"manifests", "Widget is not in the scheme", func(o *operator.Operator) { o.AddToScheme = nil }},
 	} {
 		o := widgets()

@@ -135,9 +135,14 @@ func (k *Kind) Peek(key client.ObjectKey) client.Object {
 	return whole
 }
 
+// Outside reports whether the namespace is one that is not watched.
+func (k *Kind) Outside(namespace string) bool {
+	return k.Namespace != "" && namespace != "" && namespace != k.Namespace
+}
+
 // Check reports why the cache cannot answer for a namespace. Empty means all that it watches.
 func (k *Kind) Check(namespace string) error {
-	if k.Namespace != "" && namespace != "" && namespace != k.Namespace {
+	if k.Outside(namespace) {
 		return errors.NewBadRequest(fmt.Sprintf("the operator is limited to namespace %q", k.Namespace))
 	}
 	return k.Err()

@@ -195,7 +195,9 @@ func (s *store) Replace(items []any, version string) error {
 		}
 	}
 	for key, obj := range listed {
-		if old := s.show(key, obj, version); old == nil || old.GetResourceVersion() != obj.GetResourceVersion() {
+		// What a reply put here has woken nobody yet, and no event for it will come.
+		unannounced := s.entries[key].ahead
+		if old := s.show(key, obj, version); old == nil || unannounced || old.GetResourceVersion() != obj.GetResourceVersion() {
 			changes = append(changes, [2]client.Object{old, obj})
 		}
 	}

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"testing"
@@ -112,5 +113,16 @@ func TestObjectFoundGoneStaysGoneUntilItsSuccessorShows(t *testing.T) {
 	}
 	if got := fmt.Sprint(seen, k.Peek(key) != nil); got != "[true false true] true" {
 		t.Errorf("visible after each event, and at the end: %s", got)
+	}
+}
+
+func TestRelistAnnouncesWhatOnlyAReplyHadShown(t *testing.T) {
+	announced := 0
+	k := NewKind(nil, nil, Spec{Whole: labels.Everything(), Changed: func(_, _ client.Object) { announced++ }, StateChanged: func() {}})
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: "2"}}
+	err := k.whole.Replace(nil, "1")
+	k.Put(pod)
+	if err := errors.Join(err, k.whole.Replace([]any{pod}, "2"), k.whole.Replace([]any{pod}, "3")); err != nil || announced != 1 {
+		t.Errorf("announced %d times, want once; error: %v", announced, err)
 	}
 }

@@ -2055,6 +2055,8 @@ spec:
                       type: string
                     type:
                       type: string
+                    uid:
+                      type: string
                   required:
                   - name
                   - state

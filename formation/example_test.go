@@ -1,0 +1,130 @@
+package formation_test
+
+import (
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/resources"
+)
+
+func Example() {
+	definition := formation.Definition[*v1alpha1.WebApp]{
+		Name: "webapp",
+		Owns: []client.Object{&corev1.ConfigMap{}, &batchv1.Job{}, &appsv1.Deployment{}},
+		Build: func(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formation.Formation, error) {
+			files := builders.ConfigMap(app.Name).WithData(app.Spec.Config)
+			migrate := builders.Job(app.Name).WithContainer(builders.Container("migrate", app.Spec.Image))
+			web := builders.Deployment(app.Name).
+				WithContainer(builders.Container("web", app.Spec.Image).WithMount("/etc/app", files))
+			return formation.New().
+				Group("prepare", files, migrate).
+				Group("serve", web), nil
+		},
+	}
+	printPlan(definition, shop())
+	// Output:
+	// prepare: Create ConfigMap shop (Ready)
+	// prepare: Create Job shop (Waiting JobRunning)
+	// serve: Create Deployment shop (Creating Gated)
+}
+
+// Whatever Build reads wakes the owner when it changes, also if it is not there yet.
+func ExampleView() {
+	definition := formation.Definition[*v1alpha1.WebApp]{
+		Name:  "webapp",
+		Owns:  []client.Object{&corev1.ConfigMap{}},
+		Reads: []client.Object{&corev1.Service{}},
+		Build: func(ctx context.Context, app *v1alpha1.WebApp, view formation.View) (*formation.Formation, error) {
+			var tracing corev1.Service
+			err := view.Get(ctx, client.ObjectKey{Namespace: app.Namespace, Name: "tracing"}, &tracing)
+			if client.IgnoreNotFound(err) != nil {
+				return nil, err
+			}
+			settings := map[string]string{"tracing": fmt.Sprint(err == nil)}
+			return formation.New(builders.ConfigMap(app.Name).WithData(settings)), nil
+		},
+	}
+	printPlan(definition, shop())
+	// Output:
+	// 1: Create ConfigMap shop (Ready)
+}
+
+// Another operator's resource, which is ready when that operator says so, and stays when its owner goes.
+func ExamplePolicy() {
+	kind := &unstructured.Unstructured{}
+	kind.SetAPIVersion("storage.example.com/v1")
+	kind.SetKind("Bucket")
+	printPlan(formation.Definition[*v1alpha1.WebApp]{
+		Name: "webapp",
+		Owns: []client.Object{kind},
+		Build: func(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formation.Formation, error) {
+			object := kind.DeepCopy()
+			object.SetName(app.Name)
+			bucket := resources.New(object).
+				WithHealth(resources.Condition[*unstructured.Unstructured]("Ready")).
+				WithPolicy(formation.Policy{OnRemoval: formation.Retain, Ignore: []string{"spec.quota"}})
+			return formation.New(bucket), nil
+		},
+	}, shop())
+	// Output:
+	// 1: Create Bucket shop (Waiting Progressing)
+}
+
+// A deleted owner stays until its backup has run.
+func ExampleDefinition_finalize() {
+	app := shop()
+	app.DeletionTimestamp = new(metav1.Now())
+	printPlan(formation.Definition[*v1alpha1.WebApp]{
+		Name: "webapp",
+		Owns: []client.Object{&batchv1.Job{}},
+		Build: func(context.Context, *v1alpha1.WebApp, formation.View) (*formation.Formation, error) {
+			return formation.New(), nil
+		},
+		Finalize: func(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formation.Formation, error) {
+			backup := builders.Job(app.Name + "-backup").WithContainer(builders.Container("backup", app.Spec.Image))
+			return formation.New(backup), nil
+		},
+	}, app)
+	// Output:
+	// 1: Create Job shop-backup (Waiting JobRunning)
+}
+
+func shop() *v1alpha1.WebApp {
+	return &v1alpha1.WebApp{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shop"},
+		Spec:       v1alpha1.WebAppSpec{Image: "shop:1"},
+	}
+}
+
+// printPlan prints the first pass over an owner in an empty cluster.
+func printPlan(controller formation.Controller, owner client.Object) {
+	api, err := offline.NewAPI(v1alpha1.AddToScheme, nil)
+	if err == nil {
+		_, err = api.Learn(controller)
+	}
+	if err != nil {
+		panic(err)
+	}
+	plan, err := api.Plan(context.Background(), offline.Now(), controller, owner, nil)
+	if err != nil {
+		panic(err)
+	}
+	for _, step := range plan.Steps {
+		state := string(step.State)
+		if step.Reason != "" {
+			state += " " + step.Reason
+		}
+		fmt.Printf("%s: %s %s %s (%s)\n", step.Group, step.Action, step.Kind.Kind, step.Name, state)
+	}
+}
