@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -17,10 +19,10 @@ import (
 
 // The limits are far above any real manifest, and far below what would hurt.
 const (
-	MaxBytes = 32 << 20
+	maxBytes = 32 << 20
 	maxDepth = 200
 	// maxAliased bounds what aliases may expand to, counting a value as its bytes plus 32.
-	maxAliased = MaxBytes
+	maxAliased = maxBytes
 )
 
 // Document is one object, and where it stands.
@@ -53,12 +55,12 @@ func ReadFile(path string) ([]Document, error) {
 
 // Read returns the objects in a stream of YAML or JSON, with those in Lists unpacked.
 func Read(name string, r io.Reader) ([]Document, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s: it is over the limit of %d MiB", name, MaxBytes>>20)
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s: it is over the limit of %d MiB", name, maxBytes>>20)
 	}
 	text, err := Text(data)
 	if err != nil {
@@ -66,19 +68,18 @@ func Read(name string, r io.Reader) ([]Document, error) {
 	}
 	values, err := decode(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: document %d: %w", name, len(values)+1, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	var (
-		documents []Document
-		errs      []error
-	)
+	var documents []Document
 	for i, v := range values {
-		if v.content != nil {
-			found, err := objects(fmt.Sprintf("%s: document %d (line %d)", name, i+1, v.line), v.content)
-			documents, errs = append(documents, found...), append(errs, err)
+		if v.content == nil {
+			continue
+		}
+		if documents, err = appendObjects(documents, fmt.Sprintf("%s: document %d (line %d)", name, i+1, v.line), v.content); err != nil {
+			return nil, err
 		}
 	}
-	return documents, errors.Join(errs...)
+	return documents, nil
 }
 
 // Text returns a file's content as UTF-8 with no byte-order mark, and with LF line ends.
@@ -98,7 +99,11 @@ func Text(data []byte) ([]byte, error) {
 		for i := range units {
 			units[i] = order.Uint16(data[2*i:])
 		}
-		data = []byte(string(utf16.Decode(units)))
+		runes := utf16.Decode(units)
+		if !slices.Equal(utf16.Encode(runes), units) { // Decode puts U+FFFD for half a pair
+			return nil, errors.New("it starts as UTF-16, but has a broken character")
+		}
+		data = []byte(string(runes))
 	}
 	const mark = "\ufeff"
 	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte(mark)), []byte("\r\n"), []byte("\n"))
@@ -116,7 +121,6 @@ func Text(data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// decode returns the documents up to the one with an error.
 func decode(text []byte) ([]value, error) {
 	start := bytes.TrimSpace(text)
 	if len(start) == 0 || start[0] != '{' && start[0] != '[' {
@@ -125,14 +129,15 @@ func decode(text []byte) ([]value, error) {
 	// JSON has escapes that the YAML parser lacks, and YAML has a style that starts like JSON.
 	values, err := decodeJSON(text)
 	if errors.As(err, new(syntaxError)) {
-		if asYAML, yamlErr := decodeYAML(text); yamlErr == nil || !bytes.HasPrefix(bytes.TrimLeft(start, "[{ \t\n"), []byte(`"`)) {
+		meantAsJSON := bytes.HasPrefix(bytes.TrimLeft(start, "[{ \t\n"), []byte(`"`)) && !bytes.Contains(text, []byte("\n---"))
+		if asYAML, yamlErr := decodeYAML(text); yamlErr == nil || !meantAsJSON {
 			return asYAML, yamlErr
 		}
 	}
 	return values, err
 }
 
-func objects(place string, content any) ([]Document, error) {
+func appendObjects(documents []Document, place string, content any) (_ []Document, err error) {
 	items, isList := content.([]any)
 	if !isList {
 		fields, ok := content.(map[string]any)
@@ -147,9 +152,9 @@ func objects(place string, content any) ([]Document, error) {
 		obj := &unstructured.Unstructured{Object: fields}
 		list, hasItems := fields["items"]
 		if !strings.HasSuffix(obj.GetKind(), "List") || !hasItems && obj.GetKind() != "List" {
-			return []Document{{Place: place, Object: obj}}, nil
+			return append(documents, Document{Place: place, Object: obj}), nil
 		}
-		for field := range fields {
+		for _, field := range slices.Sorted(maps.Keys(fields)) {
 			if field != "apiVersion" && field != "kind" && field != "metadata" && field != "items" {
 				return nil, fmt.Errorf("%s: a %s has no field %q", place, obj.GetKind(), field)
 			}
@@ -158,15 +163,16 @@ func objects(place string, content any) ([]Document, error) {
 			return nil, fmt.Errorf("%s: items is not a list", place)
 		}
 	}
-	var (
-		documents []Document
-		errs      []error
-	)
 	for i, item := range items {
-		found, err := objects(fmt.Sprintf("%s, item %d", place, i+1), item)
-		documents, errs = append(documents, found...), append(errs, err)
+		if documents, err = appendObjects(documents, fmt.Sprintf("%s, item %d", place, i+1), item); err != nil {
+			return nil, err
+		}
 	}
-	return documents, errors.Join(errs...)
+	return documents, nil
+}
+
+func inDocument(number int, err error) error {
+	return fmt.Errorf("document %d: %w", number, err)
 }
 
 func repeated(line int, key string) error {

@@ -30,7 +30,7 @@ func decodeJSON(text []byte) ([]value, error) {
 		line := r.line()
 		content, err := r.value(token, err, 0)
 		if err != nil {
-			return values, err
+			return nil, inDocument(len(values)+1, err)
 		}
 		values = append(values, value{content, line})
 	}

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,39 +23,15 @@ func decodeYAML(text []byte) ([]value, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return values, nil
 		} else if err != nil {
-			return values, explainYAML(text, err)
+			return nil, explainSyntax(text, len(values)+1, err)
 		}
 		root := document.Content[0]
 		content, err := c.convert(root, 0, false)
 		if err != nil {
-			return values, err
+			return nil, inDocument(len(values)+1, err)
 		}
 		values = append(values, value{content, root.Line})
 	}
-}
-
-var (
-	errorLine = regexp.MustCompile(`^line (\d+):`)
-	tabIndent = regexp.MustCompile(`^[ -]*\t`)
-)
-
-// explainYAML names a tab, which the parser reports in several ways, none of them
-// plain, and often for a line before it.
-func explainYAML(text []byte, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	from := 1
-	if m := errorLine.FindStringSubmatch(message); m != nil {
-		from, _ = strconv.Atoi(m[1])
-	} else if !strings.Contains(message, "anchor") {
-		message = "line 1: " + message
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; number >= from && tabIndent.Match(line) && (strings.Contains(message, "tab") || strings.Contains(message, "cannot start any token") && number <= from+1) {
-			return fmt.Errorf("line %d: it is indented with a tab, and YAML allows only spaces", number)
-		}
-	}
-	return errors.New(message)
 }
 
 // converter turns nodes into JSON values. It reads scalars as kubectl does, since
@@ -95,18 +70,19 @@ func (c *converter) convert(node *yaml.Node, depth int, aliased bool) (any, erro
 
 func (c *converter) mapping(node *yaml.Node, depth int, aliased bool) (any, error) {
 	fields := make(map[string]any, len(node.Content)/2)
-	var merged []any
+	var merged []map[string]any
 	for pair := range slices.Chunk(node.Content, 2) {
 		content, err := c.convert(pair[1], depth, aliased)
 		if err != nil {
 			return nil, err
 		}
 		if pair[0].ShortTag() == "!!merge" {
-			sources, isList := content.([]any)
-			if !isList {
-				sources = []any{content}
+			if merged != nil {
+				return nil, repeated(pair[0].Line, "<<")
 			}
-			merged = append(merged, sources...)
+			if merged, err = mergeSources(pair[0].Line, content, fields); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		name, err := c.convert(pair[0], depth, aliased)
@@ -123,11 +99,7 @@ func (c *converter) mapping(node *yaml.Node, depth int, aliased bool) (any, erro
 		}
 		fields[key] = content
 	}
-	for _, source := range merged {
-		defaults, ok := source.(map[string]any)
-		if !ok {
-			return nil, fmt.Errorf("line %d: << merges only maps", node.Line)
-		}
+	for _, defaults := range merged {
 		for key, content := range defaults {
 			if _, ok := fields[key]; !ok {
 				fields[key] = content
@@ -135,6 +107,28 @@ func (c *converter) mapping(node *yaml.Node, depth int, aliased bool) (any, erro
 		}
 	}
 	return fields, nil
+}
+
+// mergeSources refuses a merge over a field that stands above it: YAML says that the
+// field wins, and kubectl that the merge does.
+func mergeSources(line int, content any, above map[string]any) ([]map[string]any, error) {
+	items, isList := content.([]any)
+	if !isList {
+		items = []any{content}
+	}
+	sources := make([]map[string]any, len(items))
+	for i, item := range items {
+		var ok bool
+		if sources[i], ok = item.(map[string]any); !ok {
+			return nil, fmt.Errorf("line %d: << merges only maps", line)
+		}
+		for _, key := range slices.Sorted(maps.Keys(sources[i])) {
+			if _, ok := above[key]; ok {
+				return nil, fmt.Errorf("line %d: kubectl would let << overwrite the field %q above it: put << first", line, key)
+			}
+		}
+	}
+	return sources, nil
 }
 
 func scalar(node *yaml.Node) (any, error) {
