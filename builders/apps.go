@@ -4,6 +4,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/formation-sdk/formation/builders/internal/check"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
@@ -74,9 +75,15 @@ func (b *StatefulSetBuilder) Autoscaler(minReplicas, maxReplicas int32) *Autosca
 func (b *StatefulSetBuilder) DisruptionBudget() *DisruptionBudgetBuilder { return budgetFor(b) }
 
 // HeadlessService derives the Service that gives each pod a DNS name. It has the
-// StatefulSet's name, and is its serviceName.
+// StatefulSet's name. For another, Clone it, and set the same serviceName in Edit.
 func (b *StatefulSetBuilder) HeadlessService() *ServiceBuilder {
-	return serviceFor(b, b.name).set(func(s *corev1.Service) { s.Spec.ClusterIP = corev1.ClusterIPNone })
+	return serviceFor(b, b.name).step(func(s *corev1.Service, p check.Problems) {
+		s.Spec.ClusterIP = corev1.ClusterIPNone
+		if set, _ := b.draft(check.Problems{}); set.Spec.ServiceName != s.Name {
+			p.Addf("it gives no pod a DNS name, since the serviceName of statefulset %s is %q: Clone it under that name, or change serviceName in Edit",
+				b.name, set.Spec.ServiceName)
+		}
+	})
 }
 
 // Service derives a Service with one address for all pods. Its name is the

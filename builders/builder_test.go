@@ -263,7 +263,7 @@ serviceAccountName: runner
 nodeSelector: {disk: ssd}
 imagePullSecrets: [{name: registry}]
 tolerations: [{key: spot}]
-affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}
+affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {}}]}}
 topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {}}]
 volumes: [{name: scratch, emptyDir: {}}]
 containers:

@@ -2,6 +2,7 @@ package builders
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -61,41 +62,45 @@ func Defaults(settings config.ResourceConfig, workloads ...Workload) Layer {
 // formation, in the group of their workloads or an earlier one.
 //
 // Mistakes come out of the workloads' Create. A workload is configured by one call,
-// which may come before or after its other methods.
+// best after its containers are added: those decide which claims it needs.
 func Configure(owner string, layers ...Layer) []formation.Resource {
 	layers = slices.Clone(layers)
 	slices.SortStableFunc(layers, func(a, b Layer) int { return cmp.Compare(a.origin, b.origin) })
 
 	var (
 		workloads []Workload
-		mistakes  []formation.Resource
-		layersOf  = map[Workload][]Layer{}
+		mistakes  []error
+		// A plan is the key, since an author's type around a builder may be unfit for one.
+		layersOf = map[*podPlan][]Layer{}
 	)
 	for _, l := range layers {
-		if len(l.workloads) == 0 || slices.ContainsFunc(l.workloads, isNil) {
-			mistakes = append(mistakes, mistake(owner, "the layer %q has no workload, or one that is nil", l.path))
-			continue
+		given := len(l.workloads)
+		l.owner, l.workloads = owner, slices.DeleteFunc(slices.Clone(l.workloads), isNil)
+		if given == 0 || len(l.workloads) < given {
+			mistakes = append(mistakes, fmt.Errorf("builders.Configure: the layer %q has no workload, or one that is nil", l.path))
 		}
-		l.owner = owner
 		for i, w := range l.workloads {
-			if layersOf[w] == nil {
+			plan := w.plan()
+			if layersOf[plan] == nil {
 				workloads = append(workloads, w)
 			}
-			if slices.Index(l.workloads, w) == i {
-				layersOf[w] = append(layersOf[w], l)
+			if !slices.ContainsFunc(l.workloads[:i], func(earlier Workload) bool { return earlier.plan() == plan }) {
+				layersOf[plan] = append(layersOf[plan], l)
 			}
 		}
+	}
+	if len(workloads) == 0 {
+		return carriers(owner, mistakes)
 	}
 	for _, w := range workloads {
 		plan := w.plan()
 		if plan.layers != nil {
-			plan.steps = plus(plan.steps, func(d *draft) {
-				d.problems.Addf("it was given to Configure twice: pass all its layers in one call")
-			})
+			mistakes = append(mistakes, errors.New("it was given to Configure twice: pass all its layers in one call"))
 		}
-		plan.layers = layersOf[w]
+		// The first workload reports the call's mistakes: a caller who expects no claim drops the result.
+		plan.layers, plan.mistakes, mistakes = layersOf[plan], plus(plan.mistakes, mistakes...), nil
 	}
-	return append(claimsFor(workloads), mistakes...)
+	return claimsFor(workloads)
 }
 
 func isNil(w Workload) bool {
@@ -103,9 +108,12 @@ func isNil(w Workload) bool {
 	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
 }
 
-// mistake carries an error that has no workload to come out of.
-func mistake(owner, format string, args ...any) formation.Resource {
-	return PersistentVolumeClaim(owner, "1").fail("builders.Configure: "+format, args...)
+// carriers returns resources for the errors that have no workload to come out of.
+func carriers(owner string, mistakes []error) (resources []formation.Resource) {
+	for _, err := range mistakes {
+		resources = append(resources, PersistentVolumeClaim(owner, "1").fail("%w", err))
+	}
+	return resources
 }
 
 // subject returns what messages call a field of the layer.

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 )
 
-// pkg.go.dev reads a package with go/doc's default mode, which loses methods that
-// are promoted through two unexported types. The go doc command does not.
-func TestEveryMethodOfABuilderShowsInItsDocumentation(t *testing.T) {
+func documentation(t *testing.T) *doc.Package {
+	t.Helper()
 	names, err := filepath.Glob("*.go")
 	must(t, err)
 	set, files := token.NewFileSet(), make([]*ast.File, len(names))
@@ -23,7 +23,32 @@ func TestEveryMethodOfABuilderShowsInItsDocumentation(t *testing.T) {
 	}
 	pkg, err := doc.NewFromFiles(set, files, "builders")
 	must(t, err)
+	return pkg
+}
 
+func TestEveryBuilderHasAnExampleThatRuns(t *testing.T) {
+	var with []string
+	for _, builder := range documentation(t).Types {
+		examples := builder.Examples
+		for _, start := range builder.Funcs {
+			examples = slices.Concat(examples, start.Examples)
+		}
+		if strings.HasSuffix(builder.Name, "Builder") && slices.ContainsFunc(examples, func(e *doc.Example) bool { return e.Output != "" }) {
+			with = append(with, builder.Name)
+		}
+	}
+	all := []string{"ContainerBuilder"}
+	for _, b := range everyBuilder() {
+		all = append(all, reflect.TypeOf(b).Elem().Name())
+	}
+	slices.Sort(all)
+	equal(t, "builders with an example", with, all)
+}
+
+// pkg.go.dev reads a package with go/doc's default mode, which loses methods that
+// are promoted through two unexported types. The go doc command does not.
+func TestEveryMethodOfABuilderShowsInItsDocumentation(t *testing.T) {
+	pkg := documentation(t)
 	for _, b := range everyBuilder() {
 		builder := reflect.TypeOf(b)
 		var has, shown []string

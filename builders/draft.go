@@ -21,10 +21,8 @@ type draft struct {
 	fullName string
 	// identity is the labels that no other workload's pods have.
 	identity map[string]string
-	// volumeNames says what each source that was mounted is called in the pod, and
-	// aliases the same for the names that were given to a volume that had one already.
+	// volumeNames says what each source that was mounted is called in the pod.
 	volumeNames map[*corev1.VolumeSource]string
-	aliases     map[string]string
 	// quiet holds the links that do not roll the pods.
 	quiet map[link]bool
 }
@@ -33,7 +31,7 @@ type draft struct {
 // the workload. It is how one builder looks at another.
 func (b *workload[Self, Object]) outline() *draft {
 	_, d := b.draft(check.Problems{})
-	d.applyLinks(b.pods.overrides)
+	d.applyLinks(b.pods.overrides...)
 	return d
 }
 
@@ -45,9 +43,8 @@ func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
 		problems:    p,
 		plan:        &b.pods,
 		fullName:    base.fullName,
-		identity:    map[string]string{kindLabel: base.Type(), workloadLabel: labelValue(base.name)},
+		identity:    b.Selector(),
 		volumeNames: map[*corev1.VolumeSource]string{},
-		aliases:     map[string]string{},
 		quiet:       map[link]bool{},
 	}
 	d.Pod.Labels = maps.Clone(base.labels)
@@ -63,14 +60,11 @@ func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
 
 func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
 	obj, d := b.draft(p)
-	d.apply(slices.Concat(b.pods.overrides, b.pods.layers))
+	d.apply()
+	d.joinVolumes()
 	d.labelVersion()
 	d.checkIdentity()
-	for i, constraint := range d.Spec.TopologySpreadConstraints {
-		if constraint.LabelSelector == nil {
-			d.Spec.TopologySpreadConstraints[i].LabelSelector = d.selector()
-		}
-	}
+	d.selectOwnPods()
 	if !b.pods.unrestricted {
 		d.restrict() // for what an Edit added
 		check.Restricted(p, d.Parts)
@@ -115,6 +109,29 @@ func (d *draft) selector() *metav1.LabelSelector {
 		return (*d.Selector).DeepCopy()
 	}
 	return &metav1.LabelSelector{MatchLabels: maps.Clone(d.identity)}
+}
+
+// selectOwnPods fills in the scheduling rules that have no label selector. To
+// Kubernetes such a rule matches no pod, which nobody means.
+func (d *draft) selectOwnPods() {
+	own := *d.selector()
+	for i := range d.Spec.TopologySpreadConstraints {
+		fill(&d.Spec.TopologySpreadConstraints[i].LabelSelector, *own.DeepCopy())
+	}
+	if d.Spec.Affinity == nil {
+		return
+	}
+	for _, rules := range [...]*corev1.PodAffinity{d.Spec.Affinity.PodAffinity, (*corev1.PodAffinity)(d.Spec.Affinity.PodAntiAffinity)} {
+		if rules == nil {
+			continue
+		}
+		for i := range rules.RequiredDuringSchedulingIgnoredDuringExecution {
+			fill(&rules.RequiredDuringSchedulingIgnoredDuringExecution[i].LabelSelector, *own.DeepCopy())
+		}
+		for i := range rules.PreferredDuringSchedulingIgnoredDuringExecution {
+			fill(&rules.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm.LabelSelector, *own.DeepCopy())
+		}
+	}
 }
 
 // checkIdentity keeps the pods in their own selector, and out of any other workload's.

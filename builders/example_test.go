@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -130,6 +131,20 @@ func ExampleDeploymentBuilder_Service() {
 	// shop:80 to http
 }
 
+func ExampleDeploymentBuilder_Selector() {
+	db := builders.StatefulSet("shop-db").WithContainer(builders.Container("postgres", "postgres:17-alpine"))
+	web := builders.Deployment("shop-web").WithContainer(builders.Container("web", "shop:1.4"))
+
+	policy := networkingv1.NetworkPolicySpec{
+		PodSelector: metav1.LabelSelector{MatchLabels: db.Selector()},
+		Ingress: []networkingv1.NetworkPolicyIngressRule{{
+			From: []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{MatchLabels: web.Selector()}}},
+		}},
+	}
+	fmt.Println(policy.PodSelector.MatchLabels)
+	// Output: map[formation/kind:statefulset formation/workload:shop-db]
+}
+
 func ExampleConfigMap() {
 	settings := builders.ConfigMap("shop-config").WithData(map[string]string{"theme": "dark"}).
 		Edit(func(c *corev1.ConfigMap) { c.Immutable = new(true) })
@@ -154,6 +169,23 @@ func ExamplePersistentVolumeClaim() {
 }
 
 func ExampleServiceAccount() {
+	account := builders.ServiceAccount("shop")
+	web := builders.Deployment("shop-web").WithServiceAccount(account).WithContainer(builders.Container("web", "shop:1.4"))
+
+	fmt.Println(created[*appsv1.Deployment](web).Spec.Template.Spec.ServiceAccountName)
+	// Output: shop
+}
+
+func ExampleRoleBuilder() {
+	role := builders.ServiceAccount("shop").Role().
+		WithRules(rbacv1.PolicyRule{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: []string{"get", "update"}})
+
+	rule := created[*rbacv1.Role](role).Rules[0]
+	fmt.Println(role.Name(), "may", rule.Verbs, rule.Resources)
+	// Output: shop may [get update] [leases]
+}
+
+func ExampleRoleBindingBuilder() {
 	account := builders.ServiceAccount("shop")
 	role := account.Role().WithRules(rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"list"}})
 

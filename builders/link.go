@@ -1,6 +1,8 @@
 package builders
 
 import (
+	"reflect"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
@@ -9,7 +11,7 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/check"
 )
 
-func (d *draft) applyLinks(layers []Layer) {
+func (d *draft) applyLinks(layers ...Layer) {
 	for _, l := range layers {
 		for i, data := range l.links {
 			d.applyLink(l, l.subject("[%d]", i), data)
@@ -37,8 +39,14 @@ func (d *draft) applyLink(l Layer, subject string, data config.LinkVolumeData) {
 	}
 	noRoll := !ptr.Deref(data.RollOnChange, true)
 	for _, c := range d.visible(l.owner, seen) {
+		rolls := data.EnvFromSource != nil
 		if mounts {
-			d.allowVolume(l, subject, d.mount(p, c, data.VolumeMount, v, noRoll))
+			name := d.mount(p, c, data.VolumeMount, v, noRoll)
+			d.allowVolume(l, subject, name)
+			rolls = rolls || d.holdsInputs(name)
+		}
+		if data.RollOnChange != nil && !rolls {
+			p.Addf(nothingToRollOn)
 		}
 		if source := data.EnvFromSource; source != nil {
 			d.addEnvFrom(c, *source, noRoll)
@@ -73,6 +81,22 @@ func (d *draft) allowVolume(l Layer, subject, name string) {
 	if i := d.volumeIndex(name); i >= 0 {
 		source := d.Spec.Volumes[i].VolumeSource
 		d.allow(l, subject, config.FieldHostPath, source.HostPath != nil)
-		d.allow(l, subject, config.FieldSecrets, anySecret(volumeInputs(source)) || source.CSI != nil && source.CSI.NodePublishSecretRef != nil)
+		d.allow(l, subject, config.FieldSecrets, anySecret(volumeInputs(source)) || namesSecret(source))
 	}
+}
+
+// namesSecret finds the Secret with which a driver mounts the volume. Many kinds of
+// source can have one, under three names.
+func namesSecret(source corev1.VolumeSource) bool {
+	for _, member := range reflect.ValueOf(source).Fields() {
+		if member.Kind() != reflect.Pointer || member.IsNil() {
+			continue
+		}
+		for _, name := range [...]string{"SecretRef", "SecretName", "NodePublishSecretRef"} {
+			if field := member.Elem().FieldByName(name); field.IsValid() && !field.IsZero() {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -161,3 +161,23 @@ func TestMisuseOfConfigureIsReported(t *testing.T) {
 	builders.Configure("shop", settings(t, "spec.web", "{}", web))
 	failsWith(t, web, "given to Configure twice")
 }
+
+func TestMisusedLayerIsReportedEvenIfTheResultOfConfigureIsDropped(t *testing.T) {
+	var missing *builders.DeploymentBuilder
+	web := newWeb()
+	claims := builders.Configure("shop", settings(t, "spec.all", "replicas: 2", missing, web), settings(t, "spec.worker", "{}"))
+
+	failsWith(t, web, `the layer "spec.all" has no workload, or one that is nil`, `the layer "spec.worker" has no workload`)
+	equal(t, "claims", namesOf(claims), nil)
+	equal(t, "a clone, which has no layers", partsOf(t, web.Clone("shop-web")).Spec, partsOf(t, newWeb()).Spec)
+}
+
+func TestServiceThatCannotDoItsJobIsAMistake(t *testing.T) {
+	adopted := newDB().Edit(func(s *appsv1.StatefulSet) { s.Spec.ServiceName = "peers" })
+	failsWith(t, adopted.HeadlessService(), `the serviceName of statefulset shop-db is "peers"`)
+	failsWith(t, newDB().HeadlessService().Clone("peers"), `the serviceName of statefulset shop-db is "shop-db"`)
+	equal(t, "both renamed", build[*corev1.Service](t, adopted.HeadlessService().Clone("peers")).Name, "peers")
+
+	web := newWeb().WithSidecar(builders.Container("proxy", "p").WithPort("http", 9090))
+	failsWith(t, web.Service().WithPort("http", 80), `port "http" is in more than one container`)
+}

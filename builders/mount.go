@@ -1,8 +1,8 @@
 package builders
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,14 +29,12 @@ func (d *draft) mount(p check.Problems, c *corev1.Container, mount corev1.Volume
 	case v.source != nil:
 		mount.Name = d.addVolume(p, v, mount.MountPath)
 	default:
-		mount.Name = d.resolve(v.name)
+		mount.Name = v.name
 	}
 	c.VolumeMounts = layer.Union(c.VolumeMounts, []corev1.VolumeMount{*mount.DeepCopy()})
 	d.quiet[mountLink(c.Name, mount.MountPath)] = noRoll
 	return mount.Name
 }
-
-func (d *draft) resolve(name string) string { return cmp.Or(d.aliases[name], name) }
 
 func (d *draft) volumeIndex(name string) int {
 	return slices.IndexFunc(d.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
@@ -54,31 +52,55 @@ func (d *draft) addVolume(p check.Problems, v volume, mountPath string) string {
 	if name, ok := d.volumeNames[v.source]; ok {
 		return name
 	}
-	equal := func(have corev1.Volume) bool { return equality.Semantic.DeepEqual(have.VolumeSource, *v.source) }
-	name := d.resolve(v.name)
-	if i := d.volumeIndex(name); i >= 0 {
-		if !equal(d.Spec.Volumes[i]) {
-			p.Addf("the pod has another volume named %q: choose a name other than %s", v.name, check.List(d.VolumeNames()))
-		}
-		return name
-	}
-	if i := slices.IndexFunc(d.Spec.Volumes, equal); i >= 0 && !isScratch(v.source) {
-		if name != "" {
-			d.aliases[name] = d.Spec.Volumes[i].Name
-		}
-		return d.Spec.Volumes[i].Name
-	}
+	name := v.name
 	if name == "" {
-		name = d.freeVolumeName(volumeStem(v.source, mountPath))
+		name = d.deriveVolumeName(v.source, mountPath)
 	}
-	d.Spec.Volumes = append(d.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: *v.source.DeepCopy()})
-	d.volumeNames[v.source] = name
+	switch i := d.volumeIndex(name); {
+	case i < 0:
+		d.Spec.Volumes = append(d.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: *v.source.DeepCopy()})
+		d.volumeNames[v.source] = name
+	case !equality.Semantic.DeepEqual(d.Spec.Volumes[i].VolumeSource, *v.source):
+		p.Addf("the pod has another volume named %q: choose a name other than %s", name, check.List(d.VolumeNames()))
+	}
 	return name
 }
 
-// isScratch reports whether two equal sources are still two places.
-func isScratch(source *corev1.VolumeSource) bool {
-	return source.EmptyDir != nil || source.Ephemeral != nil || source.CSI != nil
+// joinVolumes makes one volume of those with one source. It comes last, since until
+// then a user can put another source behind one of the names and not the others.
+func (d *draft) joinVolumes() {
+	added := slices.Collect(maps.Values(d.volumeNames)) // what an Edit added keeps its name
+	var kept []corev1.Volume
+	for _, v := range d.Spec.Volumes {
+		first := slices.IndexFunc(kept, func(have corev1.Volume) bool { return samePlace(&have.VolumeSource, &v.VolumeSource) })
+		if first >= 0 && slices.Contains(added, v.Name) {
+			d.repoint(v.Name, kept[first].Name)
+		} else {
+			kept = append(kept, v)
+		}
+	}
+	d.Spec.Volumes = kept
+}
+
+func (d *draft) repoint(from, to string) {
+	for c := range d.Containers() {
+		for i, mount := range c.VolumeMounts {
+			if mount.Name == from {
+				c.VolumeMounts[i].Name = to
+			}
+		}
+		c.VolumeMounts = layer.Union(nil, c.VolumeMounts)
+		for i, device := range c.VolumeDevices {
+			if device.Name == from {
+				c.VolumeDevices[i].Name = to
+			}
+		}
+	}
+}
+
+// samePlace is false for sources that give each volume a place of its own.
+func samePlace(a, b *corev1.VolumeSource) bool {
+	return a.EmptyDir == nil && a.Ephemeral == nil && a.CSI == nil && equality.Semantic.DeepEqual(a, b)
 }
 
 // volumeStem names a volume by what it is rather than by its position, so that
@@ -97,9 +119,14 @@ func volumeStem(source *corev1.VolumeSource, mountPath string) string {
 	return "volume-" + mountPath
 }
 
-func (d *draft) freeVolumeName(stem string) string {
+// deriveVolumeName returns a free name, or the one that was derived for the source before.
+func (d *draft) deriveVolumeName(source *corev1.VolumeSource, mountPath string) string {
+	stem := volumeStem(source, mountPath)
 	name, taken := dnsLabel(stem), d.VolumeNames()
 	for n := 2; slices.Contains(taken, name); n++ {
+		if i := d.volumeIndex(name); i >= 0 && samePlace(&d.Spec.Volumes[i].VolumeSource, source) {
+			break
+		}
 		name = dnsLabel(fmt.Sprintf("%s-%d", stem, n))
 	}
 	return name

@@ -116,7 +116,8 @@ func (b *object[Self, Object]) WithPolicy(policy formation.Policy) *Self {
 
 // Edit is the way out to the raw object. The function runs after all With methods,
 // wherever it stands in the chain, and before overrides and users' settings. It
-// runs whenever the object is built, so it must be pure.
+// runs whenever the object is built, so it must be pure, and must not itself have
+// the object built, as by Create or ResourcesName.
 func (b *object[Self, Object]) Edit(edit func(*Object)) *Self {
 	if edit == nil {
 		return b.fail("the function given to Edit is nil")

@@ -84,6 +84,13 @@ func (d *draft) links(c *corev1.Container) iter.Seq2[link, input] {
 	}
 }
 
+const nothingToRollOn = "rollOnChange is only for a ConfigMap or a Secret: remove it"
+
+func (d *draft) holdsInputs(volume string) bool {
+	i := d.volumeIndex(volume)
+	return i >= 0 && len(volumeInputs(d.Spec.Volumes[i].VolumeSource)) > 0
+}
+
 func volumeInputs(source corev1.VolumeSource) (inputs []input) {
 	if source.ConfigMap != nil {
 		inputs = append(inputs, input{name: source.ConfigMap.Name})

@@ -103,10 +103,13 @@ func servePorts(p check.Problems, s *corev1.Service, ports []corev1.ContainerPor
 		names[i] = port.Name
 	}
 	for i, served := range s.Spec.Ports {
-		if at := slices.Index(names, served.Name); at >= 0 {
-			s.Spec.Ports[i].Protocol = cmp.Or(ports[at].Protocol, corev1.ProtocolTCP)
-		} else {
+		switch at := slices.Index(names, served.Name); {
+		case at < 0:
 			p.Addf("port %q is not one of its workload's (it has: %s)", served.Name, check.List(names))
+		case slices.Contains(names[at+1:], served.Name):
+			p.Addf("port %q is in more than one container of its workload: rename all but one", served.Name)
+		default:
+			s.Spec.Ports[i].Protocol = cmp.Or(ports[at].Protocol, corev1.ProtocolTCP)
 		}
 	}
 }

@@ -10,10 +10,14 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/layer"
 )
 
-// apply puts the layers, lowest first, on top of what the author described.
-func (d *draft) apply(layers []Layer) {
+// apply puts the overrides and then the layers on top of what the author described.
+func (d *draft) apply() {
+	for _, err := range d.plan.mistakes {
+		d.problems.Addf("%w", err)
+	}
+	layers := slices.Concat(d.plan.overrides, d.plan.layers)
 	for _, field := range d.plan.forbidden {
-		check.OneOf(d.problems, "WithForbidden: the field", field,
+		check.Required(d.problems, "WithForbidden: the field", field,
 			config.FieldReplicas, config.FieldMetadata, config.FieldServiceAccount, config.FieldScheduling, config.FieldImage, config.FieldEnv,
 			config.FieldResources, config.FieldProbes, config.FieldStorage, config.FieldHostPath, config.FieldSecrets)
 	}
@@ -27,10 +31,19 @@ func (d *draft) apply(layers []Layer) {
 	if d.plan.autoscaled {
 		*d.Replicas = nil
 	}
-	d.applyLinks(layers)
-	d.applyStorage(layers)
+	d.applyLinks(d.plan.overrides...)
+	d.applyStorage() // before users' links, which may name its volumes
+	for _, l := range d.plan.layers {
+		// Sources of variables come from both, and the last in the list wins.
+		d.applyLinks(l)
+		for c := range d.Containers() {
+			for _, settings := range settingsFor(c.Name, l) {
+				c.EnvFrom = layer.Union(c.EnvFrom, deepCopies(settings.EnvFrom))
+			}
+		}
+	}
 	for c := range d.Containers() {
-		layer.Container(c, settingsFor(c.Name, layers)...)
+		layer.Container(c, settingsFor(c.Name, layers...)...)
 	}
 }
 
@@ -57,13 +70,14 @@ func (d *draft) applyPod(l Layer) {
 	d.allow(l, subject, config.FieldMetadata, len(pod.Labels)+len(pod.Annotations) > 0)
 	d.allow(l, subject+".serviceAccountName", config.FieldServiceAccount, pod.ServiceAccountName != nil)
 	d.allow(l, subject+".imagePullSecrets", config.FieldImage, len(pod.ImagePullSecrets) > 0)
+	d.allow(l, subject+".imagePullSecrets", config.FieldSecrets, len(pod.ImagePullSecrets) > 0)
 	d.allow(l, subject, config.FieldScheduling, pod.Affinity != nil || pod.PriorityClassName != nil || pod.TerminationGracePeriodSeconds != nil ||
 		len(pod.NodeSelector)+len(pod.Tolerations)+len(pod.TopologySpreadConstraints) > 0)
 	layer.Pod(d.Pod, d.Spec, pod)
 }
 
 // settingsFor returns a container's settings, lowest first.
-func settingsFor(container string, layers []Layer) (all []config.ContainerConfig) {
+func settingsFor(container string, layers ...Layer) (all []config.ContainerConfig) {
 	for _, l := range layers {
 		for _, name := range [...]string{wildcard, container} {
 			for _, settings := range l.settings.Containers {

@@ -81,19 +81,20 @@ func TestMostSpecificLayerDecidesWhetherAProbeIsOn(t *testing.T) {
 func TestUsersRequiredAffinityOnlyNarrows(t *testing.T) {
 	const a, b = "{key: zone, operator: In, values: [a]}", "{key: gpu, operator: Exists}"
 	const x, y = "{key: disk, operator: Exists}", "{key: spot, operator: DoesNotExist}"
+	const host, zone = "{topologyKey: host, labelSelector: {}}", "{topologyKey: zone, labelSelector: {}}"
 	affinity := func(terms, podTerms string) string {
 		return "{nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + terms + "]}}, " +
 			"podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [" + podTerms + "]}}"
 	}
 	term := func(expressions string) string { return "{matchExpressions: [" + expressions + "]}," }
 	under := func(user string) *builders.DeploymentBuilder {
-		web := newWeb().WithAffinity(decode[corev1.Affinity](t, affinity(term(a)+term(b), "{topologyKey: host}")))
+		web := newWeb().WithAffinity(decode[corev1.Affinity](t, affinity(term(a)+term(b), host)))
 		builders.Configure("shop", settings(t, "spec.web", "pod: {affinity: "+user+"}", web))
 		return web
 	}
 
-	equal(t, "both", *partsOf(t, under(affinity(term(x)+term(y), "{topologyKey: zone}"))).Spec.Affinity,
-		decode[corev1.Affinity](t, affinity(term(a+","+x)+term(a+","+y)+term(b+","+x)+term(b+","+y), "{topologyKey: host}, {topologyKey: zone}")))
+	equal(t, "both", *partsOf(t, under(affinity(term(x)+term(y), zone))).Spec.Affinity,
+		decode[corev1.Affinity](t, affinity(term(a+","+x)+term(a+","+y)+term(b+","+x)+term(b+","+y), host+","+zone)))
 	equal(t, "an empty affinity", partsOf(t, under("{nodeAffinity: {}, podAntiAffinity: {}}")).Spec.Affinity, partsOf(t, under("null")).Spec.Affinity)
 	failsWith(t, under(affinity("{}", "")), "a term is empty")
 	failsWith(t, under(affinity("", "")), "nodeSelectorTerms is empty")
@@ -207,4 +208,67 @@ func TestCreatedClaimGoesToItsWorkloadsNamespace(t *testing.T) {
 
 	equal(t, "namespace", build[*corev1.PersistentVolumeClaim](t, claims[0]).Namespace, "other")
 	equal(t, "mounts", mountsOf(t, web), []string{"web /a a"})
+}
+
+func TestLinksTakeTheirTurnAmongTheLayers(t *testing.T) {
+	envFrom := func(name string) string {
+		return "containers: [{name: web, envFrom: [{configMapRef: {name: " + name + "}}]}]"
+	}
+	web := newWeb()
+	builders.Configure("shop",
+		settings(t, "spec.all", envFrom("all"), web),
+		links(t, "[{visibility: ['*.*'], envFromSource: {configMapRef: {name: link}}}]", web),
+		settings(t, "spec.web", envFrom("web"), web),
+		builders.Defaults(decode[config.ResourceConfig](t, envFrom("defaults")), web))
+	var got []string
+	for _, source := range containerOf(t, web).EnvFrom {
+		got = append(got, source.ConfigMapRef.Name)
+	}
+	equal(t, "sources, of which the last wins", got, []string{"defaults", "all", "link", "web"})
+
+	web = newWeb()
+	builders.Configure("shop",
+		builders.Defaults(decode[config.ResourceConfig](t, "storage: [{name: a, claimName: c, mountPath: /a}]"), web),
+		links(t, "[{visibility: ['*.*'], volumeMount: {name: a, mountPath: /b}, volumeSource: {emptyDir: {}}}]", web))
+	failsWith(t, web, `spec.volumes[0]: the pod has another volume named "a"`)
+}
+
+func TestForbiddenFieldHasNoSideDoor(t *testing.T) {
+	defaults := decode[config.ResourceConfig](t, `storage:
+- {name: logs, source: {hostPath: {path: /var/log}}, mountPath: /logs, readOnly: true}
+- {name: keys, source: {secret: {secretName: s}}, mountPath: /keys}`)
+	for link, field := range map[string]config.Field{
+		"volumeMount: {name: logs, mountPath: /a}":                                                        config.FieldHostPath,
+		"volumeMount: {name: keys, mountPath: /a}":                                                        config.FieldSecrets,
+		"volumeMount: {mountPath: /a}, volumeSource: {csi: {driver: d, nodePublishSecretRef: {name: s}}}": config.FieldSecrets,
+		"volumeMount: {mountPath: /a}, volumeSource: {flexVolume: {driver: d, secretRef: {name: s}}}":     config.FieldSecrets,
+		"volumeMount: {mountPath: /a}, volumeSource: {azureFile: {shareName: a, secretName: s}}":          config.FieldSecrets,
+	} {
+		web := newWeb().WithoutRestrictions().WithForbidden(field)
+		builders.Configure("shop", builders.Defaults(defaults, web), links(t, "[{visibility: ['*.*'], "+link+"}]", web))
+		failsWith(t, web, "spec.volumes[0]: the operator does not let users set "+string(field))
+	}
+
+	web := newWeb().WithForbidden(config.FieldSecrets)
+	builders.Configure("shop", settings(t, "spec.web", "pod: {imagePullSecrets: [{name: s}]}", web))
+	failsWith(t, web, "spec.web.pod.imagePullSecrets: the operator does not let users set references to Secrets")
+	failsWith(t, newWeb().WithForbidden(""), `WithForbidden: the field "" is not one of`)
+}
+
+func TestResourceClaimsMergeByName(t *testing.T) {
+	pod := builders.Pod("p").WithContainer(webContainer()).
+		Edit(func(p *corev1.Pod) { p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}} })
+	pod.AddResourceRequirements("web", decode[corev1.ResourceRequirements](t, "claims: [{name: gpu, request: small}]"))
+	builders.Configure("shop", settings(t, "spec.web", "containers: [{name: web, resources: {claims: [{name: gpu, request: large}]}}]", pod))
+	equal(t, "claims", containerOf(t, pod).Resources.Claims, []corev1.ResourceClaim{{Name: "gpu", Request: "large"}})
+}
+
+func TestAuthorsOwnTypeAroundABuilderCanBeConfigured(t *testing.T) {
+	type component struct {
+		*builders.DeploymentBuilder
+		hosts []string // which makes it no key for a map
+	}
+	web := component{newWeb(), []string{"a"}}
+	builders.Configure("shop", settings(t, "spec.all", "replicas: 2", web, web), settings(t, "spec.web", "replicas: 3", web.DeploymentBuilder))
+	equal(t, "replicas", **partsOf(t, web).Replicas, 3)
 }

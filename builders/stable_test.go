@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,7 +25,8 @@ import (
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata")
+// Not -update, so that rewriting the golden files of all packages leaves this one alone.
+var update = flag.Bool("update-derived", false, "rewrite testdata/shop.yaml")
 
 // shopWithoutSettings uses every builder, and everything that is derived.
 func shopWithoutSettings() []formation.Resource {
@@ -137,6 +139,21 @@ func TestSelectorMatchesOnlyItsOwnPods(t *testing.T) {
 			equal(t, fmt.Sprintf("%s %s selects %s %s", w.Type(), w.Name(), other.Type(), other.Name()), matches, w == other)
 		}
 	}
+}
+
+func TestSchedulingRuleWithoutASelectorIsAboutItsOwnPods(t *testing.T) {
+	web, db := newWeb(), newDB()
+	nearDB := corev1.PodAffinityTerm{TopologyKey: "zone", LabelSelector: &metav1.LabelSelector{MatchLabels: db.Selector()}}
+	web.WithAffinity(corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{nearDB}}})
+	builders.Configure("shop", settings(t, "spec.web", `pod: {affinity: {podAntiAffinity: {
+  requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: host}],
+  preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, podAffinityTerm: {topologyKey: rack}}]}}}`, web))
+
+	got := partsOf(t, web)
+	near, apart := got.Spec.Affinity.PodAffinity, got.Spec.Affinity.PodAntiAffinity
+	equal(t, "the author's term", near.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector, *partsOf(t, db).Selector)
+	equal(t, "the required term", apart.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector, *got.Selector)
+	equal(t, "the preferred term", apart.PreferredDuringSchedulingIgnoredDuringExecution[0].PodAffinityTerm.LabelSelector, *got.Selector)
 }
 
 func TestShortenedNamesNeverChange(t *testing.T) {

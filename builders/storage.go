@@ -2,6 +2,7 @@ package builders
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,9 @@ type storage struct {
 	config.StorageConfig
 	top     Layer // the highest layer that names it
 	subject string
+	// inferred says that no layer gave a type or a claim's name, named that one gave
+	// the name, and setsRoll that the highest one has rollOnChange.
+	inferred, named, setsRoll bool
 }
 
 func storageVisibility(s config.StorageConfig) visibility {
@@ -32,8 +36,8 @@ func storageVisibility(s config.StorageConfig) visibility {
 
 // storage depends only on the workload's kind and name, which no later call can
 // change. So Configure can return the claims that Create will mount.
-func (d *draft) storage(layers []Layer) (all []storage) {
-	for _, l := range layers {
+func (d *draft) storage() (all []storage) {
+	for _, l := range d.plan.layers {
 		for i, s := range l.settings.Storage {
 			if !d.concerns(l.owner, storageVisibility(s)) {
 				continue
@@ -42,7 +46,11 @@ func (d *draft) storage(layers []Layer) (all []storage) {
 			if at < 0 {
 				at, all = len(all), append(all, storage{})
 			}
-			all[at] = storage{layer.Storage(all[at].StorageConfig, s), l, l.subject(".storage[%d]", i)}
+			merged := layer.Storage(all[at].StorageConfig, s)
+			all[at] = storage{
+				StorageConfig: merged, top: l, subject: l.subject(".storage[%d]", i),
+				inferred: merged.Type == "" && merged.ClaimName == "", named: merged.ClaimName != "", setsRoll: s.RollOnChange != nil,
+			}
 		}
 	}
 	for i := range all {
@@ -66,24 +74,38 @@ func (d *draft) storageType(s config.StorageConfig) config.StorageConfigType {
 	return config.StorageConfigTypeCreate
 }
 
-// claimsFor makes one claim of those that have the same name and settings. If the
-// settings differ, both stay, and the engine reports that.
+// claimsFor returns the claims that the workloads' storage asks to have created.
 func claimsFor(workloads []Workload) (claims []formation.Resource) {
-	made := map[[2]string]*corev1.PersistentVolumeClaimSpec{}
+	type request struct {
+		storage
+		workload Workload
+		claim    *PersistentVolumeClaimBuilder
+	}
+	requests := map[[2]string]request{}
 	for _, w := range workloads {
-		layers := w.plan().layers
-		if !slices.ContainsFunc(layers, func(l Layer) bool { return len(l.settings.Storage) > 0 }) {
+		plan := w.plan()
+		if !slices.ContainsFunc(plan.layers, func(l Layer) bool { return len(l.settings.Storage) > 0 }) {
 			continue
 		}
-		for _, s := range w.outline().storage(layers) {
-			if s.Type != config.StorageConfigTypeCreate || s.Size == nil {
+		d := w.outline()
+		for _, s := range d.storage() {
+			// A workload without containers may yet get those that the storage is for.
+			forOthers := len(d.Spec.Containers) > 0 && !s.fits(d) && s.top.anywhere(d, s.fits)
+			if s.Type != config.StorageConfigTypeCreate || s.Size == nil || forOthers {
 				continue
 			}
-			key, spec := [2]string{w.placement(), s.ClaimName}, s.claimSpec()
-			if !equality.Semantic.DeepEqual(made[key], spec) {
-				claim := claimOf(s.ClaimName, spec)
+			plan.claimed = plus(plan.claimed, s.Name)
+			key := [2]string{w.placement(), s.ClaimName}
+			switch first, asked := requests[key]; {
+			case !asked:
+				claim := claimOf(s.ClaimName, s.claimSpec())
 				claim.parent = w
-				claims, made[key] = append(claims, claim), spec
+				claims, requests[key] = append(claims, claim), request{s, w, claim}
+			case first.named && s.named && equality.Semantic.DeepEqual(first.claimSpec(), s.claimSpec()):
+				first.claim.step(func(c *corev1.PersistentVolumeClaim, p check.Problems) { checkBeside(p, c.Namespace, w) })
+			default:
+				first.claim.fail("%s for %s %s and %s for %s %s both ask for it: give each its own claimName, or both the same claimName, size, class and modes",
+					first.subject, first.workload.Type(), first.workload.Name(), s.subject, w.Type(), w.Name())
 			}
 		}
 	}
@@ -96,31 +118,45 @@ func (s storage) claimSpec() *corev1.PersistentVolumeClaimSpec {
 	return spec
 }
 
-func (d *draft) applyStorage(layers []Layer) {
-	for _, l := range layers {
+func (d *draft) applyStorage() {
+	for _, l := range d.plan.layers {
 		for i, s := range l.settings.Storage {
 			d.checkVisibility(d.problems.In("%s", l.subject(".storage[%d]", i)), l, s.Visibility)
 		}
 	}
-	for _, s := range d.storage(layers) {
+	for _, s := range d.storage() {
 		p := d.problems.In("%s", s.subject)
-		if !s.wellFormed(p) || !d.takes(p, s) {
+		if !s.wellFormed(p) || !d.takes(p, s) || !d.provide(p, s) {
 			continue
 		}
-		name := d.provide(p, s)
-		d.allowVolume(s.top, s.subject, name)
+		d.allowVolume(s.top, s.subject, s.Name)
+		if s.setsRoll && !d.holdsInputs(s.Name) {
+			p.Addf(nothingToRollOn)
+		}
 		for _, c := range d.visible(s.top.owner, storageVisibility(s.StorageConfig)) {
-			if s.MountPath != "" {
-				mount := corev1.VolumeMount{MountPath: s.MountPath, SubPath: ptr.Deref(s.SubPath, ""), ReadOnly: ptr.Deref(s.ReadOnly, false)}
-				d.mount(p, c, mount, volume{name: name}, false)
-			}
+			s.mountIn(c)
 			for _, mount := range c.VolumeMounts {
-				if mount.Name == name && s.RollOnChange != nil {
+				if mount.Name == s.Name && s.RollOnChange != nil {
 					d.quiet[mountLink(c.Name, mount.MountPath)] = !*s.RollOnChange
 				}
 			}
 		}
 	}
+}
+
+// mountIn adds a mount, or changes the one that the volume has at that path.
+func (s storage) mountIn(c *corev1.Container) {
+	if s.MountPath == "" {
+		return
+	}
+	i := slices.IndexFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool {
+		return m.Name == s.Name && path.Clean(m.MountPath) == path.Clean(s.MountPath)
+	})
+	if i < 0 {
+		i, c.VolumeMounts = len(c.VolumeMounts), append(c.VolumeMounts, corev1.VolumeMount{Name: s.Name, MountPath: s.MountPath})
+	}
+	mount := &c.VolumeMounts[i]
+	mount.SubPath, mount.ReadOnly = ptr.Deref(s.SubPath, mount.SubPath), ptr.Deref(s.ReadOnly, mount.ReadOnly)
 }
 
 func (s storage) wellFormed(p check.Problems) bool {
@@ -131,15 +167,13 @@ func (s storage) wellFormed(p check.Problems) bool {
 	case !slices.Contains([]config.StorageConfigType{"", template, existing, create}, s.Type):
 		check.OneOf(p, "type", s.Type, template, existing, create)
 	case s.Type == existing && layer.DescribesClaim(s.StorageConfig):
-		p.Addf("size, storageClassName and accessModes do not go with an existing volume")
+		p.Addf("size, storageClassName and accessModes do not go with an existing volume: for a new, empty one, set type to create or template")
 	case s.Type == existing && (s.Source == nil) == (s.ClaimName == ""):
 		p.Addf("an existing volume needs either claimName or source")
 	case s.Type != existing && s.Source != nil:
 		p.Addf("source goes only with the type existing, not %s", s.Type)
 	case s.Type == template && s.ClaimName != "":
 		p.Addf("claimName does not go with the type template, whose claims are named after their pods")
-	case s.Type == create && s.Size == nil:
-		p.Addf("size is needed to create a claim")
 	case s.MountPath == "" && (s.SubPath != nil || s.ReadOnly != nil):
 		p.Addf("subPath and readOnly need a mountPath")
 	case s.Type == "" && s.MountPath == "" && s.RollOnChange == nil:
@@ -150,24 +184,32 @@ func (s storage) wellFormed(p check.Problems) bool {
 	return false
 }
 
+func (s storage) isNew() bool { return s.Type != "" && s.MountPath != "" }
+
+func (s storage) sees(d *draft) bool {
+	return len(d.visible(s.top.owner, storageVisibility(s.StorageConfig))) > 0
+}
+
+// fits reports whether a workload has what the storage needs. The volume that it
+// changes may be the author's, or one that a layer adds.
+func (s storage) fits(d *draft) bool {
+	adds := func(other storage) bool { return other.Name == s.Name && other.isNew() }
+	return s.sees(d) && (s.Type != config.StorageConfigTypeTemplate || d.Templates != nil) &&
+		(s.isNew() || slices.Contains(d.VolumeNames(), s.Name) || slices.ContainsFunc(d.storage(), adds))
+}
+
 // takes reports whether the storage is for this workload, and reports it if it is for none.
 func (d *draft) takes(p check.Problems, s storage) bool {
-	seen, isTemplate := storageVisibility(s.StorageConfig), s.Type == config.StorageConfigTypeTemplate
-	sees := func(w *draft) bool { return len(w.visible(s.top.owner, seen)) > 0 }
-	takes := func(w *draft) bool {
-		isNew := s.Type != "" && s.MountPath != ""
-		return sees(w) && (!isTemplate || w.Templates != nil) && (isNew || slices.Contains(w.VolumeNames(), w.resolve(s.Name)))
-	}
 	switch {
-	case takes(d):
+	case s.fits(d):
 		return true
-	case !s.top.anywhere(d, sees):
+	case !s.top.anywhere(d, s.sees):
 		d.checkVisibility(p, s.top, s.Visibility) // which may be a lower layer's
-	case isTemplate && d.Templates == nil:
-		d.checkTemplateIsUsed(p, s.top, seen)
-	case s.Type == config.StorageConfigTypeCreate: // the claim is made in any case
+	case s.Type == config.StorageConfigTypeTemplate && d.Templates == nil:
+		d.checkTemplateIsUsed(p, s.top, storageVisibility(s.StorageConfig))
+	case slices.Contains(d.plan.claimed, s.Name):
 		p.Addf("the claim %s would be mounted nowhere: set mountPath, narrow visibility, or name one of the volumes (it has: %s)", s.ClaimName, check.List(d.VolumeNames()))
-	case !sees(d) || s.top.anywhere(d, takes):
+	case !s.sees(d) || s.top.anywhere(d, s.fits):
 	case s.Type == "":
 		p.Addf("there is no volume %q (%s): for a new one, set size, claimName or source", s.Name, s.top.choices(d, (*draft).VolumeNames))
 	default:
@@ -177,34 +219,41 @@ func (d *draft) takes(p check.Problems, s storage) bool {
 }
 
 // provide puts the volume in the pod, in place of the author's of that name, and
-// returns what it is called there.
-func (d *draft) provide(p check.Problems, s storage) string {
-	name := d.resolve(s.Name)
-	switch template := d.templateIndex(name); {
+// reports whether it could.
+func (d *draft) provide(p check.Problems, s storage) bool {
+	isTemplate, isCreated := s.Type == config.StorageConfigTypeTemplate, s.Type == config.StorageConfigTypeCreate
+	own, template := d.volumeIndex(s.Name), d.templateIndex(s.Name)
+	switch {
 	case s.Type == "":
-		return name
-	case s.Type == config.StorageConfigTypeTemplate && template >= 0:
+		return true
+	case isTemplate && template >= 0:
 		layer.Claim(&(*d.Templates)[template].Spec, s.StorageConfig)
-		return name
-	case s.Type == config.StorageConfigTypeTemplate && s.Size == nil:
-		p.Addf("size is needed for a new claim template")
-		return name
-	case template >= 0:
-		*d.Templates = slices.Delete(*d.Templates, template, template+1)
-	}
-	d.Spec.Volumes = slices.DeleteFunc(d.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
-	if s.Type == config.StorageConfigTypeTemplate {
-		return d.addTemplate(p, volume{name: name, template: s.claimSpec()})
-	}
-	added := d.addVolume(p, volume{name: name, source: s.source()}, s.MountPath)
-	for c := range d.Containers() {
-		for i := range c.VolumeMounts {
-			if c.VolumeMounts[i].Name == name {
-				c.VolumeMounts[i].Name = added // another name, if the pod has that source already
-			}
+		return true
+	case (isTemplate || isCreated) && s.inferred && own >= 0 && d.Spec.Volumes[own].PersistentVolumeClaim != nil:
+		// It reads as a resize, and would hide the data.
+		p.Addf("volume %q is the claim %s, which these settings cannot change: to mount a new, empty claim in its place, set type to %s",
+			s.Name, d.Spec.Volumes[own].PersistentVolumeClaim.ClaimName, s.Type)
+	case (isTemplate || isCreated) && s.Size == nil:
+		p.Addf("size is needed for a new claim")
+	case isCreated && !slices.Contains(d.plan.claimed, s.Name):
+		p.Addf("Configure returned no claim %s, since the workload did not need it then: add the containers before that call", s.ClaimName)
+	default:
+		d.removeVolume(s.Name)
+		if isTemplate {
+			d.addTemplate(p, volume{name: s.Name, template: s.claimSpec()})
+		} else {
+			d.addVolume(p, volume{name: s.Name, source: s.source()}, s.MountPath)
 		}
+		return true
 	}
-	return added
+	return false
+}
+
+func (d *draft) removeVolume(name string) {
+	d.Spec.Volumes = slices.DeleteFunc(d.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+	if i := d.templateIndex(name); i >= 0 {
+		*d.Templates = slices.Delete(*d.Templates, i, i+1)
+	}
 }
 
 func (s storage) source() *corev1.VolumeSource {

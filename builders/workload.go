@@ -42,6 +42,8 @@ type podPlan struct {
 type attached struct {
 	autoscaled bool
 	layers     []Layer
+	claimed    []string // the volumes for which Configure returned a claim
+	mistakes   []error  // in the call of Configure
 }
 
 func (b *workload[Self, Object]) plan() *podPlan { return &b.pods }
@@ -62,6 +64,13 @@ func (b *workload[Self, Object]) withContainer(container *ContainerBuilder, add 
 	}
 	copied := *container
 	return b.podStep(func(d *draft) { add(d.Spec, copied.build(d)) })
+}
+
+// Selector returns the labels that these pods have and no other workload's, for a
+// network policy or another workload's affinity. They never change.
+func (b *workload[Self, Object]) Selector() map[string]string {
+	base := b.base()
+	return map[string]string{kindLabel: base.Type(), workloadLabel: labelValue(base.name)}
 }
 
 // WithContainer adds a copy of the container, as it is now.
@@ -135,7 +144,8 @@ func (b *workload[Self, Object]) WithNodeSelector(labels map[string]string) *Sel
 	return b.withPod(config.PodConfig{NodeSelector: labels})
 }
 
-// WithAffinity adds an affinity. What each call requires must hold.
+// WithAffinity adds an affinity. What each call requires must hold. A pod term
+// without a label selector is about the workload's own pods.
 func (b *workload[Self, Object]) WithAffinity(affinity corev1.Affinity) *Self {
 	return b.withPod(config.PodConfig{Affinity: &affinity})
 }

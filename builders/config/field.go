@@ -26,7 +26,7 @@ const (
 	FieldStorage Field = "storage"
 	// FieldHostPath is volumes that are a path on the node.
 	FieldHostPath Field = "host paths"
-	// FieldSecrets is every variable and volume that reads a Secret. Unless it is
-	// forbidden, a user can have the pods read any Secret in their namespace.
+	// FieldSecrets is every variable, volume and pull secret that names a Secret.
+	// Unless it is forbidden, a user can have the pods read any Secret in their namespace.
 	FieldSecrets Field = "references to Secrets"
 )

@@ -18,7 +18,7 @@ func cronJob(p Problems, spec *batchv1.CronJobSpec) {
 		return
 	}
 	if strings.HasPrefix(spec.Schedule, "@") {
-		required(p, "schedule", spec.Schedule, "@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
+		Required(p, "schedule", spec.Schedule, "@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 		return
 	}
 	columns := []cronColumn{

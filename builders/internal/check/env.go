@@ -48,7 +48,7 @@ func valueFrom(p Problems, variable corev1.EnvVar) {
 	case from.FieldRef != nil:
 		fieldPath(p, from.FieldRef.FieldPath)
 	case from.ResourceFieldRef != nil && !strings.Contains(from.ResourceFieldRef.Resource, "."+corev1.ResourceHugePagesPrefix):
-		required(p, "resourceFieldRef.resource", from.ResourceFieldRef.Resource,
+		Required(p, "resourceFieldRef.resource", from.ResourceFieldRef.Resource,
 			"limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage")
 	}
 }
@@ -59,7 +59,7 @@ func fieldPath(p Problems, path string) {
 		valid(p, "fieldRef.fieldPath: the key", strings.ToLower(key), content.IsLabelKey)
 		return
 	}
-	required(p, "fieldRef.fieldPath", path,
+	Required(p, "fieldRef.fieldPath", path,
 		"metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels['<key>']", "metadata.annotations['<key>']",
 		"spec.nodeName", "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs")
 }

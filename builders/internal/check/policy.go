@@ -34,7 +34,7 @@ func autoscaler(p Problems, spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
 	for _, metric := range spec.Metrics {
 		if metric.Resource != nil {
 			fromUsage = true
-			required(p, "resource", metric.Resource.Name, corev1.ResourceCPU, corev1.ResourceMemory)
+			Required(p, "resource", metric.Resource.Name, corev1.ResourceCPU, corev1.ResourceMemory)
 			AtLeast(p, "utilization", metric.Resource.Target.AverageUtilization, 1)
 		}
 	}

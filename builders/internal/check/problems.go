@@ -57,11 +57,12 @@ func List[T ~string](choices []T) string {
 // OneOf reports a value that is neither empty nor valid.
 func OneOf[T ~string](p Problems, field string, value T, valid ...T) {
 	if value != "" {
-		required(p, field, value, valid...)
+		Required(p, field, value, valid...)
 	}
 }
 
-func required[T ~string](p Problems, field string, value T, valid ...T) {
+// Required reports a value that is not valid.
+func Required[T ~string](p Problems, field string, value T, valid ...T) {
 	if !slices.Contains(valid, value) {
 		p.Addf("%s %q is not one of: %s", field, value, List(valid))
 	}

@@ -18,6 +18,12 @@ func Restricted(p Problems, w pods.Parts) {
 	forbid(p, "hostNetwork", spec.HostNetwork)
 	forbid(p, "hostPID", spec.HostPID)
 	forbid(p, "hostIPC", spec.HostIPC)
+	for _, key := range sortedKeys(w.Pod.Annotations) {
+		if profile := w.Pod.Annotations[key]; strings.HasPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix) {
+			confined := profile == "" || profile == corev1.DeprecatedAppArmorBetaProfileRuntimeDefault || strings.HasPrefix(profile, corev1.DeprecatedAppArmorBetaProfileNamePrefix)
+			forbid(p.In("annotation %s", key), "the profile "+profile, !confined)
+		}
+	}
 	for _, v := range spec.Volumes {
 		if v.ConfigMap == nil && v.CSI == nil && v.DownwardAPI == nil && v.EmptyDir == nil && v.Ephemeral == nil &&
 			v.Image == nil && v.PersistentVolumeClaim == nil && v.Projected == nil && v.Secret == nil {
@@ -44,9 +50,19 @@ func restrictedContainer(p Problems, c *corev1.Container) {
 	forbid(p, "hostPort", slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 }))
 	for _, probe := range [...]*corev1.Probe{c.StartupProbe, c.ReadinessProbe, c.LivenessProbe} {
 		if probe != nil {
-			forbid(p, "a probe's host", probe.HTTPGet != nil && probe.HTTPGet.Host != "" || probe.TCPSocket != nil && probe.TCPSocket.Host != "")
+			forbid(p, "a probe's host", hasHost(probe.HTTPGet, probe.TCPSocket))
 		}
 	}
+	hooks := ptr.Deref(c.Lifecycle, corev1.Lifecycle{})
+	for _, hook := range [...]*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
+		if hook != nil {
+			forbid(p, "a lifecycle hook's host", hasHost(hook.HTTPGet, hook.TCPSocket))
+		}
+	}
+}
+
+func hasHost(get *corev1.HTTPGetAction, socket *corev1.TCPSocketAction) bool {
+	return get != nil && get.Host != "" || socket != nil && socket.Host != ""
 }
 
 func restrictedSecurity(p Problems, s corev1.SecurityContext) {

@@ -54,13 +54,13 @@ func spread(p Problems, c corev1.TopologySpreadConstraint) {
 	valid(p, "topologyKey", c.TopologyKey, content.IsLabelKey)
 	AtLeast(p, "maxSkew", &c.MaxSkew, 1)
 	AtLeast(p, "minDomains", c.MinDomains, 1)
-	required(p, "whenUnsatisfiable", c.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
+	Required(p, "whenUnsatisfiable", c.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
 	if c.MinDomains != nil && c.WhenUnsatisfiable != corev1.DoNotSchedule {
 		p.Addf("minDomains needs whenUnsatisfiable to be DoNotSchedule")
 	}
 	for _, policy := range [...]*corev1.NodeInclusionPolicy{c.NodeAffinityPolicy, c.NodeTaintsPolicy} {
 		if policy != nil {
-			required(p, "node policy", *policy, corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore)
+			Required(p, "node policy", *policy, corev1.NodeInclusionPolicyHonor, corev1.NodeInclusionPolicyIgnore)
 		}
 	}
 	selector(p, c.LabelSelector)
@@ -90,8 +90,8 @@ func nodeTerm(p Problems, term corev1.NodeSelectorTerm) {
 		requirement(p, r.Key, string(r.Operator), r.Values, "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 	}
 	for _, r := range term.MatchFields {
-		required(p, "matchFields: key", r.Key, metav1.ObjectNameField)
-		required(p, "matchFields: operator", r.Operator, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
+		Required(p, "matchFields: key", r.Key, metav1.ObjectNameField)
+		Required(p, "matchFields: operator", r.Operator, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
 		if len(r.Values) != 1 {
 			p.Addf("matchFields needs exactly one value")
 		} else {
@@ -141,7 +141,7 @@ func labelKeys(p Problems, keys []string, s *metav1.LabelSelector) {
 func requirement(p Problems, key, operator string, values []string, operators ...string) {
 	valid(p, "matchExpressions: key", key, content.IsLabelKey)
 	p = p.In("matchExpressions %q", key)
-	required(p, "operator", operator, operators...)
+	Required(p, "operator", operator, operators...)
 	for _, value := range values {
 		valid(p, "value", value, content.IsLabelValue)
 	}

@@ -123,12 +123,12 @@ func mountOptions(p Problems, mount corev1.VolumeMount, privileged bool) {
 		p.Addf("it has both subPath and subPathExpr: keep one")
 	}
 	propagation := ptr.Deref(mount.MountPropagation, corev1.MountPropagationNone)
-	required(p, "mountPropagation", propagation, corev1.MountPropagationNone, corev1.MountPropagationHostToContainer, corev1.MountPropagationBidirectional)
+	Required(p, "mountPropagation", propagation, corev1.MountPropagationNone, corev1.MountPropagationHostToContainer, corev1.MountPropagationBidirectional)
 	if propagation == corev1.MountPropagationBidirectional && !privileged {
 		p.Addf("only a privileged container can have the mountPropagation %s", propagation)
 	}
 	recursive := ptr.Deref(mount.RecursiveReadOnly, corev1.RecursiveReadOnlyDisabled)
-	required(p, "recursiveReadOnly", recursive, corev1.RecursiveReadOnlyDisabled, corev1.RecursiveReadOnlyIfPossible, corev1.RecursiveReadOnlyEnabled)
+	Required(p, "recursiveReadOnly", recursive, corev1.RecursiveReadOnlyDisabled, corev1.RecursiveReadOnlyIfPossible, corev1.RecursiveReadOnlyEnabled)
 	if recursive != corev1.RecursiveReadOnlyDisabled && (!mount.ReadOnly || propagation != corev1.MountPropagationNone) {
 		p.Addf("recursiveReadOnly needs readOnly, and no mountPropagation")
 	}
@@ -142,13 +142,13 @@ func claim(p Problems, spec *corev1.PersistentVolumeClaimSpec) {
 		reference(p, "storageClassName", *class)
 	}
 	if spec.VolumeMode != nil {
-		required(p, "volumeMode", *spec.VolumeMode, corev1.PersistentVolumeFilesystem, corev1.PersistentVolumeBlock)
+		Required(p, "volumeMode", *spec.VolumeMode, corev1.PersistentVolumeFilesystem, corev1.PersistentVolumeBlock)
 	}
 	if len(spec.AccessModes) == 0 {
 		p.Addf("accessModes is empty")
 	}
 	for _, mode := range spec.AccessModes {
-		required(p, "access mode", mode, corev1.ReadWriteOnce, corev1.ReadWriteOncePod, corev1.ReadWriteMany, corev1.ReadOnlyMany)
+		Required(p, "access mode", mode, corev1.ReadWriteOnce, corev1.ReadWriteOncePod, corev1.ReadWriteMany, corev1.ReadOnlyMany)
 	}
 	if len(spec.AccessModes) > 1 && slices.Contains(spec.AccessModes, corev1.ReadWriteOncePod) {
 		p.Addf("access mode %s goes with no other", corev1.ReadWriteOncePod)

@@ -27,7 +27,7 @@ func workload(p Problems, w pods.Parts) {
 	switch {
 	case w.Job != nil:
 		AtLeast(p, "backoffLimit", w.Job.BackoffLimit, 0)
-		required(p, "restartPolicy", w.Spec.RestartPolicy, corev1.RestartPolicyNever, corev1.RestartPolicyOnFailure)
+		Required(p, "restartPolicy", w.Spec.RestartPolicy, corev1.RestartPolicyNever, corev1.RestartPolicyOnFailure)
 	case w.Selector != nil:
 		OneOf(p, "restartPolicy", w.Spec.RestartPolicy, corev1.RestartPolicyAlways)
 	default:

@@ -39,7 +39,7 @@ func (kubernetesRules) Transformer(t reflect.Type) func(lower, upper reflect.Val
 	case reflect.TypeFor[[]corev1.LocalObjectReference]():
 		return rule(Union[corev1.LocalObjectReference])
 	case reflect.TypeFor[[]corev1.ResourceClaim]():
-		return rule(Union[corev1.ResourceClaim])
+		return rule(resourceClaims)
 	case reflect.TypeFor[[]corev1.Toleration]():
 		return rule(tolerations)
 	case reflect.TypeFor[[]corev1.TopologySpreadConstraint]():
@@ -88,6 +88,10 @@ func Union[T any](lower, upper []T) []T {
 // Env merges variables by name.
 func Env(lower, upper []corev1.EnvVar) []corev1.EnvVar {
 	return keyed(lower, upper, func(a, b corev1.EnvVar) bool { return a.Name == b.Name })
+}
+
+func resourceClaims(lower, upper []corev1.ResourceClaim) []corev1.ResourceClaim {
+	return keyed(lower, upper, func(a, b corev1.ResourceClaim) bool { return a.Name == b.Name })
 }
 
 func tolerations(lower, upper []corev1.Toleration) []corev1.Toleration {

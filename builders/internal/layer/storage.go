@@ -11,7 +11,11 @@ import (
 func Storage(lower, upper config.StorageConfig) config.StorageConfig {
 	merged := lower.DeepCopy()
 	elsewhere := Exists(upper)
-	if Exists(lower) {
+	switch {
+	case Exists(lower) && lower.ClaimName != "" && upper.Type == "" && upper.ClaimName == "" && upper.Source == nil:
+		// A size alone must not turn it into a new, empty claim. It stays, and is reported.
+		merged.Type = config.StorageConfigTypeExisting
+	case Exists(lower):
 		elsewhere = upper.Source != nil || upper.ClaimName != "" || DescribesClaim(upper) || upper.Type != "" && !Exists(upper)
 	}
 	if elsewhere {
