@@ -33,6 +33,9 @@ func explainSyntax(text []byte, document int, err error) error {
 	if strings.Contains(message, "exceeded max depth") {
 		return inDocument(document, tooDeep(line))
 	}
+	if strings.HasPrefix(message, "unknown anchor") { // it quotes the text, which may be a password
+		message = "a value starts with *, and is the alias of no anchor: define one above it, or quote it"
+	}
 	if len(text) > maxSearched {
 		return inDocument(document, fmt.Errorf("line %d or below: %s", line, message))
 	}

@@ -144,7 +144,7 @@ func scalar(node *yaml.Node) (any, error) {
 	case tag == "!!str" || tag == "!!timestamp" || tag == "!!merge":
 		return node.Value, nil
 	case !strings.HasPrefix(tag, "!!"):
-		return nil, fmt.Errorf("line %d: the tag %s means nothing to Kubernetes", node.Line, tag)
+		return nil, fmt.Errorf("line %d: a value starts with !, which makes it a YAML tag: quote it", node.Line)
 	}
 	var decoded any
 	if err := node.Decode(&decoded); err != nil {

@@ -5,7 +5,6 @@ package offline
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/crds"
@@ -56,8 +54,13 @@ func NewAPI(addToScheme func(*runtime.Scheme) error, files []crds.File) (*API, e
 // Learn returns the kind of a controller's owners. It also makes known the kinds that
 // the controller declares with neither a Go type nor a CRD, which are admitted as they are.
 func (a *API) Learn(controller formation.Controller) (schema.GroupVersionKind, error) {
+	if controller == nil {
+		return schema.GroupVersionKind{}, errors.New("the controller is nil")
+	}
 	owner, others, err := controller.Kinds(a.Scheme)
-	a.declared = append(append(a.declared, owner), others...)
+	if err == nil {
+		a.declared = append(append(a.declared, owner), others...)
+	}
 	return owner, err
 }
 
@@ -70,10 +73,11 @@ func (a *API) Admit(ctx context.Context, documents []input.Document, namespace s
 		problems := a.admit(ctx, d.Object, namespace)
 		name := Describe(d.Object)
 		key := d.Object.GroupVersionKind().Group + "/" + name
-		if first, ok := seen[key]; ok && len(problems) == 0 {
+		if first, ok := seen[key]; !ok {
+			seen[key] = d.Place
+		} else if len(problems) == 0 {
 			problems = append(problems, "it is also in "+first)
 		}
-		seen[key] = d.Place
 		for _, problem := range problems {
 			errs = append(errs, d.Errorf("%s: %s", name, problem))
 		}
@@ -83,7 +87,10 @@ func (a *API) Admit(ctx context.Context, documents []input.Document, namespace s
 
 // Describe names an object as messages do.
 func Describe(obj *unstructured.Unstructured) string {
-	return strings.TrimSpace(obj.GetKind() + " " + strings.Trim(obj.GetNamespace()+"/"+obj.GetName(), "/"))
+	if obj.GetName() == "" {
+		return obj.GetKind()
+	}
+	return obj.GetKind() + " " + strings.TrimPrefix(obj.GetNamespace()+"/"+obj.GetName(), "/")
 }
 
 func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespace string) []string {
@@ -91,6 +98,9 @@ func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespa
 	crd, err := a.schemaOf(gvk)
 	if err != nil {
 		return []string{err.Error()}
+	}
+	if i := slices.IndexFunc(a.declared, func(d schema.GroupVersionKind) bool { return d.GroupKind() == gvk.GroupKind() }); i >= 0 && !slices.Contains(a.declared, gvk) {
+		return []string{fmt.Sprintf("it must be given in version %s, as only a cluster can convert it", a.declared[i].Version)}
 	}
 	typed, _ := a.Scheme.New(gvk)
 	if crd == nil && typed == nil && !slices.Contains(a.declared, gvk) {
@@ -110,11 +120,12 @@ func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespa
 	}
 	obj.Object["metadata"] = manifest.Object(obj.Object).Map("metadata")
 	obj.SetNamespace(holder.Metadata.Namespace)
-	problems := describe(validation.ValidateObjectMeta(&holder.Metadata, namespaced, nameRule(gvk.GroupKind()), field.NewPath("metadata")))
+	invalid := validation.ValidateObjectMeta(&holder.Metadata, namespaced, nameRule(gvk.GroupKind()), field.NewPath("metadata"))
 
 	if crd != nil {
-		return append(problems, crd.admit(ctx, obj)...)
+		return crd.admit(ctx, obj, invalid)
 	}
+	problems := describe(invalid)
 	if typed != nil {
 		problems = append(problems, decodeStrictly(obj.Object, typed)...)
 	}
@@ -144,31 +155,14 @@ func describe(errs field.ErrorList) []string {
 	return problems
 }
 
-// decodeStrictly passes over unknown fields of the status, which a newer server may have written.
-func decodeStrictly(content map[string]any, into any) []string {
-	data, err := json.Marshal(content)
-	if err != nil {
-		return []string{err.Error()}
-	}
-	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
-	if err != nil {
-		return []string{strings.TrimPrefix(err.Error(), "json: ")}
-	}
-	var problems []string
-	for _, err := range unknown {
-		if !strings.Contains(err.Error(), `field "status.`) {
-			problems = append(problems, err.Error())
-		}
-	}
-	return problems
-}
-
 // suggest names the operator's own kinds, or the version in which the kind is known.
 func (a *API) suggest(gvk schema.GroupVersionKind) string {
 	var own, alike []string
 	for _, file := range a.CRDs {
 		for _, version := range file.CRD.Spec.Versions {
-			own = append(own, fmt.Sprintf("%s of %s/%s", file.CRD.Spec.Names.Kind, file.CRD.Spec.Group, version.Name))
+			if version.Served {
+				own = append(own, fmt.Sprintf("%s of %s/%s", file.CRD.Spec.Names.Kind, file.CRD.Spec.Group, version.Name))
+			}
 		}
 	}
 	for known := range a.Scheme.AllKnownTypes() {
@@ -186,15 +180,23 @@ func (a *API) suggest(gvk schema.GroupVersionKind) string {
 }
 
 // AsNew takes from an owner what only a cluster can have given it, so that the
-// output of kubectl get means the same as the file that was applied.
+// output of kubectl get means the same as the file that was applied. It leaves
+// unknown fields, for Admit to find.
 func AsNew(owner *unstructured.Unstructured) {
-	metadata := manifest.Object(owner.Object).Map("metadata")
-	for name := range metadata {
-		if name != "name" && name != "namespace" && name != "labels" && name != "annotations" {
-			delete(metadata, name)
+	delete(owner.Object, "status")
+	metadata, ok := owner.Object["metadata"].(map[string]any)
+	if !ok {
+		return
+	}
+	for _, name := range [...]string{
+		"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers", "managedFields", "resourceVersion", "selfLink", "uid",
+	} {
+		delete(metadata, name)
+	}
+	metadata["generation"] = int64(1)
+	if annotations, ok := metadata["annotations"].(map[string]any); ok {
+		if delete(annotations, corev1.LastAppliedConfigAnnotation); len(annotations) == 0 {
+			delete(metadata, "annotations")
 		}
 	}
-	unstructured.RemoveNestedField(owner.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	delete(owner.Object, "status")
-	owner.SetGeneration(1)
 }

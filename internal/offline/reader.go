@@ -32,17 +32,14 @@ type reader struct {
 	documents []input.Document
 }
 
-func (r reader) find(gvk schema.GroupVersionKind, keep func(*unstructured.Unstructured) bool) (found []any, err error) {
+// find may go by the version, as Admit has refused any other of a declared kind.
+func (r reader) find(gvk schema.GroupVersionKind, keep func(*unstructured.Unstructured) bool) (found []any) {
 	for _, d := range r.documents {
-		switch kind := d.Object.GroupVersionKind(); {
-		case kind.GroupKind() != gvk.GroupKind() || !keep(d.Object):
-		case kind != gvk:
-			return nil, d.Errorf("%s must be given in version %s, as only a cluster can convert it", Describe(d.Object), gvk.Version)
-		default:
+		if d.Object.GroupVersionKind() == gvk && keep(d.Object) {
 			found = append(found, d.Object.DeepCopy().Object)
 		}
 	}
-	return found, nil
+	return found
 }
 
 func (r reader) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
@@ -50,10 +47,7 @@ func (r reader) Get(_ context.Context, key client.ObjectKey, obj client.Object, 
 	if err != nil {
 		return err
 	}
-	found, err := r.find(gvk, func(u *unstructured.Unstructured) bool { return client.ObjectKeyFromObject(u) == key })
-	if err != nil {
-		return err
-	}
+	found := r.find(gvk, func(u *unstructured.Unstructured) bool { return client.ObjectKeyFromObject(u) == key })
 	if len(found) == 0 {
 		mapping, _ := r.api.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 		return apierrors.NewNotFound(mapping.Resource.GroupResource(), key.Name)
@@ -71,13 +65,10 @@ func (r reader) List(_ context.Context, list client.ObjectList, opts ...client.L
 	if err != nil {
 		return err
 	}
-	found, err := r.find(gvk.GroupVersion().WithKind(strings.TrimSuffix(gvk.Kind, "List")), func(u *unstructured.Unstructured) bool {
+	found := r.find(gvk.GroupVersion().WithKind(strings.TrimSuffix(gvk.Kind, "List")), func(u *unstructured.Unstructured) bool {
 		return (options.Namespace == "" || options.Namespace == u.GetNamespace()) &&
 			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(u.GetLabels())))
 	})
-	if err != nil {
-		return err
-	}
 	return fill(list, map[string]any{"apiVersion": gvk.GroupVersion().String(), "kind": gvk.Kind, "items": found})
 }
 

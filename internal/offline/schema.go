@@ -3,6 +3,8 @@ package offline
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
@@ -25,17 +28,22 @@ type crdSchema struct {
 	validator  validation.SchemaValidator
 	rules      *cel.Validator
 	hasStatus  bool
+	// replicas is the path that the scale subresource reads, if there is one.
+	replicas []string
 }
 
-// schemaOf returns nil for a kind that none of the CRDs serves.
+// schemaOf returns nil for a kind that none of the CRDs has.
 func (a *API) schemaOf(gvk schema.GroupVersionKind) (*crdSchema, error) {
 	if known := a.schemas[gvk]; known != nil {
 		return known, nil
 	}
 	for _, file := range a.CRDs {
 		for _, version := range file.CRD.Spec.Versions {
-			if file.CRD.Spec.Group != gvk.Group || file.CRD.Spec.Names.Kind != gvk.Kind || version.Name != gvk.Version || !version.Served {
+			if file.CRD.Spec.Group != gvk.Group || file.CRD.Spec.Names.Kind != gvk.Kind || version.Name != gvk.Version {
 				continue
+			}
+			if !version.Served {
+				return nil, fmt.Errorf("its CRD in %s does not serve version %s", file.Path, version.Name)
 			}
 			compiled, err := compile(version)
 			if err != nil {
@@ -58,6 +66,9 @@ func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*crdSchem
 		return nil, err
 	}
 	s := &crdSchema{hasStatus: version.Subresources != nil && version.Subresources.Status != nil}
+	if version.Subresources != nil && version.Subresources.Scale != nil {
+		s.replicas = strings.Split(strings.TrimPrefix(version.Subresources.Scale.SpecReplicasPath, "."), ".")
+	}
 	if s.structural, err = structuralschema.NewStructural(&props); err != nil {
 		return nil, err
 	}
@@ -69,24 +80,43 @@ func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*crdSchem
 }
 
 // admit does to obj what the API server does on a strict create, in the same order.
-func (s *crdSchema) admit(ctx context.Context, obj *unstructured.Unstructured) (problems []string) {
-	for _, path := range pruning.PruneWithOptions(obj.Object, s.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+// Errs are those of its metadata.
+func (s *crdSchema) admit(ctx context.Context, obj *unstructured.Unstructured, errs field.ErrorList) (problems []string) {
+	unknown := pruning.PruneWithOptions(obj.Object, s.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, s.structural)
+	malformed, embedded := objectmeta.CoerceWithOptions(nil, obj.Object, s.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+	if malformed != nil {
+		return describe(append(errs, malformed))
+	}
+	for _, path := range append(unknown, embedded...) {
 		if !s.hasStatus || !strings.HasPrefix(path, "status.") {
 			problems = append(problems, fmt.Sprintf("unknown field %q", path))
 		}
 	}
-	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, s.structural)
 	defaulting.Default(obj.Object, s.structural)
 	if status, ok := obj.Object["status"]; ok && s.hasStatus { // a create does not look at it
 		delete(obj.Object, "status")
 		defer func() { obj.Object["status"] = status }()
 	}
 
-	errs := validation.ValidateCustomResource(nil, obj.Object, s.validator)
+	errs = append(errs, validation.ValidateCustomResource(nil, obj.Object, s.validator)...)
 	errs = append(errs, objectmeta.Validate(ctx, nil, obj.Object, s.structural, false)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s.structural, obj.Object)...)
-	if len(errs) == 0 { // rules assume the right types
-		errs, _ = s.rules.Validate(ctx, nil, s.structural, obj.Object, nil, celconfig.RuntimeCELCostBudget)
+	if s.replicas != nil {
+		if replicas, _, _ := unstructured.NestedInt64(obj.Object, s.replicas...); replicas < 0 || replicas > math.MaxInt32 {
+			errs = append(errs, field.Invalid(field.NewPath(s.replicas[0], s.replicas[1:]...), replicas, "should be a non-negative 32-bit integer"))
+		}
+	}
+	if !slices.ContainsFunc(errs, blocksRules) {
+		broken, _ := s.rules.Validate(ctx, nil, s.structural, obj.Object, nil, celconfig.RuntimeCELCostBudget)
+		errs = append(errs, broken...)
 	}
 	return append(problems, describe(errs)...)
+}
+
+// blocksRules is true of the mistakes after which a rule could not trust types and sizes.
+func blocksRules(err *field.Error) bool {
+	return slices.Contains([]field.ErrorType{
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+	}, err.Type)
 }
