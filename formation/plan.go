@@ -56,7 +56,8 @@ type PlannedStep struct {
 type Change struct {
 	// Path is as in a [Policy].
 	Path string
-	// From and To are JSON, or empty where the field is absent.
+	// From and To are JSON, or empty where the field is absent. For a list that
+	// changes its order they name the items, as in ["name=a","name=b"].
 	From, To string
 }
 
@@ -143,7 +144,7 @@ func (r *rehearsal) note(id identity) *PlannedStep {
 }
 
 func (p *pass) rehearse(ctx context.Context) (Plan, error) {
-	r, build, culprit := p.rehearsal, p.request.build, ""
+	r, build, culprit := p.rehearsal, p.build, ""
 	deleting := p.owner.GetDeletionTimestamp() != nil
 	if deleting {
 		p.origin, culprit = fromFinalize, "Finalize: "

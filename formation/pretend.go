@@ -142,7 +142,9 @@ func (p *pass) pretend(c *child, o observation, d decision) (client.Object, erro
 		}
 		generation = o.live.GetGeneration()
 		for _, change := range changes {
-			next.Set(change.Path, change.To)
+			if !change.Reorders {
+				next.Set(change.Path, change.To)
+			}
 			if change.Path[0].Name != "metadata" {
 				generation = o.live.GetGeneration() + 1
 			}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/formation-sdk/formation/internal/manifest"
 )
@@ -12,24 +15,28 @@ import (
 type Change struct {
 	Path     manifest.Path
 	From, To any
+	// Reorders is set if the list at Path changes its order. From and To then only name its items.
+	Reorders bool
 }
 
 // Changes predicts what applying want would do to live, with no server to ask: it
 // sets what differs, and removes what is ours and no longer wanted. With allOurs,
 // every field of live counts as ours.
 func (o Owners) Changes(want, live manifest.Object, allOurs bool) []Change {
-	d := differ{allOurs: allOurs}
+	d := differ{allOurs: allOurs, exact: allOurs || o.ours != nil && !o.ours.Empty()}
 	d.fields(nil, want, live, node{set: o.ours}, node{set: o.others})
 	return d.changes
 }
 
 type differ struct {
 	allOurs bool
+	// exact is set if a zero value that is new can be told from one that the API server left out.
+	exact   bool
 	changes []Change
 }
 
 func (d *differ) add(path manifest.Path, from, to any) {
-	d.changes = append(d.changes, Change{slices.Clone(path), from, to})
+	d.changes = append(d.changes, Change{Path: slices.Clone(path), From: from, To: to})
 }
 
 func (d *differ) fields(path manifest.Path, want, live map[string]any, ours, others node) {
@@ -46,16 +53,48 @@ func (d *differ) value(path manifest.Path, want, live any, ours, others node) {
 	wantItems, _ := want.([]any)
 	liveItems, _ := live.([]any)
 	whole := ours.whole() && others.set == nil || others.whole() && ours.set == nil
+	// An empty map is held whole too, and leaves the defaults in it. A selector has none.
+	replaced := whole && (len(wantFields) > 0 || strings.HasSuffix(strings.ToLower(path[len(path)-1].Name), "selector"))
 	switch keys := listKeys(slices.Concat(wantItems, liveItems), ours, others); {
-	case want == nil && (live == nil || !ours.exists() && !d.allOurs):
+	case want == nil && (live == nil || !d.allOurs && (!ours.exists() || ours.whole() && others.exists())):
 	case want == nil && (ours.set == nil || !others.exists() && ours.member):
 		d.add(path, live, nil)
-	case liveMap && (want == nil || wantMap && (!whole || len(wantFields) == 0)):
+	case live == nil && d.exact && (want == "" || want == false || want == int64(0) || wantMap && len(wantFields) == 0):
+		if d.allOurs || !ours.exists() {
+			d.add(path, nil, want)
+		}
+	case liveMap && (want == nil || wantMap && !replaced):
 		d.fields(path, wantFields, liveFields, ours, others)
+	case !d.allOurs && isSet(ours, others):
+		d.members(path, wantItems, liveItems, ours, others)
 	case live != nil && keys != nil && !whole:
 		d.items(path, keys, wantItems, liveItems, ours, others)
 	case !same(want, live):
 		d.add(path, live, want)
+	}
+}
+
+// isSet is true of a list whose values are owned one by one, such as finalizers.
+func isSet(ours, others node) bool {
+	return slices.ContainsFunc(slices.Concat(ours.elements(), others.elements()), func(e fieldpath.PathElement) bool { return e.Value != nil })
+}
+
+func (d *differ) members(path manifest.Path, want, live []any, ours, others node) {
+	has := func(items []any, item any) bool {
+		return slices.ContainsFunc(items, func(other any) bool { return same(other, item) })
+	}
+	next := slices.DeleteFunc(slices.Clone(live), func(item any) bool {
+		return !has(want, item) && ours.item(item).exists() && !others.item(item).exists()
+	})
+	for _, item := range want {
+		if !has(next, item) {
+			next = append(next, item)
+		}
+	}
+	if len(next) == 0 {
+		d.add(path, live, nil)
+	} else if !same(next, live) {
+		d.add(path, live, next)
 	}
 }
 
@@ -78,30 +117,74 @@ func fieldOf(item any, name string) any {
 }
 
 func (d *differ) items(path manifest.Path, keys []string, want, live []any, ours, others node) {
-	compare := func(want, live any) {
-		known := live
-		if known == nil {
-			known = want
+	places := pair(keys, want, live)
+	all := slices.Clone(live)
+	var kept []int // the places in live, in the wanted order
+	for i, place := range places {
+		if place < 0 {
+			places[i], all = len(all), append(all, want[i])
+		} else {
+			kept = append(kept, place)
 		}
-		step := manifest.Step{Item: true, Name: keys[0], Value: fmt.Sprint(fieldOf(known, keys[0]))}
-		d.value(append(path, step), want, live, ours.item(live), others.item(live))
 	}
-	live = slices.Clone(live)
-	for _, item := range want {
-		// A key that the item leaves out has been defaulted.
-		i := slices.IndexFunc(live, func(l any) bool {
-			return !slices.ContainsFunc(keys, func(key string) bool { return !manifest.Contains(fieldOf(l, key), fieldOf(item, key)) })
+	compare := func(place int, want any) {
+		var was any
+		if place < len(live) {
+			was = live[place]
+		}
+		d.value(append(path, stepTo(keys, all, place)), want, was, ours.item(was), others.item(was))
+	}
+	for i, place := range places {
+		compare(place, want[i])
+	}
+	for place := range live {
+		if !slices.Contains(kept, place) {
+			compare(place, nil)
+		}
+	}
+	// Order matters to init containers, and to variables that refer to others.
+	if !slices.IsSorted(kept) {
+		names := func(places []int) (names []any) {
+			for _, place := range places {
+				step := stepTo(keys, all, place)
+				names = append(names, step.Name+"="+step.Value)
+			}
+			return names
+		}
+		d.changes = append(d.changes, Change{Path: slices.Clone(path), From: names(slices.Sorted(slices.Values(kept))), To: names(kept), Reorders: true})
+	}
+}
+
+// pair returns for each wanted item its place in live, or -1.
+func pair(keys []string, want, live []any) []int {
+	places := make([]int, len(want))
+	for i, item := range want {
+		places[i] = slices.IndexFunc(live, func(l any) bool {
+			return !slices.ContainsFunc(keys, func(key string) bool {
+				if key == "protocol" && fieldOf(item, key) == nil { // or port 53 would fit 53/UDP
+					return fieldOf(l, key) != nil && fieldOf(l, key) != "TCP"
+				}
+				return !manifest.Contains(fieldOf(l, key), fieldOf(item, key)) // a key that is left out has been defaulted
+			})
 		})
-		if i < 0 {
-			compare(item, nil)
-			continue
+		if slices.Contains(places[:i], places[i]) {
+			places[i] = -1
 		}
-		compare(item, live[i])
-		live = slices.Delete(live, i, i+1)
 	}
-	for _, item := range live {
-		compare(nil, item)
+	return places
+}
+
+// stepTo picks an item by the first field that tells it from the others.
+func stepTo(keys []string, items []any, place int) manifest.Step {
+	by := func(key string) manifest.Step {
+		return manifest.Step{Item: true, Name: key, Value: fmt.Sprint(fieldOf(items[place], key))}
 	}
+	for _, key := range slices.Concat(keys[:1], []string{"name"}, keys[1:]) {
+		if step := by(key); slices.IndexFunc(items, step.Picks) == place && !slices.ContainsFunc(items[place+1:], step.Picks) {
+			return step
+		}
+	}
+	return by(keys[0])
 }
 
 func (n node) item(item any) node {
