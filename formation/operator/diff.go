@@ -19,6 +19,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/internal/show"
+	"github.com/formation-sdk/formation/internal/tree"
 )
 
 // errDiffers is how diff ends when it has printed differences.
@@ -61,7 +62,7 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 		return err
 	}
 	for _, d := range others {
-		cmd.PrintErrf("%s: %s is not this operator's to diff: the one in the cluster is read instead\n", d.Place, offline.Describe(d.Object))
+		cmd.PrintErrln(tree.Printable(d.Place + ": " + offline.Describe(d.Object) + " is not this operator's to diff: the one in the cluster is read instead"))
 	}
 	ctx := log.IntoContext(cmd.Context(), logr.Discard())
 	c, err := client.New(config, client.Options{Scheme: p.api.Scheme})

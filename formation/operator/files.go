@@ -64,6 +64,11 @@ func (p *program) read(cmd *cobra.Command, f fileFlags, namespace string) (jobs 
 		}
 		ownerNames = append(ownerNames, owners[i].Kind+" of "+owners[i].GroupVersion().String())
 	}
+	for _, d := range documents {
+		if slices.Contains(owners, d.Object.GroupVersionKind()) {
+			offline.AsNew(d.Object)
+		}
+	}
 	if err := errors.Join(append(errs, p.api.Admit(cmd.Context(), documents, namespace))...); err != nil {
 		return nil, nil, err
 	}
@@ -72,10 +77,7 @@ func (p *program) read(cmd *cobra.Command, f fileFlags, namespace string) (jobs 
 		before, gvk := len(jobs), d.Object.GroupVersionKind()
 		for i, c := range p.controllers {
 			if gvk == owners[i] {
-				offline.AsNew(d.Object)
 				jobs = append(jobs, job{d, c})
-			} else if gvk.GroupKind() == owners[i].GroupKind() {
-				return nil, nil, d.Errorf("%s must be given in version %s, as only a cluster can convert it", offline.Describe(d.Object), owners[i].Version)
 			}
 		}
 		if len(jobs) == before {

@@ -21,9 +21,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
-	"sigs.k8s.io/yaml"
 
 	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/internal/show"
 )
 
 type manifestsFlags struct {
@@ -167,7 +167,7 @@ func (p *program) print(out io.Writer, objects []client.Object) error {
 		if err != nil {
 			return err
 		}
-		document, err := yaml.Marshal(tree.Plain())
+		document, err := show.YAML(tree.Plain())
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/crds"
 	"github.com/formation-sdk/formation/internal/offline"
-	"github.com/formation-sdk/formation/internal/tree"
+	"github.com/formation-sdk/formation/internal/show"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -79,9 +79,7 @@ func Execute(ctx context.Context, root *cobra.Command) int {
 	case errors.Is(err, errDiffers):
 		return 1
 	}
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		root.PrintErrln("Error:", tree.Printable(line)) // it may quote a file, or the cluster
-	}
+	root.PrintErr("Error: ", show.Error(err))
 	if cmd != nil && cmd.Name() == "diff" {
 		return 2
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -61,11 +62,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func execute(ctx context.Context, o operator.Operator, stdin string, args ...string) (string, error) {
+func execute(ctx context.Context, o operator.Operator, args ...string) (string, error) {
 	var out bytes.Buffer
 	cmd := o.Command()
 	cmd.SetArgs(args)
-	cmd.SetIn(strings.NewReader(stdin))
 	cmd.SetOut(&out)
 	cmd.SetErr(io.Discard)
 	err := cmd.ExecuteContext(ctx)
@@ -87,7 +87,7 @@ func start(t *testing.T, args ...string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() {
-		_, err := execute(ctx, widgets(), "", args...)
+		_, err := execute(ctx, widgets(), args...)
 		done <- err
 	}()
 	stop = sync.OnceFunc(func() {
@@ -141,7 +141,7 @@ func awaitPage(t *testing.T, url, want string) {
 
 func TestOperatorRunsAsItsManifestsDeployIt(t *testing.T) {
 	home := cluster(t).Namespace(t)
-	manifests, err := execute(t.Context(), widgets(), "", "manifests", "--image=example.com/widgets:1", "--namespace", home, "--controllers=widget")
+	manifests, err := execute(t.Context(), widgets(), "manifests", "--image=example.com/widgets:1", "--namespace", home, "--controllers=widget")
 	must(t, err)
 	kubectl(t, "", "label", "namespace", home, "pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
 	if out := kubectl(t, manifests, "apply", "--server-side", "-f", "-"); strings.Contains(out, "Warning") || strings.Contains(manifests, "limitranges") {
@@ -202,8 +202,32 @@ func TestShardsServeOnlyTheirOwnersUnderLeasesOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestRunLogsAsAskedAndByDefaultTakesNoLease(t *testing.T) {
+	namespace := cluster(t).Namespace(t)
+	logs, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	cmd := widgets().Command()
+	cmd.SetArgs([]string{"run", "--kubeconfig", cluster(t).Kubeconfig(), "--namespace", namespace, "--controllers=widget", "--workers=3", "--zap-encoder=console"})
+	cmd.SetErr(logs)
+	code := make(chan int, 1)
+	go func() { code <- operator.Execute(ctx, cmd) }()
+	w := createWidget(t, namespace, "w", "")
+	formationtest.Eventually(t, func() error { return ready(t, w) })
+	cancel()
+	expect(t, 0, <-code)
+
+	must(t, logs.Close())
+	text, err := os.ReadFile(logs.Name())
+	must(t, err)
+	expect(t, []string{"INFO\tStarting workers\t" + `{"controller": "widget", "worker count": 3}`},
+		regexp.MustCompile(`(?i)\w+\t(?:starting workers|starting server|.*metrics server).*`).FindAllString(string(text), -1))
+	expect(t, "", kubectl(t, "", "get", "leases", "--namespace=default", "--output=name"))
+}
+
 func TestManifestsOfOnlyTheCRDs(t *testing.T) {
-	out, err := execute(t.Context(), widgets(), "", "manifests", "--crds")
+	out, err := execute(t.Context(), widgets(), "manifests", "--crds")
 	must(t, err)
 	var got []string
 	for line := range strings.Lines(out) {
@@ -246,7 +270,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		if c.change != nil {
 			c.change(&o)
 		}
-		if out, err := execute(t.Context(), o, "", strings.Fields(c.args)...); err == nil || !strings.Contains(err.Error(), c.want) || out != "" {
+		if out, err := execute(t.Context(), o, strings.Fields(c.args)...); err == nil || !strings.Contains(err.Error(), c.want) || out != "" {
 			t.Errorf("%s: got %v and %q, want only an error with %q", c.args, err, out, c.want)
 		}
 	}

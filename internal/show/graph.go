@@ -40,7 +40,7 @@ type graph struct {
 	nodes int
 }
 
-func (g *graph) line(format string, args ...any) { fmt.Fprintf(g, format+"\n", args...) }
+func (g *graph) line(format string, args ...any) { fmt.Fprintf(&g.Builder, format+"\n", args...) }
 
 // id never holds a user's text, so no name can be a keyword or break the syntax.
 func (g *graph) id() string {

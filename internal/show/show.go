@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/tree"
 	"github.com/formation-sdk/formation/status"
@@ -26,7 +24,7 @@ func Objects(plan formation.Plan) (string, error) {
 		case step.Action == formation.ActionOpaque:
 			fmt.Fprintf(&b, "# group: %s\n# %s is left to its Reconcile hook\n", tree.Printable(step.Group), tree.Printable(name(step)))
 		case step.Wanted != nil:
-			document, err := yaml.Marshal(step.Wanted.Object)
+			document, err := YAML(step.Wanted.Object)
 			if err != nil {
 				return "", fmt.Errorf("%s: %w", name(step), err)
 			}
@@ -34,6 +32,15 @@ func Objects(plan formation.Plan) (string, error) {
 		}
 	}
 	return b.String(), nil
+}
+
+// Error returns an error as lines that are safe to print. It may quote a file, or the cluster.
+func Error(err error) string {
+	var b strings.Builder
+	for line := range strings.Lines(err.Error()) {
+		b.WriteString(tree.Printable(strings.TrimRight(line, "\r\n")) + "\n")
+	}
+	return b.String()
 }
 
 // Differs reports whether the cluster is not as the plan wants it.
