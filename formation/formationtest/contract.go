@@ -3,6 +3,7 @@ package formationtest
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/input"
+	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/internal/show"
@@ -49,14 +51,17 @@ func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, s
 		name  string
 		check func(*testing.T)
 	}{
-		{"converges", first.checkConverges},
+		{"converges", first.converge},
 		{"goes quiet", first.checkQuiet},
 		{"treats edited children by their policy", first.checkEdits},
 		{"treats deleted children by their policy", first.checkDeletes},
-		{"leaves only what is retained", first.checkDeletion},
+		{"leaves only what is retained", first.end},
 		{"survives being cut off after every write", func(t *testing.T) { k.newLife(t).checkCutOffs(t, first) }},
 	} {
-		if !t.Run(step.name, step.check) {
+		if !t.Run(step.name, func(t *testing.T) {
+			first.converge(t) // go test -run may have left out the steps before
+			step.check(t)
+		}) {
 			return
 		}
 	}
@@ -76,7 +81,7 @@ func (k *contract) readSample(t *testing.T, sample []client.Object) {
 	must(t, err)
 	owners := 0
 	for i, obj := range sample {
-		if obj == nil {
+		if obj == nil || reflect.ValueOf(obj).IsZero() {
 			t.Fatalf("object %d of the sample is nil", i+1)
 		}
 		gvk, err := apiutil.GVKForObject(obj, k.api.Scheme)
@@ -96,8 +101,12 @@ func (k *contract) readSample(t *testing.T, sample []client.Object) {
 	}
 }
 
-// checkPurity renders many times, since a small map comes out in the same order quite
-// often, and then on two clocks that differ in every digit.
+// renders is enough for a map of two keys, which comes out in the same order seven times in eight.
+const renders = 100
+
+const impurities = "Does it range over a map, or use random numbers or the time?"
+
+// checkPurity renders many times, and then on two clocks that differ in every digit.
 func (k *contract) checkPurity(t *testing.T) {
 	var documents []input.Document
 	for _, obj := range append([]*unstructured.Unstructured{k.owner}, k.others...) {
@@ -117,11 +126,11 @@ func (k *contract) checkPurity(t *testing.T) {
 	want := render(t, midnight)
 	compare := func(t *testing.T, got, cause string) {
 		if got != want {
-			t.Fatalf("Build is not pure: %s (-first +later):\n%s", cause, gocmp.Diff(want, got))
+			t.Fatalf("Build is not pure: %s (-first +later):\n%s", cause, lineDiff(want, got))
 		}
 	}
-	for range 100 {
-		compare(t, render(t, midnight), "the same owner gives different objects. Does it range over a map, or use random numbers or the time?")
+	for range renders {
+		compare(t, render(t, midnight), "the same owner gives different objects. "+impurities)
 	}
 	compare(t, render(t, midnight.Add(-time.Millisecond)), "it puts the view's time into its objects, so every pass would rewrite them")
 	synctest.Test(t, func(t *testing.T) {
@@ -129,14 +138,36 @@ func (k *contract) checkPurity(t *testing.T) {
 	})
 }
 
-func (l *life) checkConverges(t *testing.T) {
+// converge begins the life, unless it has begun.
+func (l *life) converge(t *testing.T) {
+	if l.owner != nil {
+		return
+	}
 	l.create(t)
 	l.start(t)
 	l.awaitReady(t)
 	l.learnChildren(t)
 }
 
+// checkSecrets is checkPurity for the values of Secrets, which a render hides.
+func (l *life) checkSecrets(t *testing.T) {
+	if !slices.ContainsFunc(l.children, func(child formation.PlannedStep) bool {
+		data, _ := child.Wanted.Object["data"].(map[string]any)
+		return child.Kind == kinds.Secret && len(data) > len(child.Policy.Generate)
+	}) {
+		return
+	}
+	for range renders {
+		for _, step := range l.plan(t).Steps {
+			if step.Kind == kinds.Secret && len(step.Changes) > 0 {
+				t.Fatalf("Build is not pure: the same owner gives another %s in %s. %s", step.Changes[0].Path, l.nameOf(step.Wanted), impurities)
+			}
+		}
+	}
+}
+
 func (l *life) checkQuiet(t *testing.T) {
+	l.checkSecrets(t)
 	l.start(t)
 	l.passes(t, 2)
 	if writes := l.sent(Request.IsWrite); len(writes) > 0 {
@@ -149,7 +180,12 @@ func (l *life) checkQuiet(t *testing.T) {
 	}
 }
 
-func (l *life) checkDeletion(t *testing.T) {
+// end ends the life, unless it has ended.
+func (l *life) end(t *testing.T) {
+	if l.ended {
+		return
+	}
+	l.ended = true
 	l.start(t)
 	must(t, l.client().Delete(t.Context(), l.owner))
 	l.awaitGone(t)
@@ -189,16 +225,21 @@ func (l *life) checkLeftovers(t *testing.T) {
 // maxCutOffs ends the check of a controller that never stops writing.
 const maxCutOffs = 1000
 
-// checkCutOffs gives each controller one write, whose reply it never sees.
+// checkCutOffs gives each controller one write, whose reply it never sees. After a
+// write that the server refused, the next gets one more, or a hook that tries a create
+// before an update would never get past it.
 func (l *life) checkCutOffs(t *testing.T, first *life) {
+	first.end(t) // the two may want the same names at cluster scope
+	first.stop()
 	generated := map[string]string{}
 	untilDone := func(done func() error) {
+		writes := 1
 		for range maxCutOffs {
-			cut := l.startCutOff(t)
+			cut := l.startCutOff(t, writes)
 			finished := false
 			Eventually(t, func() error {
 				select {
-				case <-cut:
+				case <-cut.done:
 					return nil
 				default:
 				}
@@ -211,6 +252,9 @@ func (l *life) checkCutOffs(t *testing.T, first *life) {
 			if finished {
 				return
 			}
+			if writes++; !cut.refused {
+				writes = 1
+			}
 		}
 		t.Fatalf("the controller is still writing after %d writes", maxCutOffs)
 	}
@@ -218,10 +262,12 @@ func (l *life) checkCutOffs(t *testing.T, first *life) {
 	l.create(t)
 	untilDone(func() error { return l.ready(t) })
 	l.start(t) // what follows Ready, such as a Job's TTL, is due in both lives
-	l.passes(t, 1)
+	l.awaitReady(t)
 	l.learnChildren(t)
-	if diff := gocmp.Diff(first.names, l.names); diff != "" {
-		t.Fatalf("the children differ (-undisturbed +cut off):\n%s", diff)
+	// A name may well be made from the owner's UID or namespace, so only the kinds must agree.
+	sameKind := func(a, b string) bool { return strings.Fields(a)[0] == strings.Fields(b)[0] }
+	if !slices.EqualFunc(first.names, l.names, sameKind) {
+		t.Fatalf("the children differ (-undisturbed +cut off):\n%s", gocmp.Diff(first.names, l.names))
 	}
 	l.stop()
 	must(t, l.client().Delete(t.Context(), l.owner))

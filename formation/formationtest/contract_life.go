@@ -1,6 +1,7 @@
 package formationtest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -55,10 +56,21 @@ type life struct {
 
 	children []formation.PlannedStep
 	names    []string // of all that existed once it was Ready
+	ended    bool
 
-	tap   *Tap
-	clock *countingClock
-	stop  func()
+	tap     *Tap
+	clock   *countingClock
+	dropped droppedField
+	stop    func()
+}
+
+// droppedField remembers the API server's warning about a field that it has no schema for.
+type droppedField struct{ warning atomic.Pointer[string] }
+
+func (d *droppedField) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
+	if strings.HasPrefix(text, "unknown field") {
+		d.warning.CompareAndSwap(nil, &text)
+	}
 }
 
 // countingClock shows that a pass has begun, as each asks for the time.
@@ -99,9 +111,9 @@ func (l *life) start(t *testing.T) {
 	l.run(t, NewTap(l.config))
 }
 
-func (l *life) startCutOff(t *testing.T) <-chan struct{} {
+func (l *life) startCutOff(t *testing.T, writes int) *cutOff {
 	tap := NewTap(l.config)
-	cut := tap.CutOffAfter(1)
+	cut := tap.cutOffAfter(writes)
 	l.run(t, tap)
 	return cut
 }
@@ -109,7 +121,9 @@ func (l *life) startCutOff(t *testing.T) <-chan struct{} {
 func (l *life) run(t *testing.T, tap *Tap) {
 	l.stop()
 	l.tap, l.clock = tap, &countingClock{}
-	l.stop = l.cluster.Run(t, tap.Config(), l.controller, formation.Options{
+	config := tap.Config()
+	config.WarningHandlerWithContext = &l.dropped
+	l.stop = l.cluster.Run(t, config, l.controller, formation.Options{
 		Selector: labels.SelectorFromSet(labels.Set{checkKey: l.namespace}), Clock: l.clock,
 	})
 }
@@ -121,7 +135,7 @@ func (l *life) sent(keep func(Request) bool) (lines []string) {
 			lines = append(lines, r.String())
 		}
 	}
-	return lines
+	return slices.Compact(lines)
 }
 
 func (l *life) read(t *testing.T, like *unstructured.Unstructured) (*unstructured.Unstructured, error) {
@@ -175,6 +189,9 @@ const maxRewrites = 12
 // failFast ends the check on what no wait will mend.
 func (l *life) failFast(t *testing.T, conditions []metav1.Condition) {
 	t.Helper()
+	if warning := l.dropped.warning.Load(); warning != nil {
+		t.Fatalf("the API server dropped what the controller wrote: %s. If the CRD is older than the Go types, generate it again", *warning)
+	}
 	writes := map[string]int{}
 	for _, r := range l.tap.Requests() {
 		if r.Code == http.StatusForbidden && r.Resource != "events" {

@@ -29,6 +29,11 @@ func ExampleStart() {
 	// node/node-2
 }
 
+func ExampleKubelet_ScriptImage() {
+	remove := cluster.Kubelet().ScriptImage("app:broken", formationtest.Behavior{Fault: formationtest.CrashLoop})
+	defer remove()
+}
+
 func ExampleTap_Intercept() {
 	tap := formationtest.NewTap(cluster.Config()) // the cluster that TestMain started
 	tap.Intercept(func(r formationtest.Request) error {

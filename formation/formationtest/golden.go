@@ -1,6 +1,7 @@
 package formationtest
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -106,7 +106,10 @@ func goldenCase(t *testing.T, api *offline.API, controller formation.Controller,
 	}
 	got, err := outcome(t, api, controller, dir)
 	if err != nil {
-		return append(errs, err)
+		errs = append(errs, err)
+	}
+	if errs != nil {
+		return errs
 	}
 	for _, name := range [...]string{objectsFile, planFile, errorFile} {
 		content, wanted := got[name]
@@ -141,19 +144,15 @@ func outcome(t *testing.T, api *offline.API, controller formation.Controller, di
 
 	owners[0].Place = ownerFile // no line, which a comment above would change
 	refusal := api.Admit(t.Context(), owners, metav1.NamespaceDefault)
-	namespace := owner.GetNamespace()
-	if namespace == "" {
-		namespace = metav1.NamespaceDefault
-	}
-	if err := api.Admit(t.Context(), existing, namespace); err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
+	if err := api.Admit(t.Context(), existing, cmp.Or(owner.GetNamespace(), metav1.NamespaceDefault)); err != nil {
+		return nil, err
 	}
 	var plan formation.Plan
 	if refusal == nil {
 		plan, refusal = api.Plan(t.Context(), offline.Now(), controller, owner, append(existing, owners[0]))
 	}
 	if refusal != nil {
-		return map[string]string{errorFile: refusal.Error() + "\n"}, nil //nolint:nilerr // it is the outcome
+		return map[string]string{errorFile: show.Error(refusal)}, nil
 	}
 	objects, err := show.Objects(plan)
 	return map[string]string{objectsFile: objects, planFile: show.Summary(plan)}, err
@@ -179,7 +178,7 @@ func compareGolden(path, got string, wanted bool) error {
 	case err != nil:
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return fmt.Errorf("%s differs. If that is right, run go test -update (-golden +got):\n%s", path, cmp.Diff(string(stored), got))
+	return fmt.Errorf("%s differs. If that is right, run go test -update (-golden +got):\n%s", path, lineDiff(string(stored), got))
 }
 
 // ReadFile returns the objects in a YAML or JSON file, unstructured.

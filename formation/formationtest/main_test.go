@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"regexp"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,14 +14,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/testapi"
 )
 
 var cluster *formationtest.Cluster
 
 func TestMain(m *testing.M) {
+	if os.Getenv(observedVariable) != "" {
+		testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "Golden", F: observedGolden}, {Name: "Contract", F: observedContract}}, nil, nil)
+	}
 	var err error
 	cluster, err = formationtest.Start(context.Background(), formationtest.Options{
-		CRDs:               []fs.FS{os.DirFS("testdata/crds")},
+		AddToScheme:        testapi.AddToScheme,
+		CRDs:               []fs.FS{testapi.CRDs},
 		DisableControllers: []string{"replicationcontroller-controller"},
 	})
 	if err != nil {
@@ -32,6 +39,22 @@ func TestMain(m *testing.M) {
 		code = 1
 	}
 	os.Exit(code)
+}
+
+const observedVariable = "FORMATIONTEST_OBSERVED"
+
+// observe runs a test that may fail in a process of its own, and returns what a user would read.
+func observe(t *testing.T, dir, test string, flags ...string) (output string, passed bool) {
+	t.Helper()
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), self, append([]string{"-test.v", "-test.run=" + test}, flags...)...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), observedVariable+"=true", "GORACE=atexit_sleep_ms=0")
+	out, err := cmd.CombinedOutput()
+	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out), err == nil
 }
 
 func must(t *testing.T, err error) {

@@ -3,6 +3,7 @@ package formationtest
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -95,6 +96,9 @@ func (m lenientMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*
 	return mapping, err
 }
 
+// routine is what every manager logs as it starts and stops, and would bury the rest.
+var routine = regexp.MustCompile(`^"level"=0 "msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting|Shutdown signal|All workers finished|Wait completed)`)
+
 // Run runs a controller in this process, until stop is called or the test ends.
 // Its configuration comes from [Cluster.ConfigFor], perhaps through a [Tap].
 // If the test fails, the controller's log is shown.
@@ -112,7 +116,9 @@ func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formatio
 		Logger: funcr.New(func(_, line string) {
 			mu.Lock()
 			defer mu.Unlock()
-			lines.WriteString(line + "\n")
+			if !routine.MatchString(line) {
+				lines.WriteString(line + "\n")
+			}
 		}, funcr.Options{}),
 	})
 	if err == nil {
@@ -134,7 +140,7 @@ func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formatio
 		stop()
 		mu.Lock()
 		defer mu.Unlock()
-		if t.Failed() {
+		if t.Failed() && lines.Len() > 0 {
 			t.Logf("the log of controller %s:\n%s", controller.ControllerName(), &lines)
 		}
 	})

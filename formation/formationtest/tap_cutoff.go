@@ -14,6 +14,8 @@ type cutOff struct {
 	unsent     int
 	unanswered int
 	done       chan struct{}
+	// refused is set if the server refused the last write. Read it once done is closed.
+	refused bool
 }
 
 // CutOffAfter makes the client crash, as the server sees it. Exactly n more
@@ -22,7 +24,9 @@ type cutOff struct {
 // open watches. The channel closes when the server has answered all n.
 //
 // The client stays cut off until the next call. Give its successor a new tap.
-func (t *Tap) CutOffAfter(n int) <-chan struct{} {
+func (t *Tap) CutOffAfter(n int) <-chan struct{} { return t.cutOffAfter(n).done }
+
+func (t *Tap) cutOffAfter(n int) *cutOff {
 	cut := &cutOff{unsent: max(n, 0), unanswered: n, done: make(chan struct{})}
 	if n <= 0 {
 		close(cut.done)
@@ -30,7 +34,7 @@ func (t *Tap) CutOffAfter(n int) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.cutOff = cut
-	return cut.done
+	return cut
 }
 
 func (t *Tap) isCutOff() bool {
@@ -55,6 +59,7 @@ func (t *Tap) send(next http.RoundTripper, req *http.Request, request Request) (
 	if err != nil || !last {
 		return response, err
 	}
+	cut.refused = response.StatusCode >= http.StatusBadRequest
 	_, _ = io.Copy(io.Discard, response.Body)
 	_ = response.Body.Close()
 	return nil, errCutOff
