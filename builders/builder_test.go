@@ -183,6 +183,12 @@ func TestClonesAreIndependent(t *testing.T) {
 	equal(t, "serviceName", build[*appsv1.StatefulSet](t, newDB().Clone("other")).Spec.ServiceName, "other")
 }
 
+func TestCopyByValueIsAMistake(t *testing.T) {
+	copied := *newWeb()
+	copied.WithReplicas(new(int32(3)))
+	failsWith(t, &copied, "copied by value")
+}
+
 func TestLayersWinInAFixedOrderWhateverTheOrderOfCalls(t *testing.T) {
 	web := builders.Deployment("shop-web")
 	builders.Configure("shop", settings(t, "spec.web", "containers: [{name: web, env: [{name: D, value: user}]}]", web))

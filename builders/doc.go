@@ -34,7 +34,8 @@
 //  4. users' settings from the custom resource, through [Configure].
 //
 // A nil builder or a zero value is reported like any other mistake where it is an
-// argument. Only a call on a nil pointer to an object's builder panics.
+// argument, and so is a builder that was copied by value. Only a call on a nil
+// pointer to an object's builder panics.
 //
 // Several goroutines may build from a builder or clone it, while none changes it.
 package builders

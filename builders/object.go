@@ -130,17 +130,20 @@ func (b *object[Self, Object]) Edit(edit func(*Object)) *Self {
 // of its own, and neither the original's autoscaler nor its layers from [Configure].
 func (b *object[Self, Object]) Clone(name string) *Self {
 	clone := new(Self)
-	if copied, ok := any(clone).(renamer); ok && b.self != nil {
+	if copied, ok := any(clone).(embedder); ok && b.self != nil {
 		*clone = *b.self
 		copied.rename(clone, name)
 	}
 	return clone
 }
 
-// A renamer is how Clone reaches the object inside a Self, whose fields it cannot name.
-type renamer interface {
+// An embedder is how to reach the object inside a Self, whose fields generic code cannot name.
+type embedder interface {
 	rename(self any, name string)
+	holds(inner any) bool
 }
+
+func (b *object[Self, Object]) holds(inner any) bool { return inner == any(b) }
 
 func (b *object[Self, Object]) rename(self any, name string) {
 	own, _ := self.(*Self)
@@ -160,6 +163,10 @@ func (b *object[Self, Object]) Runtime() client.Object { return asObject(new(Obj
 func (b *object[Self, Object]) Create() (client.Object, error) {
 	if b.self == nil {
 		return nil, errors.New("the builder is a zero value: start with a function of package builders")
+	}
+	if original, ok := any(b.self).(embedder); ok && !original.holds(b) {
+		// It would build the original, without the calls that were made on the copy.
+		return nil, errors.New("the builder was copied by value: keep its pointer, or use Clone")
 	}
 	var obj client.Object
 	err := check.Collect(func(p check.Problems) {

@@ -1,12 +1,14 @@
 package builders_test
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/builders/config"
+	"github.com/formation-sdk/formation/builders/internal/pods"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -144,4 +146,54 @@ func TestRollOnChangeWithoutContentIsAMistake(t *testing.T) {
 		settings(t, "spec.all", "storage: [{name: a, source: {secret: {secretName: s}}, mountPath: /a, rollOnChange: false}]", web),
 		settings(t, "spec.web", "storage: [{name: a, claimName: c}]", web))
 	equal(t, "a claim on top of a Secret", mountsOf(t, web), []string{"web /a a"})
+}
+
+func TestAnyTwoLayersOfStorageMountExactlyTheClaimsThatAreReturned(t *testing.T) {
+	entries := []string{""}
+	for _, name := range []string{"data", "new"} {
+		for _, source := range []string{"", "size: 2Gi,", "type: create, size: 2Gi,", "type: template, size: 2Gi,", "claimName: old,", "claimName: both, size: 2Gi,", "source: {emptyDir: {}},"} {
+			for _, mount := range []string{"", "mountPath: /a", "mountPath: /a, visibility: ['*.postgres']", "visibility: [web.*]"} {
+				entries = append(entries, "{name: "+name+", "+source+mount+"}")
+			}
+		}
+	}
+	layers := make([]config.ResourceConfig, len(entries))
+	for i, entry := range entries {
+		layers[i] = decode[config.ResourceConfig](t, "storage: ["+entry+"]")
+	}
+	accepted := 0
+	for i, lower := range layers {
+		for j, upper := range layers {
+			web, db := newWeb(), newDB()
+			returned := namesOf(builders.Configure("shop", builders.Settings("spec.all", lower, web, db), builders.Settings("spec.both", upper, web, db)))
+			mounted, err := mountedClaims(web, db)
+			if err != nil {
+				continue
+			}
+			accepted++
+			slices.Sort(returned)
+			equal(t, "claims for "+entries[j]+" on top of "+entries[i], returned, slices.DeleteFunc(mounted, func(name string) bool { return name == "old" }))
+		}
+	}
+	if accepted < len(entries) {
+		t.Errorf("%d accepted pairs are too few to tell", accepted)
+	}
+}
+
+func mountedClaims(workloads ...builders.Workload) (names []string, err error) {
+	for _, w := range workloads {
+		obj, err := w.Create()
+		if err != nil {
+			return nil, err
+		}
+		parts := pods.Of(obj)
+		for _, v := range parts.Spec.Volumes {
+			mounts := func(m corev1.VolumeMount) bool { return m.Name == v.Name }
+			if v.PersistentVolumeClaim != nil && slices.ContainsFunc(parts.Spec.Containers[0].VolumeMounts, mounts) {
+				names = append(names, v.PersistentVolumeClaim.ClaimName)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
