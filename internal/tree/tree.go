@@ -2,10 +2,12 @@
 package tree
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,19 +17,36 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
+// State sums up an owner.
+type State string
+
+// The first three states are the engine's conditions, of which at most one is true.
+const (
+	Ready       State = status.ConditionReady
+	Reconciling State = status.ConditionReconciling
+	Stalled     State = status.ConditionStalled
+	// Paused is the state of an owner that is not ready, and that nobody works on.
+	Paused State = "Paused"
+	// Deleting is the state of an owner that only finalizers keep.
+	Deleting State = "Deleting"
+	// Deleted is the last state that a watch reports.
+	Deleted State = "Deleted"
+	// Unknown is the state of an owner whose status is missing, is not the
+	// engine's, or is about an earlier generation.
+	Unknown State = "Unknown"
+)
+
 // Tree is one owner, and what its status says.
 type Tree struct {
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
-	Generation int64  `json:"generation"`
-	// State is Ready, Reconciling, Stalled, Paused, or Unknown if the status is
-	// missing or is about an earlier generation.
-	State   string      `json:"state"`
-	Reason  string      `json:"reason,omitempty"`
-	Message string      `json:"message,omitempty"`
-	Since   metav1.Time `json:"since,omitzero"`
-	Groups  []Group     `json:"groups"`
+	Kind       string      `json:"kind"`
+	Namespace  string      `json:"namespace,omitempty"`
+	Name       string      `json:"name"`
+	Generation int64       `json:"generation"`
+	State      State       `json:"state"`
+	Reason     string      `json:"reason,omitempty"`
+	Message    string      `json:"message,omitempty"`
+	Since      metav1.Time `json:"since,omitzero"`
+	Groups     []Group     `json:"groups"`
 }
 
 // Group is one group of the formation. The children that are being removed have one with no name.
@@ -38,19 +57,27 @@ type Group struct {
 
 // New arranges a status by group.
 func New(kind string, owner metav1.Object, s status.FormationStatus) Tree {
-	t := Tree{Kind: kind, Namespace: owner.GetNamespace(), Name: owner.GetName(), Generation: owner.GetGeneration(), Groups: []Group{}}
+	t := Tree{Kind: kind, Namespace: owner.GetNamespace(), Name: owner.GetName(), Generation: owner.GetGeneration(), State: Unknown, Groups: []Group{}}
 	switch ready := meta.FindStatusCondition(s.Conditions, status.ConditionReady); {
-	case ready == nil:
-		t.State, t.Message = "Unknown", "it has no status yet: is its operator running?"
+	case len(s.Conditions) == 0:
+		t.Message = "it has no status yet: is its operator running?"
+	case ready == nil || meta.FindStatusCondition(s.Conditions, status.ConditionReconciling) == nil:
+		t.Message = "its conditions are not those of a formation"
 	case ready.ObservedGeneration < t.Generation:
-		t.State, t.Message = "Unknown", "its operator has not seen the latest change"
+		t.Message = "its operator has not seen the latest change"
 	default:
-		t.State, t.Reason, t.Message, t.Since = "Paused", ready.Reason, ready.Message, ready.LastTransitionTime
-		for _, state := range [...]string{status.ConditionReady, status.ConditionReconciling, status.ConditionStalled} {
-			if c := meta.FindStatusCondition(s.Conditions, state); c != nil && c.Status == metav1.ConditionTrue {
+		t.State, t.Reason, t.Message, t.Since = Paused, ready.Reason, ready.Message, ready.LastTransitionTime
+		for _, state := range [...]State{Ready, Reconciling, Stalled} {
+			if c := meta.FindStatusCondition(s.Conditions, string(state)); c != nil && c.Status == metav1.ConditionTrue {
 				t.State, t.Since = state, c.LastTransitionTime
 			}
 		}
+	}
+	if since := owner.GetDeletionTimestamp(); since != nil && t.State != Stalled {
+		if t.State != Reconciling { // the engine is not the one that holds it
+			t.Reason, t.Message = "", "waiting for finalizers: "+strings.Join(owner.GetFinalizers(), ", ")
+		}
+		t.State, t.Since = Deleting, *since
 	}
 	for _, r := range s.Resources {
 		if r == nil {
@@ -65,6 +92,31 @@ func New(kind string, owner metav1.Object, s status.FormationStatus) Tree {
 	return t
 }
 
+// Gone returns the tree of the same owner once it no longer exists.
+func (t Tree) Gone() Tree {
+	return Tree{Kind: t.Kind, Namespace: t.Namespace, Name: t.Name, Generation: t.Generation, State: Deleted, Groups: []Group{}}
+}
+
+// JSON returns the tree as an indented document, which is as safe to show as its text.
+func (t Tree) JSON() (string, error) {
+	document, err := json.MarshalIndent(t, "", "  ")
+	if err != nil {
+		return "", err
+	}
+	// The encoder lets DEL and the C1 controls through, and terminals obey those too.
+	var b strings.Builder
+	for _, r := range string(document) {
+		if r == '\n' || unicode.IsPrint(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String() + "\n", nil
+}
+
 type row struct {
 	label, state, age, why string
 }
@@ -77,7 +129,7 @@ func (t Tree) Text(now time.Time, color bool) string {
 		}
 		return duration.HumanDuration(max(0, now.Sub(since.Time)))
 	}
-	rows := []row{{t.Kind + " " + strings.TrimPrefix(t.Namespace+"/"+t.Name, "/"), t.State, age(t.Since), t.Message}}
+	rows := []row{{t.Kind + " " + strings.TrimPrefix(t.Namespace+"/"+t.Name, "/"), string(t.State), age(t.Since), t.Message}}
 	for i, group := range t.Groups {
 		branch, stem := branches(i == len(t.Groups)-1)
 		if group.Name == "" {
@@ -90,7 +142,11 @@ func (t Tree) Text(now time.Time, color bool) string {
 			if r.Namespace != "" && r.Namespace != t.Namespace {
 				name += " in " + r.Namespace
 			}
-			rows = append(rows, row{stem + twig + name, string(r.State), age(r.LastUpdate), r.Message})
+			why := r.Message
+			if why == "" && r.State != status.Ready {
+				why = r.Reason
+			}
+			rows = append(rows, row{stem + twig + name, string(r.State), age(r.LastUpdate), why})
 		}
 	}
 
