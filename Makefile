@@ -32,3 +32,24 @@ generate: ## Regenerate deep copies and CRDs
 tidy: ## Tidy every go.mod
 	go mod tidy
 	cd internal/tools && go mod tidy
+
+# A tag, or else the commit as a Go pseudo-version. An archive has no history, so it has a .version.
+VERSION = $(shell cat .version 2>/dev/null || { test -e .git && { git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null || \
+	TZ=UTC git log -1 --no-show-signature --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=v0.0.0-%cd-%h; }; })
+DIRTY = $(shell test -e .git && git status --porcelain | grep -q . && echo +dirty)
+
+.PHONY: install dist
+
+# The command finds the SDK by the path that it was compiled at, so that must not be trimmed.
+install: ## Install the formation command, and the kubectl plugin, in Go's bin folder
+	go install -trimpath=false -ldflags '-s -w -X main.version=$(VERSION)$(DIRTY)' ./cmd/formation
+	@program=$$(go list -f '{{.Target}}' ./cmd/formation) && \
+	ln -sf formation "$${program%/*}/kubectl-formation" && ln -sf formation "$${program%/*}/kubectl_complete-formation" && \
+	echo "Installed $$program"
+
+dist: ## Pack the last commit as dist/formation.tar.gz
+	@test -e .git || { echo 'make dist needs a git checkout' >&2; exit 1; }
+	@test -z '$(DIRTY)' || echo 'Uncommitted changes are left out.' >&2
+	@mkdir -p dist && echo '$(VERSION)' > dist/.version
+	git archive --prefix=formation/ --add-file=dist/.version -o dist/formation.tar.gz HEAD
+	@rm dist/.version

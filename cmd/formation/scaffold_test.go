@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// goEnviron is for nested builds. They compile as an ordinary build does, and so hit
+// its cache, but link faster for leaving out the debugger's tables. The module cache
+// is the first proxy, so once it is warm they need no network.
+func goEnviron(t *testing.T, more ...string) []string {
+	t.Helper()
+	settings := strings.Split(succeed(t, exec.CommandContext(t.Context(), "go", "env", "GOMODCACHE", "GOPROXY", "GOFLAGS")), "\n")
+	modules, proxy, flags := settings[0], settings[1], settings[2]
+	return append(environ(t, "GOMODCACHE="+modules, "GOPROXY=file://"+modules+"/cache/download,"+proxy,
+		"GOFLAGS="+flags+" -ldflags=-s", "GOWORK=off", "MAKEFLAGS=", "MAKELEVEL="), more...)
+}
+
+func TestScaffoldIsWhatItsOwnToolsWrite(t *testing.T) {
+	t.Parallel()
+	dir, env := filepath.Join(t.TempDir(), `it's a [new] one`), goEnviron(t, pathWith(installed(t)))
+	shell := func(dir, script string) string {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+		cmd.Dir, cmd.Env = dir, env
+		return succeed(t, cmd)
+	}
+	// YAML takes No for false and 1.5 for a number, and Go takes a file that ends in _linux for a build constraint.
+	wantIn(t, shell(".", "formation init "+shellWord(dir)+" --module example.com/My_shop/v2 --group 1.5 --kind No --sdk ../.."),
+		"created cmd/main.go\n", "cd "+shellWord(dir)+"\n")
+	wantIn(t, shell(dir, "formation add --kind Linux"), "created api/v1alpha1/linux_types.go\n", "updated api/v1alpha1/zz_generated.deepcopy.go\n")
+	wantIn(t, shell(dir, "make test"), "ok  \texample.com/My_shop/v2/internal/controller")
+
+	// These skip the contract check, which takes seconds a kind.
+	for _, kind := range []string{"Index --plural indices", "Service", "TODOItem", "Policy", "Null", "Off --plural on", "A" + strings.Repeat("b", 49)} {
+		start(t, append([]string{"add", "--dir", dir, "--kind"}, strings.Fields(kind)...)...).succeeds(t)
+	}
+	written := contents(t, dir)
+	shell(dir, `rm api/v1alpha1/zz_* config/crd/*.yaml internal/controller/testdata/*/*/*.golden.*
+		make generate golden
+		go mod tidy
+		gofmt -w .`)
+	generated := contents(t, dir)
+	for path := range written {
+		if diff := cmp.Diff(generated[path], written[path]); diff != "" {
+			t.Fatalf("%s: bring internal/scaffold up to date (-generated +scaffolded):\n%s", path, diff)
+		}
+		delete(generated, path)
+	}
+	for path := range generated {
+		t.Errorf("%s was generated, but not scaffolded", path)
+	}
+}
