@@ -120,6 +120,7 @@ func TestInitKeepsTheUsersFiles(t *testing.T) {
 
 func TestFailedTidyLeavesNothing(t *testing.T) {
 	t.Setenv("GOPROXY", "off")
+	t.Setenv("GOMODCACHE", t.TempDir())
 	p, parent := site(), t.TempDir()
 	p.SDK, p.SkipTidy = SDK{Version: "v0.0.1-missing", Fetchable: true}, false
 	refused(t, parent, "--skip-tidy", func() (Result, error) { return Init(t.Context(), filepath.Join(parent, "a", "b"), p) })
