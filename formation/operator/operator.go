@@ -26,10 +26,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/klog/v2"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/crds"
@@ -65,7 +67,7 @@ type ForeignKind struct {
 func (o Operator) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends it at once
-	os.Exit(Execute(ctx, o.Command()))
+	os.Exit(Execute(ctx, o.command(klog.SetLogger)))
 }
 
 // Execute runs a command from [Operator.Command], prints its error, and returns the
@@ -108,14 +110,17 @@ func (o Operator) versionCommand() *cobra.Command {
 }
 
 // Command returns the command line, for a program that adds commands of its own
-// and then calls [Execute].
-func (o Operator) Command() *cobra.Command {
+// and then calls [Execute]. Unlike Main it leaves klog's global logger alone, as
+// setting that races with every Kubernetes client that the program already has.
+func (o Operator) Command() *cobra.Command { return o.command(func(logr.Logger) {}) }
+
+func (o Operator) command(onLogger func(logr.Logger)) *cobra.Command {
 	root := &cobra.Command{
 		Use:          o.Name,
 		Short:        "The " + o.Name + " operator",
 		SilenceUsage: true,
 	}
-	root.AddCommand(o.runCommand(), o.renderCommand(), o.diffCommand(), o.graphCommand(), o.manifestsCommand(), o.versionCommand())
+	root.AddCommand(o.runCommand(onLogger), o.renderCommand(), o.diffCommand(), o.graphCommand(), o.manifestsCommand(), o.versionCommand())
 	return root
 }
 

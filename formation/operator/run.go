@@ -11,7 +11,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -37,7 +36,7 @@ type runFlags struct {
 	zap            zap.Options
 }
 
-func (o Operator) runCommand() *cobra.Command {
+func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -55,8 +54,8 @@ func (o Operator) runCommand() *cobra.Command {
 			}
 			logger := zap.New(zap.UseFlagOptions(&f.zap), zap.WriteTo(cmd.ErrOrStderr()))
 			log.SetLogger(logger)
-			klog.SetLogger(logger)
-			return p.run(cmd.Context(), logger, f)
+			onLogger(logger)
+			return p.run(logr.NewContext(cmd.Context(), logger), logger, f)
 		},
 	}
 	flags := cmd.Flags()
