@@ -50,6 +50,8 @@ type Options struct {
 	// DisableControllers names built-in controllers to switch off, as
 	// kube-controller-manager does: "statefulset-controller", for example.
 	DisableControllers []string
+	// FeatureGates are passed to the Kubernetes servers: "SomeFeature=true", for example.
+	FeatureGates []string
 	// Log is told when binaries are installed. The default is standard error.
 	Log io.Writer
 }
@@ -99,7 +101,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if opts.Log == nil {
 		opts.Log = os.Stderr
 	}
-	plane, err := controlplane.Start(ctx, opts.Log)
+	plane, err := controlplane.Start(ctx, opts.Log, opts.FeatureGates...)
 	if err != nil {
 		return nil, fmt.Errorf("start the local cluster: %w", err)
 	}
@@ -191,6 +193,12 @@ func (c *Cluster) StopAPIServer() error { return c.plane.StopAPIServer() }
 // StartAPIServer starts the API server again, on the same port and data, and
 // waits until it is ready. Its clients come back as their back-off allows.
 func (c *Cluster) StartAPIServer(ctx context.Context) error { return c.plane.StartAPIServer(ctx) }
+
+// RestartControllers restarts the controller manager with these built-in controllers
+// switched off, in place of those in [Options], and waits until it is at work.
+func (c *Cluster) RestartControllers(ctx context.Context, disabled ...string) error {
+	return c.plane.RestartControllers(ctx, disabled)
+}
 
 // Namespace creates a namespace named after the test, in which pods can be
 // created at once, and returns its name. It stays until the cluster stops.

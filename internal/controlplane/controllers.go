@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/assets"
 )
@@ -40,9 +41,37 @@ func (p *Plane) StartControllers(ctx context.Context, disabled []string) error {
 	return controllers.await(ctx, controllersWork)
 }
 
+// RestartControllers replaces kube-controller-manager by one without the named controllers.
+func (p *Plane) RestartControllers(ctx context.Context, disabled []string) error {
+	controllersWork, err := p.controllersProbe(disabled)
+	if err != nil {
+		return err
+	}
+	core, err := corev1client.NewForConfigAndClient(p.config, p.http)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	err = p.controllers.stop()
+	p.controllers = nil
+	p.mu.Unlock()
+	// What the probe looks for must be the new one's work.
+	err = errors.Join(err,
+		client.IgnoreNotFound(core.ServiceAccounts(metav1.NamespacePublic).Delete(ctx, "default", metav1.DeleteOptions{})),
+		client.IgnoreNotFound(core.ConfigMaps(metav1.NamespacePublic).Delete(ctx, "kube-root-ca.crt", metav1.DeleteOptions{})))
+	if err != nil {
+		return err
+	}
+	controllers, err := p.launch(&p.controllers, assets.ControllerManager, controllerManagerFlags(disabled))
+	if err != nil {
+		return err
+	}
+	return controllers.await(ctx, controllersWork)
+}
+
 // controllersProbe returns a check for an object that a controller makes unasked.
 func (p *Plane) controllersProbe(disabled []string) (func(context.Context) error, error) {
-	namespace := p.config.Host + "/api/v1/namespaces/default"
+	namespace := p.config.Host + "/api/v1/namespaces/" + metav1.NamespacePublic
 	// Each controller has an older name too.
 	switch {
 	case !slices.Contains(disabled, "serviceaccount-controller") && !slices.Contains(disabled, "serviceaccount"):

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -27,6 +28,7 @@ type Plane struct {
 	http     *http.Client
 	etcdPort int
 	port     int
+	shared   []string // flags of all the Kubernetes servers
 
 	mu                                      sync.Mutex
 	stopped                                 bool
@@ -35,7 +37,8 @@ type Plane struct {
 
 // Start finds or installs the binaries, telling log if it has to install, and
 // starts etcd and the API server. The context bounds only the start.
-func Start(ctx context.Context, log io.Writer) (*Plane, error) {
+// A feature gate is as in --feature-gates: "Name=true".
+func Start(ctx context.Context, log io.Writer, featureGates ...string) (*Plane, error) {
 	if !supported {
 		return nil, fmt.Errorf("the local cluster needs Linux or macOS, not %s: %w", runtime.GOOS, errors.ErrUnsupported)
 	}
@@ -43,16 +46,19 @@ func Start(ctx context.Context, log io.Writer) (*Plane, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, bin, freePort)
+	return start(ctx, bin, freePort, featureGates...)
 }
 
-func start(ctx context.Context, bin string, pickPort func() (int, error)) (*Plane, error) {
+func start(ctx context.Context, bin string, pickPort func() (int, error), featureGates ...string) (*Plane, error) {
 	for attempt := 1; ; attempt++ {
 		box, err := newSandbox()
 		if err != nil {
 			return nil, fmt.Errorf("prepare the cluster's folder: %w", err)
 		}
 		p := &Plane{bin: bin, sandbox: box}
+		if len(featureGates) > 0 {
+			p.shared = []string{"--feature-gates=" + strings.Join(featureGates, ",")}
+		}
 		if err = p.boot(ctx, pickPort); err == nil {
 			return p, nil
 		}
@@ -143,7 +149,7 @@ func (p *Plane) launch(slot **process, name string, flags []string) (*process, e
 	}
 	var err error
 	if *slot == nil {
-		*slot, err = p.sandbox.start(p.Binary(name), flags...)
+		*slot, err = p.sandbox.start(p.Binary(name), append(flags, p.shared...)...)
 	}
 	return *slot, err
 }
