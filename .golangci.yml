@@ -62,6 +62,8 @@ linters:
         - name: receiver-naming
         - name: unreachable-code
         - name: var-naming
+    staticcheck:
+      checks: [all, -ST1000, -ST1003, -ST1005] # revive has the first two; errors start with a field's name
     usetesting:
       context-background: false # a cleanup runs after the test's own context has ended
   exclusions:

@@ -3,6 +3,7 @@ package formation
 import (
 	"context"
 	"errors"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +43,9 @@ func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, seen cl
 	}
 
 	health := p.explain(err)
-	m.unsure = m.unsure || health.Reason == reasonRetrying
+	if health.Reason == reasonRetrying && !slices.Contains(m.doubts, id) {
+		m.doubts = append(m.doubts, id)
+	}
 	m.retry.health, m.retry.due = health, p.clock.Now().Add(backOff(m.retry.failures))
 	m.retry.failures++
 	p.wakeAt(m.retry.due)
@@ -66,16 +69,16 @@ func (p *pass) keepsChanging() Health {
 }
 
 // resolveDoubts reads back the children whose last write got no clear answer. One
-// that landed unseen could otherwise be missed by a prune or a teardown, and leak.
+// that landed unseen could otherwise be missed by a prune or a teardown, and leak,
+// or be left out of a Set's budget.
 func (p *pass) resolveDoubts(ctx context.Context) error {
-	for id, m := range p.memory.children {
-		if !m.unsure {
-			continue
+	for _, m := range p.memory.children {
+		for ; len(m.doubts) > 0; m.doubts = m.doubts[1:] {
+			id := m.doubts[0]
+			if _, err := p.caches[id.kind].Refresh(ctx, id.key); err != nil {
+				return within(id.String(), err)
+			}
 		}
-		if _, err := p.caches[id.kind].Refresh(ctx, id.key); err != nil {
-			return within(id.String(), err)
-		}
-		m.unsure = false
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,7 @@ type catalog struct {
 	owner    *declaration
 	declared []*declaration
 	grants   []rbacv1.PolicyRule
+	source   string // of events
 
 	build, finalize buildFunc
 	status          func(context.Context, client.Object, View, Report) error
@@ -48,9 +50,11 @@ type declaration struct {
 	uses     use
 	indexes  []Index
 	triggers []Trigger
+	// unlabelled is true if members of the kind do not get our label.
+	unlabelled bool
 }
 
-type use uint8
+type use uint16
 
 const (
 	useOwn use = 1 << iota
@@ -58,6 +62,13 @@ const (
 	useRetire
 	useTrigger
 	useConsult // the engine reads it on occasion, and watches it only from then on
+	useMember
+	useNeed
+	useEdit
+	useEditStatus
+	useDiscard
+
+	readable = useOwn | useRead | useMember | useNeed | useEdit
 )
 
 func (d *declaration) is(uses use) bool { return d != nil && d.uses&uses != 0 }
@@ -65,7 +76,7 @@ func (d *declaration) is(uses use) bool { return d != nil && d.uses&uses != 0 }
 func (d Definition[T]) check(scheme *runtime.Scheme) (*catalog, error) {
 	c := &catalog{
 		name: d.Name, scheme: scheme, grants: d.Grants, orderedTeardown: d.OrderedTeardown,
-		build: erase(d.Build), finalize: erase(d.Finalize),
+		build: erase(d.Build), finalize: erase(d.Finalize), source: cmp.Or(d.EventSource, fieldManager(d.Name)),
 	}
 	if d.Status != nil {
 		c.status = func(ctx context.Context, obj client.Object, view View, report Report) error {
@@ -75,11 +86,20 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*catalog, error) {
 	}
 	errs := []error{
 		checkDefinitionName(d.Name),
-		c.declareOwner(d.emptyOwner()),
+		c.declareOwner(emptyOf(d.For)),
 		c.declareAll("Owns", d.Owns, useOwn),
 		c.declareAll("Reads", d.Reads, useRead),
 		c.declareAll("Retired", d.Retired, useRetire),
 		checkGrants(d.Grants),
+	}
+	if len(validation.IsQualifiedName(c.source)) > 0 && d.EventSource != "" {
+		errs = append(errs, fmt.Errorf("EventSource: %q is not a qualified name", d.EventSource))
+	}
+	for i, kind := range d.Sets {
+		errs = append(errs, within(fmt.Sprintf("Sets[%d]", i), c.declareSet(kind)))
+	}
+	for i, kind := range d.Edits {
+		errs = append(errs, within(fmt.Sprintf("Edits[%d]", i), c.declareEdit(kind)))
 	}
 	for i, index := range d.Indexes {
 		errs = append(errs, within(fmt.Sprintf("Indexes[%d]", i), c.declareIndex(index)))
@@ -104,12 +124,13 @@ func erase[T client.Object](build func(context.Context, T, View) (*Formation, er
 	}
 }
 
-func (d Definition[T]) emptyOwner() client.Object {
-	if t := reflect.TypeFor[T](); isNil(d.For) && t.Kind() == reflect.Pointer {
+// emptyOf returns given, or if that is nil an empty T.
+func emptyOf[T client.Object](given T) client.Object {
+	if t := reflect.TypeFor[T](); isNil(given) && t.Kind() == reflect.Pointer {
 		empty, _ := reflect.New(t.Elem()).Interface().(client.Object)
 		return empty
 	}
-	return d.For
+	return given
 }
 
 // within puts a place before each of the errors in err.
@@ -216,7 +237,7 @@ func (c *catalog) declare(obj client.Object, uses use) (*declaration, error) {
 	if err != nil {
 		return nil, err
 	}
-	const exclusive = useOwn | useRead | useRetire
+	const exclusive = useOwn | useRead | useRetire | useMember | useEdit
 	switch known := c.find(d.gvk.GroupKind()); {
 	case known == nil:
 		c.declared = append(c.declared, d)
@@ -242,6 +263,33 @@ func (c *catalog) declareAll(field string, objs []client.Object, uses use) error
 	return errors.Join(errs...)
 }
 
+func (c *catalog) declareSet(kind SetKind) error {
+	d, err := c.declare(kind.Kind, useMember)
+	if err == nil {
+		if d.unlabelled = kind.Unlabelled; d.unlabelled && d.gvk.GroupKind() == kinds.Secret {
+			err = errors.New("Unlabelled: every Secret's content would be cached")
+		}
+	}
+	return errors.Join(err, c.declareAll("Needs", kind.Needs, useNeed))
+}
+
+func (c *catalog) declareEdit(kind EditKind) error {
+	uses := useEdit
+	if kind.Status {
+		uses |= useEditStatus
+	}
+	if kind.Delete {
+		uses |= useDiscard
+	}
+	_, err := c.declare(kind.Kind, uses)
+	return err
+}
+
+// uses reports whether any kind is declared for one of the uses.
+func (c *catalog) uses(uses use) bool {
+	return slices.ContainsFunc(c.declared, func(d *declaration) bool { return d.is(uses) })
+}
+
 func (c *catalog) declareIndex(index Index) error {
 	given, err := c.describe(index.Kind)
 	if err != nil {
@@ -252,7 +300,7 @@ func (c *catalog) declareIndex(index Index) error {
 		return errors.New("an index needs a Name and Keys")
 	case strings.HasPrefix(index.Name, "formation/"):
 		return fmt.Errorf("the name %q is reserved", index.Name)
-	case !d.is(useOwn | useRead):
+	case !d.is(readable):
 		return fmt.Errorf("%s is in neither Owns nor Reads", given.gvk.Kind)
 	case d.gvk != given.gvk || reflect.TypeOf(d.empty) != reflect.TypeOf(given.empty):
 		return fmt.Errorf("%s is declared as %T, so Keys would not get a %T", d.gvk.Kind, d.empty, given.empty)

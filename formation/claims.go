@@ -94,7 +94,7 @@ func (p *pass) guardedData(ctx context.Context, secret *child, known bool) (clai
 			mounted := slices.Contains(c.mounted, claim.Name)
 			if mounted && (uses || known || slices.Contains(strings.Fields(m.GuardedBy), secret.id.key.Name)) ||
 				c.fromTemplate(claim.Name) && (uses || known || !exists) {
-				_, err := p.consult(ctx, kinds.Claim) // to be woken if the claim is deleted
+				err := p.consult(ctx, kinds.Claim) // to be woken if the claim is deleted
 				return claim.Name, c.workload.id, err
 			}
 		}
@@ -134,7 +134,7 @@ func (p *pass) awaitsConsumer(ctx context.Context, live client.Object) (bool, er
 	if name == nil || claim.Spec.VolumeName != "" {
 		return false, nil
 	}
-	if _, err := p.consult(ctx, kinds.StorageClass); err != nil {
+	if err := p.consult(ctx, kinds.StorageClass); err != nil {
 		return false, err
 	}
 	found, err := p.get(ctx, identity{kinds.StorageClass, client.ObjectKey{Name: *name}})

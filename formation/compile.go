@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,6 +36,14 @@ type child struct {
 	needs     []*child   // members of the same group that go first
 	consumers []consumer // of a generated Secret
 	guards    []*child   // the generated Secrets that guard a claim
+
+	// task is set if this is a Set or an edit. Then only its identity and its group are.
+	task task
+}
+
+// A task is a member of a group that is not one child, and converges in its own way.
+type task interface {
+	converge(ctx context.Context, gate string, step *Step)
 }
 
 type hooks struct {
@@ -44,9 +53,13 @@ type hooks struct {
 	reconcile Reconcile
 }
 
+func (h hooks) hooked() bool {
+	return h.health != nil || h.converged != nil || h.update != nil || h.reconcile != nil
+}
+
 // compile builds and checks the whole formation, so that a mistake anywhere in it
 // is found before the first write.
-func (p *pass) compile(f *Formation) ([][]*child, error) {
+func (p *pass) compile(ctx context.Context, f *Formation) ([][]*child, error) {
 	if f == nil {
 		return nil, errors.New("the formation is nil: return formation.New() to want nothing")
 	}
@@ -58,25 +71,34 @@ func (p *pass) compile(f *Formation) ([][]*child, error) {
 			c := &child{group: g.name, order: order}
 			c.id.kind.Kind, c.id.key.Name = fmt.Sprintf("%T", r), fmt.Sprintf("in group %q", g.name)
 			err := guard(func() error { return p.compileChild(c, r) })
-			if first := p.wanted[c.id]; err == nil && first != nil {
+			if first := p.wanted[c.id]; err == nil && first != nil && c.task == nil {
 				err = fmt.Errorf("it is in the formation twice, in group %q and in group %q", first.group, c.group)
 			}
 			if err != nil {
 				errs = append(errs, within(c.id.String(), err))
 				continue
 			}
-			c.memory = p.memory.child(c.id, p.number)
-			p.wanted[c.id] = c
+			if c.task == nil {
+				c.memory, p.wanted[c.id] = p.memory.child(c.id, p.number), c
+			}
 			compiled[order] = append(compiled[order], c)
 		}
 	}
 	for _, group := range compiled {
 		for _, c := range group {
-			errs = append(errs, within(c.id.String(), p.link(c)))
+			if c.task == nil {
+				errs = append(errs, within(c.id.String(), p.link(c)))
+			}
+			if c.task == nil && p.edits[c.id] != nil {
+				errs = append(errs, fmt.Errorf("%s: it is both a child and the target of an edit, which would undo each other", c.id))
+			}
 		}
 	}
 	p.rank(compiled)
-	return compiled, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return compiled, p.enrol(ctx)
 }
 
 // compileChild fills in c's identity as it learns it, for the caller's message.
@@ -84,6 +106,12 @@ func (p *pass) compileChild(c *child, r Resource) error {
 	c.displayType, c.id.key.Name, c.empty = r.Type(), r.Name(), r.Runtime()
 	c.id.kind.Kind = c.displayType
 	c.hooks = hooks{hook[HealthChecker](r), hook[Converged](r), hook[Update](r), hook[Reconcile](r)}
+	if s := hook[interface{ asSet() *set }](r); s != nil {
+		return p.compileSet(c, s.asSet())
+	}
+	if e := hook[interface{ asEdit() *edit }](r); e != nil {
+		return p.compileEdit(c, e.asEdit())
+	}
 
 	obj := c.empty
 	var createErr error

@@ -21,6 +21,10 @@ import (
 // is closed, gate names what it waits for.
 func (p *pass) converge(ctx context.Context, c *child, gate string) Step {
 	step := newStep(c.id, c.displayType, c.group)
+	if c.task != nil {
+		c.task.converge(ctx, gate, &step)
+		return step
+	}
 	if c.reconcile != nil {
 		p.delegate(ctx, c, gate, &step)
 		return step
@@ -32,7 +36,7 @@ func (p *pass) converge(ctx context.Context, c *child, gate string) Step {
 			break
 		}
 	}
-	step.record = p.recordOf(c)
+	step.record = p.recordOf(c.id, c.memory)
 	return step
 }
 

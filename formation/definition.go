@@ -37,6 +37,12 @@ type Definition[T client.Object] struct {
 	// Reads lists the other kinds that Build and the hooks read.
 	Reads []client.Object
 
+	// Sets lists the kinds of the members of Sets. They can be read as well.
+	Sets []SetKind
+
+	// Edits lists the kinds that edits change. They can be read as well.
+	Edits []EditKind
+
 	// Retired lists kinds that an earlier version made, and that must still be pruned.
 	Retired []client.Object
 
@@ -70,6 +76,26 @@ type Definition[T client.Object] struct {
 	// under a finalizer, instead of leaving them to the garbage collector. As for
 	// Finalize, a foreground deletion comes first.
 	OrderedTeardown bool
+
+	// EventSource is who events say they are from. The default is "formation/" and the Name.
+	EventSource string
+}
+
+// A SetKind declares the members of a [Set].
+type SetKind struct {
+	Kind client.Object
+	// Needs lists the kinds that [Set.Needs] returns. They can be read as well.
+	Needs []client.Object
+	// Unlabelled leaves the engine's label off the members, so that they are exactly what
+	// another controller would make. Every object of the kind is then cached whole.
+	Unlabelled bool
+}
+
+// An EditKind declares what may be done to a kind beyond an [Edit].
+type EditKind struct {
+	Kind client.Object
+	// Status allows [EditStatus], and Delete allows [Discard].
+	Status, Delete bool
 }
 
 // An Index finds the objects of a kind by key, so that a read, and what wakes the
@@ -80,7 +106,7 @@ type Definition[T client.Object] struct {
 // Keys needs the content, so an indexed kind is cached whole. For that reason
 // Secrets cannot be indexed: list them by label.
 type Index struct {
-	// Kind is one of the Definition's Owns or Reads.
+	// Kind is one that the Definition can read.
 	Kind client.Object
 	Name string
 	// Keys is pure, and must not change the object.
@@ -158,7 +184,9 @@ func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error
 	}
 	c, err := controller.New(d.Name, mgr, controller.Options{
 		MaxConcurrentReconciles: opts.Workers,
-		Reconciler:              reconcile.Func(e.reconcile),
+		Reconciler: reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+			return reconcile.Result{}, e.reconcile(ctx, req.NamespacedName)
+		}),
 	})
 	if err != nil {
 		return fmt.Errorf("definition %q: %w", d.Name, err)

@@ -34,6 +34,9 @@ func TestWrongDefinitionFailsAtSetUp(t *testing.T) {
 		"Indexes[0]: Pod is in neither Owns nor Reads": func(d *definition) {
 			d.Indexes = []formation.Index{{Kind: &corev1.Pod{}, Name: "n", Keys: keys}}
 		},
+		"Sets[0]: Unlabelled: every Secret":   func(d *definition) { d.Sets = []formation.SetKind{{Kind: &corev1.Secret{}, Unlabelled: true}} },
+		"Edits[0]: the kind is nil":           func(d *definition) { d.Edits = []formation.EditKind{{}} },
+		"is not a qualified name":             func(d *definition) { d.EventSource = "a b" },
 		"would cache every Secret":            func(d *definition) { d.Indexes = []formation.Index{{Kind: &corev1.Secret{}, Name: "n", Keys: keys}} },
 		"needs a Name and Keys":               func(d *definition) { d.Indexes = []formation.Index{{Kind: &corev1.ConfigMap{}}} },
 		"Triggers[0]: a trigger needs Owners": func(d *definition) { d.Triggers = []formation.Trigger{{Kind: &corev1.Pod{}}} },
@@ -63,6 +66,8 @@ func TestRulesAreTheLeastThatTheDefinitionNeeds(t *testing.T) {
 		Owns:    []client.Object{&corev1.Secret{}, &appsv1.StatefulSet{}},
 		Reads:   []client.Object{&unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Gateway"}}},
 		Retired: []client.Object{&corev1.Service{}},
+		Sets:    []formation.SetKind{{Kind: &corev1.Pod{}, Needs: []client.Object{&corev1.ConfigMap{}}}},
+		Edits:   []formation.EditKind{{Kind: &corev1.Node{}, Status: true}},
 		Grants:  []rbacv1.PolicyRule{grant},
 	}.Rules(cluster.Client().Scheme(), kinds.NewMapper())
 	if err != nil {
@@ -73,8 +78,11 @@ func TestRulesAreTheLeastThatTheDefinitionNeeds(t *testing.T) {
 		got = append(got, rule.APIGroups[0]+" "+strings.Join(rule.Resources, ",")+": "+strings.Join(rule.Verbs, " "))
 	}
 	want := []string{
+		" configmaps: create get list watch",
+		" nodes: get list patch watch",
+		" nodes/status: patch",
 		" persistentvolumeclaims: list watch",
-		" secrets: create delete get list patch watch",
+		" pods,secrets: create delete get list patch watch",
 		" services: delete get list watch",
 		"apiextensions.k8s.io customresourcedefinitions: list watch",
 		"apps statefulsets: create delete get list patch watch",

@@ -47,19 +47,19 @@ func (e *Engine[T]) Source() source.Source { return e.engine }
 // Converge takes one pass over the owner's whole formation: it applies, repairs and
 // prunes, and writes the owner's status.
 func (e *Engine[T]) Converge(ctx context.Context, owner T, f *Formation) (Report, error) {
-	return e.run(ctx, owner, request{build: given(f)})
+	return e.run(ctx, owner, request{wants: given(f)})
 }
 
 // Apply converges one resource. It writes no status and prunes nothing, and
 // Converge does not prune the resource: that takes Remove, or the owner's deletion.
 func (e *Engine[T]) Apply(ctx context.Context, owner T, resource Resource) (Report, error) {
-	return e.run(ctx, owner, request{build: given(New(resource)), solo: true})
+	return e.run(ctx, owner, request{wants: given(New(resource)), solo: true})
 }
 
 // Remove prunes one resource, unless it is retained or is not the owner's.
 // The report is ready once it is gone.
 func (e *Engine[T]) Remove(ctx context.Context, owner T, resource Resource) (Report, error) {
-	return e.run(ctx, owner, request{build: given(New(resource)), solo: true, remove: true})
+	return e.run(ctx, owner, request{wants: given(New(resource)), solo: true, remove: true})
 }
 
 func given(f *Formation) buildFunc {

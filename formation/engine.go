@@ -61,7 +61,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 		client:   client.WithFieldOwner(direct, fieldManager(c.name)),
 		clock:    opts.Clock,
 		log:      mgr.GetLogger().WithValues("controller", c.name),
-		recorder: mgr.GetEventRecorder(fieldManager(c.name)),
+		recorder: mgr.GetEventRecorder(c.source),
 		memories: map[client.ObjectKey]*memory{},
 	}
 	if e.clock == nil {
@@ -75,20 +75,20 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 }
 
 // reconcile never asks for a retry: the engine's own timers back off per child.
-func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	owner := e.owners.Peek(req.NamespacedName)
+func (e *engine) reconcile(ctx context.Context, key client.ObjectKey) error {
+	owner := e.owners.Peek(key)
 	if owner == nil {
-		return reconcile.Result{}, nil
+		return nil
 	}
-	if _, err := e.run(ctx, owner, request{build: e.build}); err != nil && ctx.Err() == nil {
-		return reconcile.Result{}, reconcile.TerminalError(err)
+	if _, err := e.run(ctx, owner, request{wants: e.build}); err != nil && ctx.Err() == nil {
+		return reconcile.TerminalError(err)
 	}
-	return reconcile.Result{}, nil
+	return nil
 }
 
 // request is what a pass is asked to do.
 type request struct {
-	build  buildFunc
+	wants  buildFunc
 	solo   bool // the formation is only part of what the owner has
 	remove bool // its resources are to go
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/status"
@@ -17,7 +19,7 @@ func (a Action) past() string {
 	switch a {
 	case ActionOpaque:
 		return "Reconciled"
-	case ActionCreate, ActionUpdate, ActionReplace, ActionDelete:
+	case ActionCreate, ActionUpdate, ActionReplace, ActionDelete, ActionRelease:
 		return string(a) + "d"
 	}
 	return string(a) + "ed"
@@ -37,10 +39,45 @@ func (p *pass) announce(id identity, action Action, drift []string) {
 	if action == ActionMark {
 		return
 	}
-	// Events that differ only in their note are folded into one, so the child is named as related.
+	p.emitAbout(id, event{corev1.EventTypeNormal, action.past(), note}, action)
+}
+
+// emitAbout names the object as related, since events that differ only in their note are folded into one.
+func (p *pass) emitAbout(id identity, e event, action Action) {
 	related := &corev1.ObjectReference{Namespace: id.key.Namespace, Name: id.key.Name}
 	related.APIVersion, related.Kind = p.caches[id.kind].GVK.ToAPIVersionAndKind()
-	p.recorder.Eventf(p.owner, related, corev1.EventTypeNormal, action.past(), string(action), "%s", shorten(note, maxNote))
+	p.recorder.Eventf(p.owner, related, e.eventType, e.reason, string(action), "%s", shorten(e.message, maxNote))
+}
+
+// announceMember is announce for a Set, with the reasons that the built-in workloads give.
+func (s *setPass) announceMember(id identity, action Action, purpose string) {
+	note := action.past() + " " + id.String() + purpose + " of " + s.self.String()
+	s.logger.V(1).Info(note)
+	s.metrics.countWrite(id.kind, action)
+	if !s.spec.silent {
+		s.memberEvent(id, event{corev1.EventTypeNormal, "Successful" + string(action), note}, action)
+	}
+}
+
+// newEventLimiter allows as many events as client-go's older recorder does. Otherwise a
+// large Set would spend more requests on events than on its members.
+func newEventLimiter() *rate.Limiter { return rate.NewLimiter(rate.Every(5*time.Minute), 25) }
+
+func (p *pass) memberEvent(id identity, e event, action Action) {
+	limiter := p.memory.normalEvents
+	if e.eventType == corev1.EventTypeWarning {
+		limiter = p.memory.warningEvents
+	}
+	if limiter.AllowN(p.now, 1) {
+		p.emitAbout(id, e, action)
+	}
+}
+
+// toldByMember reports whether a stall is a member's refused write, which has had its event.
+func toldByMember(report Report) bool {
+	return slices.ContainsFunc(report.Steps, func(s Step) bool {
+		return s.Set != nil && s.Reason == report.Reason && s.Reason != reasonFailed && strings.HasPrefix(s.Reason, reasonFailed)
+	})
 }
 
 // tell emits the events of a pass as a whole: a new stall, and the author's own.
@@ -55,7 +92,7 @@ func (p *pass) tell(report Report) {
 	quiet := p.readOnly || m.last == (Health{}) && !p.wrote.Load() && p.keepsStatus()
 	if report.State == status.Failed && report.Health != m.last {
 		p.logger.Error(errors.New(report.Message), "Stalled", "reason", report.Reason)
-		if !quiet {
+		if !quiet && !toldByMember(report) {
 			p.emit(event{corev1.EventTypeWarning, report.Reason, report.Message})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,9 +29,12 @@ type memory struct {
 	last     Health
 	events   []event
 	sent     sentStatus
+	told     told
 	// chatter counts the passes in a row that wrote a status with nothing much new in it.
 	chatter    int
 	lastStatus time.Time
+	// These throttle the events about the members of Sets.
+	normalEvents, warningEvents *rate.Limiter
 
 	// Guarded by the engine's lock, since they are touched when the owner goes.
 	state status.ResourceState
@@ -44,7 +48,8 @@ type childMemory struct {
 	record record
 	retry  retry
 	polls  int
-	unsure bool // a write may or may not have landed
+	doubts []identity // objects whose last write may or may not have landed
+	set    *setMemory
 
 	// Drift is a function of the wanted hash and of the fields that we hold.
 	cleanHash   string
@@ -56,6 +61,7 @@ type childMemory struct {
 	futilePatch string // digest of a patch that the server took, and undid
 	repairs     int
 	lastRepair  time.Time
+	edited      bool // the repairs were edits
 }
 
 // record is what was last applied to a child. It outlives the child, in the owner's status.
@@ -109,6 +115,9 @@ func (e *engine) remember(owner client.Object) *memory {
 	previous := m
 	if m == nil || m.uid != owner.GetUID() {
 		m = &memory{key: key, uid: owner.GetUID(), children: map[identity]*childMemory{}}
+		if e.uses(useMember) {
+			m.normalEvents, m.warningEvents = newEventLimiter(), newEventLimiter()
+		}
 		e.memories[key] = m
 	}
 	e.mu.Unlock()
@@ -152,7 +161,10 @@ func (e *engine) forget(m *memory) {
 // sweep drops what the latest pass no longer touched.
 func (e *engine) sweep(m *memory) {
 	e.dropReads(m, m.passes-1)
-	maps.DeleteFunc(m.children, func(_ identity, c *childMemory) bool { return c.pass < m.passes && !c.unsure })
+	maps.DeleteFunc(m.children, func(_ identity, c *childMemory) bool {
+		// An edit leaves the formation as soon as it is made, and comes back if it is undone.
+		return c.pass < m.passes && len(c.doubts) == 0 && (!c.edited || e.clock.Since(c.lastRepair) > truce)
+	})
 }
 
 func (e *engine) dropReads(m *memory, upTo uint64) {

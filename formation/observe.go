@@ -52,7 +52,7 @@ type observation struct {
 }
 
 func (p *pass) observe(ctx context.Context, c *child) (o observation, err error) {
-	o.record = p.recordOf(c)
+	o.record = p.recordOf(c.id, c.memory)
 	p.watch(readOf(c.id), nil)
 	if c.unavailable != nil {
 		return o, c.unavailable
@@ -104,11 +104,11 @@ func (o *observation) manageable() bool {
 }
 
 // recordOf prefers memory, which is ahead of status after a pass that could not write it.
-func (p *pass) recordOf(c *child) record {
-	if c.memory.record.hash != "" {
-		return c.memory.record
+func (p *pass) recordOf(id identity, m *childMemory) record {
+	if m.record.hash != "" {
+		return m.record
 	}
-	return p.stored[c.id]
+	return p.stored[id]
 }
 
 func (p *pass) want(ctx context.Context, c *child, o *observation) (err error) {

@@ -10,7 +10,7 @@ func (p *pass) rank(groups [][]*child) {
 	existing := make([]int, len(groups))
 	for i, group := range groups {
 		for _, c := range group {
-			if existing[i] == 0 && c.reconcile == nil {
+			if existing[i] == 0 && c.reconcile == nil && c.task == nil {
 				existing[i] = p.liveOrder(c)
 			}
 		}

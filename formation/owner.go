@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -115,7 +116,7 @@ func (p *pass) wantsUncollectable() bool {
 // hasUncollectable reports whether a child may exist that only we would remove.
 func (p *pass) hasUncollectable() bool {
 	for _, m := range p.memory.children {
-		if m.unsure {
+		if len(m.doubts) > 0 {
 			return true
 		}
 	}
@@ -137,7 +138,11 @@ func (p *pass) letGo(ctx context.Context) Report {
 			return report
 		}
 	}
-	report := summarize(p.prune(ctx, "", nil, func(o owned) bool { return !orphaned || o.mark.Origin == fromFinalize }))
+	var members map[schema.GroupKind][]client.Object
+	if !orphaned {
+		members = p.allMembers(ctx)
+	}
+	report := summarize(p.prune(ctx, "", members, nil, func(o owned) bool { return !orphaned || o.mark.Origin == fromFinalize }))
 	if !report.Ready() {
 		return report
 	}

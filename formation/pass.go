@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -17,8 +18,8 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// maxParallel bounds the writes that one group has in flight.
-const maxParallel = 16
+// maxParallel bounds the writes that one group, or one Set, has in flight.
+const maxParallel = 32
 
 // pass is one look at one owner. It never waits: what is not ready is reported, and
 // a watch or a timer starts the next pass.
@@ -30,6 +31,7 @@ type pass struct {
 	memory   *memory
 	number   uint64
 	now      time.Time
+	began    time.Time // by the real clock
 	logger   logr.Logger
 	origin   origin
 	readOnly bool
@@ -38,19 +40,28 @@ type pass struct {
 
 	stored  map[identity]record // as the owner's status has them
 	wanted  map[identity]*child
+	sets    map[identity]*setPass
+	edits   map[identity]*editChain
+	rosters map[roster][]client.Object
+	strays  map[schema.GroupKind][]client.Object // that the owner controls, and no Set identifies
 	events  []event
 	secrets secrets
 
 	confirmOnce func() error
 	outdated    atomic.Bool // the owner has changed, and a pass for that is coming
 	wrote       atomic.Bool
+	undeclared  atomic.Pointer[error] // of a read that the Definition does not allow
 }
 
 func (e *engine) newPass(ctx context.Context, owner client.Object, m *memory, req request) *pass {
 	p := &pass{
 		engine: e, request: req, owner: owner, self: e.identify(owner), memory: m,
 		now: e.clock.Now(), logger: log.FromContext(ctx), readOnly: isPaused(owner),
-		stored: storedRecords(owner), wanted: map[identity]*child{},
+		stored: storedRecords(owner), wanted: map[identity]*child{}, began: time.Now(),
+	}
+	if e.uses(useMember | useEdit) {
+		p.sets, p.edits = map[identity]*setPass{}, map[identity]*editChain{}
+		p.rosters, p.strays = map[roster][]client.Object{}, map[schema.GroupKind][]client.Object{}
 	}
 	p.confirmOnce = sync.OnceValue(func() error { return p.confirmOwner(ctx) })
 	if req.solo {
@@ -69,8 +80,10 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		report = p.keep(ctx)
 	case p.holdsOwner():
 		report = p.letGo(ctx)
+	case p.uses(useMember) && p.status != nil && !p.solo:
+		report = p.watchMembersGo(ctx)
 	default:
-		return Report{Health: waiting(reasonTerminating, "the owner is being deleted")}, nil
+		return Report{Health: ownerTerminating()}, nil
 	}
 	if p.outdated.Load() {
 		report.Health = ownerChanged()
@@ -95,7 +108,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 
 // keep is the pass for an owner that is not being deleted.
 func (p *pass) keep(ctx context.Context) Report {
-	groups, problem := p.ask(ctx, p.request.build, "")
+	groups, problem := p.ask(ctx, p.wants, "")
 	if err := p.setFinalizers(ctx, problem == nil); err != nil {
 		return Report{Health: p.explainOwner(err)}
 	}
@@ -103,23 +116,40 @@ func (p *pass) keep(ctx context.Context) Report {
 	case problem != nil:
 		return Report{Health: p.explain(problem)}
 	case p.remove:
-		return summarize(p.prune(ctx, "", nil, func(o owned) bool { return p.wanted[o.id] != nil }))
+		return summarize(p.prune(ctx, "", p.enrolled(), nil, func(o owned) bool { return p.wanted[o.id] != nil }))
 	}
 	steps, gate := p.convergeGroups(ctx, groups)
 	if !p.solo {
-		steps = append(steps, p.prune(ctx, gate, p.wanted, func(o owned) bool { return o.mark.Origin != fromApply })...)
+		steps = append(steps, p.prune(ctx, gate, p.strays, p.wanted, func(o owned) bool { return o.mark.Origin != fromApply })...)
 	}
 	return summarize(steps)
 }
 
+// watchMembersGo keeps the counts in a deleted owner's status true, and writes nothing else.
+func (p *pass) watchMembersGo(ctx context.Context) Report {
+	p.readOnly = true
+	groups, _ := p.ask(ctx, p.wants, "")
+	steps, _ := p.convergeGroups(ctx, groups)
+	return Report{Health: ownerTerminating(), Steps: steps}
+}
+
 // ask asks the author what is wanted.
 func (p *pass) ask(ctx context.Context, build buildFunc, culprit string) (groups [][]*child, problem error) {
+	// A Set or an edit decides on what Build reads, so that must show every write of ours.
+	if p.uses(useMember | useEdit) {
+		if err := p.resolveDoubts(ctx); err != nil {
+			return nil, err
+		}
+	}
 	err := guard(func() error {
 		f, err := build(ctx, cache.Copy(p.owner), View{p})
 		if err != nil {
 			return err
 		}
-		if groups, err = p.compile(f); err == nil {
+		if err := p.undeclared.Load(); err != nil {
+			return *err // a Build that takes any error for "not found" would never see the object
+		}
+		if groups, err = p.compile(ctx, f); err == nil {
 			p.events = f.events
 		}
 		return err
@@ -191,12 +221,19 @@ func (p *pass) watch(what read, selector labels.Selector) {
 }
 
 func (p *pass) wakeAt(due time.Time) {
-	if p.rehearsal == nil {
-		p.schedule(p.memory, due)
+	if p.rehearsal != nil {
+		p.rehearsal.wake(due)
+		return
 	}
+	p.schedule(p.memory, due)
 }
 
-func (p *pass) wakeIn(delay time.Duration) { p.wakeAt(p.clock.Now().Add(delay)) }
+// wakeIn is for retries and polls, which are no part of a plan.
+func (p *pass) wakeIn(delay time.Duration) {
+	if p.rehearsal == nil {
+		p.wakeAt(p.clock.Now().Add(delay))
+	}
+}
 
 // get returns a whole object, or nil if there is none, and watches it.
 func (p *pass) get(ctx context.Context, id identity) (client.Object, error) {

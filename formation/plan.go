@@ -29,6 +29,8 @@ type Plan struct {
 	Health
 	// Steps has one entry per resource, in order, and then one per child that would be removed.
 	Steps []PlannedStep
+	// Timer is how soon the passing of time alone would start the next pass, or 0 if it would not.
+	Timer time.Duration
 }
 
 // PlannedStep is a [Step] of a plan. Its Done means that the action would be carried
@@ -50,6 +52,10 @@ type PlannedStep struct {
 
 	// Blocked is true if the child cannot be written at all. Health says why.
 	Blocked bool
+
+	// Members has, for a Set, a step for each member, after one for each object that it
+	// needs. The Changes of a member that is replaced name its revision.
+	Members []PlannedStep
 }
 
 // Change is one field that would change.
@@ -96,7 +102,7 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	typed.SetUID(cmp.Or(typed.GetUID(), placeholderUID))
 
 	e := &engine{catalog: c, reader: opts.Reader, clock: clock.RealClock{}, log: logr.Discard(), caches: map[schema.GroupKind]*cache.Kind{}}
-	r := &rehearsal{stills: map[schema.GroupKind]*cache.Still{}, notes: map[identity]*PlannedStep{}}
+	r := &rehearsal{stills: map[schema.GroupKind]*cache.Still{}, notes: map[identity]*PlannedStep{}, made: map[identity]bool{}}
 	for _, d := range c.declared {
 		still := cache.NewStill(opts.Reader, opts.Scheme, opts.Mapper, cache.Spec{GVK: d.gvk, Empty: d.empty, Indexes: e.indexes(d)})
 		r.stills[d.gvk.GroupKind()], e.caches[d.gvk.GroupKind()] = still, still.Kind
@@ -104,7 +110,7 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	ctx = log.IntoContext(ctx, logr.Discard())
 	r.load = func(what read, selector labels.Selector) { r.fail(what.kind, r.read(ctx, what, selector)) }
 
-	p := e.newPass(ctx, typed, &memory{children: map[identity]*childMemory{}}, request{build: c.build})
+	p := e.newPass(ctx, typed, &memory{children: map[identity]*childMemory{}}, request{wants: c.build})
 	p.rehearsal, p.now = r, cmp.Or(opts.Now, p.now)
 	return p.rehearse(ctx)
 }
@@ -117,6 +123,28 @@ type rehearsal struct {
 	mu    sync.Mutex
 	err   error // the first read that failed
 	notes map[identity]*PlannedStep
+	made  map[identity]bool // the needs of members that would be created
+	due   time.Time         // the first time that was not yet reached
+}
+
+func (r *rehearsal) wake(due time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.due.IsZero() || due.Before(r.due) {
+		r.due = due
+	}
+}
+
+func (r *rehearsal) noteMade(id identity) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.made[id] = true
+}
+
+func (r *rehearsal) wasMade(id identity) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.made[id]
 }
 
 func (r *rehearsal) read(ctx context.Context, what read, selector labels.Selector) error {
@@ -163,7 +191,11 @@ func (p *pass) rehearse(ctx context.Context) (Plan, error) {
 	}
 	steps, gate := p.convergeGroups(ctx, groups)
 	orphaned := deleting && p.orphaned()
-	steps = append(steps, p.prune(ctx, gate, p.wanted, func(o owned) bool {
+	members := p.strays
+	if orphaned {
+		members = nil
+	}
+	steps = append(steps, p.prune(ctx, gate, members, p.wanted, func(o owned) bool {
 		return deleting && !orphaned || !deleting && o.mark.Origin != fromApply
 	})...)
 	if r.err != nil {
@@ -171,8 +203,14 @@ func (p *pass) rehearse(ctx context.Context) (Plan, error) {
 	}
 
 	plan := Plan{Health: summarize(steps).Health}
+	if !r.due.IsZero() {
+		plan.Timer = r.due.Sub(p.now)
+	}
 	for _, step := range steps {
 		planned := *r.note(step.identity())
+		if step.passing {
+			planned = PlannedStep{Changes: step.changes}
+		}
 		planned.Step = step
 		plan.Steps = append(plan.Steps, planned)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/kinds"
@@ -33,7 +34,7 @@ func (p *pass) removable(id identity) (owned, bool) {
 	if !marked { // nothing says that it may go, so what holds data stays
 		annotations := live.GetAnnotations()
 		marked = live.GetLabels()[managedByLabel] == p.name && annotations[markKey] == "" &&
-			!kinds.HoldsData(id.kind) && annotations[generatedKey] == ""
+			!p.find(id.kind).is(useMember) && !kinds.HoldsData(id.kind) && annotations[generatedKey] == ""
 	}
 	return owned{id, live, m}, standing == ours && marked && m.Lifetime != retained
 }
@@ -81,9 +82,9 @@ func compareOrder(a, b mark) int {
 	return cmp.Or(cmp.Compare(final(a), final(b)), cmp.Compare(a.Order, b.Order))
 }
 
-// prune deletes the children that unwanted selects, group by group in reverse, each
-// once the one before is gone. It deletes nothing while gate names something.
-func (p *pass) prune(ctx context.Context, gate string, except map[identity]*child, unwanted func(owned) bool) []Step {
+// prune deletes the members, and then the children that unwanted selects, group by group
+// in reverse, each once the one before is gone. It deletes nothing while gate names something.
+func (p *pass) prune(ctx context.Context, gate string, members map[schema.GroupKind][]client.Object, except map[identity]*child, unwanted func(owned) bool) []Step {
 	if err := p.resolveDoubts(ctx); err != nil {
 		step := newStep(p.self, strings.ToLower(p.self.kind.Kind), "")
 		step.Health = p.explain(err)
@@ -98,7 +99,8 @@ func (p *pass) prune(ctx context.Context, gate string, except map[identity]*chil
 	if gate == "" && len(steps) > 0 {
 		gate = "every kind to be listed"
 	}
-	for len(children) > 0 {
+	sets, gate := p.pruneMembers(ctx, gate, members)
+	for steps = append(steps, sets...); len(children) > 0; {
 		n := slices.IndexFunc(children, func(o owned) bool { return compareOrder(o.mark, children[0].mark) != 0 })
 		if n < 0 {
 			n = len(children)

@@ -41,8 +41,11 @@ func (d Definition[T]) Rules(scheme *runtime.Scheme, mapper meta.RESTMapper) ([]
 }
 
 func (c *catalog) allowOwner(needs permissions, group, resource string) {
-	needs.allow(group, resource, "get", "list", "watch", "patch") // patch is for finalizers
-	needs.allow(group, resource+"/finalizers", "update")          // asked of whoever sets blockOwnerDeletion
+	needs.allow(group, resource, "get", "list", "watch")
+	if c.uses(useOwn|useRetire) || c.finalize != nil || c.orderedTeardown {
+		needs.allow(group, resource, "patch") // for finalizers
+	}
+	needs.allow(group, resource+"/finalizers", "update") // asked of whoever sets blockOwnerDeletion
 	if _, ok := c.owner.empty.(status.FormationStatusInterface); ok || c.status != nil {
 		needs.allow(group, resource+"/status", "patch")
 	}
@@ -55,10 +58,16 @@ func (p permissions) allowKind(d *declaration, group, resource string) {
 	if d.uses != useTrigger && d.uses != useConsult {
 		p.allow(group, resource, "get")
 	}
-	if d.is(useOwn) {
-		p.allow(group, resource, "create", "patch")
+	if d.is(useOwn | useMember | useNeed) {
+		p.allow(group, resource, "create")
 	}
-	if d.is(useOwn | useRetire) {
+	if d.is(useOwn | useMember | useEdit) {
+		p.allow(group, resource, "patch")
+	}
+	if d.is(useEditStatus) {
+		p.allow(group, resource+"/status", "patch")
+	}
+	if d.is(useOwn | useRetire | useMember | useDiscard) {
 		p.allow(group, resource, "delete")
 	}
 	if !kinds.BuiltIn(group) {

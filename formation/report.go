@@ -41,7 +41,13 @@ type Step struct {
 
 	Health
 
-	record record
+	// Set is there if the step is a Set's, and its members could be listed. Name is
+	// then the Set's, or "*" for the members that no Set wants, and there is no Action.
+	Set *SetReport
+
+	record  record
+	passing bool     // an edit, which status does not list once it is made
+	changes []Change // an edit's, in a plan
 }
 
 // Action is something that the engine does to a child.
@@ -57,7 +63,9 @@ const (
 	ActionAdopt   Action = "Adopt"   // take over an unowned object, or take back a retained one
 	ActionMark    Action = "Mark"    // write only the engine's own metadata, or a finished Job's TTL
 	ActionDelete  Action = "Delete"
-	ActionOpaque  Action = "Opaque" // call a Reconcile hook; Done is its "changed"
+	ActionRelease Action = "Release" // let go of what is no longer a member of a Set
+	ActionEdit    Action = "Edit"    // change an object that is not a child
+	ActionOpaque  Action = "Opaque"  // call a Reconcile hook; Done is its "changed"
 )
 
 func (s Step) identity() identity {
@@ -73,28 +81,31 @@ func newStep(id identity, displayType, group string) Step {
 // The reasons that the engine gives. They appear in conditions, where people and
 // alerts match them, so none may change.
 const (
-	reasonReady        = "Ready"
-	reasonProgressing  = "Progressing"
-	reasonFailed       = "Failed"
-	reasonGated        = "Gated"
-	reasonPaused       = "Paused"
-	reasonFrozen       = "Frozen"
-	reasonFinished     = "Finished"
-	reasonGone         = "Gone"
-	reasonTerminating  = "Terminating"
-	reasonInputMissing = "InputMissing"
-	reasonContested    = "Contested"
-	reasonRetrying     = "Retrying"
-	reasonBuildFailed  = "BuildFailed"
-	reasonHookFailed   = "HookFailed"
-	reasonNotServed    = "NotServed"
-	reasonNotOwned     = "NotOwned"
-	reasonSecretLost   = "SecretLost"
-	reasonNotInstalled = "KindNotInstalled"
-	reasonForbidden    = "Forbidden"
-	reasonInvalid      = "Invalid"
-	reasonImmutable    = "ImmutableField"
-	reasonTooLarge     = "TooLarge"
+	reasonReady           = "Ready"
+	reasonProgressing     = "Progressing"
+	reasonFailed          = "Failed"
+	reasonGated           = "Gated"
+	reasonPaused          = "Paused"
+	reasonFrozen          = "Frozen"
+	reasonFinished        = "Finished"
+	reasonGone            = "Gone"
+	reasonTerminating     = "Terminating"
+	reasonInputMissing    = "InputMissing"
+	reasonContested       = "Contested"
+	reasonRetrying        = "Retrying"
+	reasonBuildFailed     = "BuildFailed"
+	reasonHookFailed      = "HookFailed"
+	reasonNotServed       = "NotServed"
+	reasonNotOwned        = "NotOwned"
+	reasonSecretLost      = "SecretLost"
+	reasonNotInstalled    = "KindNotInstalled"
+	reasonForbidden       = "Forbidden"
+	reasonInvalid         = "Invalid"
+	reasonImmutable       = "ImmutableField"
+	reasonTooLarge        = "TooLarge"
+	reasonQueued          = "Queued"
+	reasonMinReady        = "MinReady"
+	reasonNeedTerminating = "NeedTerminating"
 )
 
 func ready() Health { return Health{State: status.Ready} }
@@ -110,6 +121,8 @@ func failed(reason, format string, args ...any) Health {
 func ownerChanged() Health {
 	return waiting(reasonProgressing, "the owner has changed since this pass began")
 }
+
+func ownerTerminating() Health { return waiting(reasonTerminating, "the owner is being deleted") }
 
 // maxNamed keeps a message readable when many children wait.
 const maxNamed = 3
@@ -150,7 +163,11 @@ func summarize(steps []Step) Report {
 func describe(steps []Step) string {
 	var parts []string
 	for _, s := range steps[:min(len(steps), maxNamed)] {
-		parts = append(parts, s.identity().String()+": "+s.Message)
+		if s.Set != nil && s.Reason != reasonGated {
+			parts = append(parts, s.Message) // it names the member
+		} else {
+			parts = append(parts, s.identity().String()+": "+s.Message)
+		}
 	}
 	if more := len(steps) - maxNamed; more > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", more))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -85,14 +86,11 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 	if err != nil {
 		return report, err
 	}
-	stored := p.owners.New()
-	stored.SetNamespace(p.self.key.Namespace)
-	stored.SetName(p.self.key.Name)
-	if err := p.client.Status().Patch(ctx, stored, patch); err != nil {
+	stored, err := p.sendStatus(ctx, p.owners, p.self, patch)
+	if err != nil {
 		return report, p.statusRefused(ctx, err)
 	}
-	p.wrote.Store(true)
-	p.owners.Put(stored)
+	p.memory.told = told{p.owner.GetGeneration(), report.State}
 
 	p.memory.sent = sentStatus{}
 	next.SetResourceVersion(stored.GetResourceVersion())
@@ -105,6 +103,28 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 	return report, nil
 }
 
+func (p *pass) sendStatus(ctx context.Context, k *cache.Kind, id identity, patch client.Patch) (client.Object, error) {
+	stored := k.New()
+	stored.SetNamespace(id.key.Namespace)
+	stored.SetName(id.key.Name)
+	if err := p.client.Status().Patch(ctx, stored, patch); err != nil {
+		return nil, err
+	}
+	p.wrote.Store(true)
+	k.Put(stored)
+	return stored, nil
+}
+
+// told is the gist of the status that was last written.
+type told struct {
+	generation int64
+	state      status.ResourceState
+}
+
+// progressEvery is how often a Set's counts are written while nothing else is new. With
+// a pass's time slice it keeps status within half a second of the members.
+const progressEvery = 300 * time.Millisecond
+
 // freeChatter is how many passes in a row may write a status whose verdict is the same.
 const freeChatter = 8
 
@@ -112,6 +132,13 @@ const freeChatter = 8
 // status differs every time, as with a message that has a port or a request ID in it.
 func (p *pass) mayWriteStatus(before client.Object, report Report) bool {
 	m := p.memory
+	if len(p.sets) > 0 && !report.Ready() {
+		if m.told == (told{p.owner.GetGeneration(), report.State}) && !(View{p}).Reached(m.lastStatus.Add(progressEvery)) {
+			return false
+		}
+		m.lastStatus = p.now
+		return true
+	}
 	holder, ok := before.(status.FormationStatusInterface)
 	if report.State != m.last.State || ok && holder.GetStatus().ObservedGeneration != p.owner.GetGeneration() {
 		m.chatter = 0
@@ -179,13 +206,14 @@ func resourceStatuses(before []*status.ResourceStatus, steps []Step, now metav1.
 	}
 	var after []*status.ResourceStatus
 	for _, step := range steps {
-		if step.Reason == reasonGone {
+		if step.Reason == reasonGone || step.passing && step.State == status.Ready {
 			continue
 		}
 		r := &status.ResourceStatus{
 			Name: step.Name, Namespace: step.Namespace, Type: step.Type, Group: step.Kind.Group, Kind: step.Kind.Kind,
 			ConvergeGroup: step.Group, State: step.State, Reason: step.Reason, Message: step.Message,
-			Hash: step.record.hash, UID: step.record.uid, Finished: step.record.finished, LastUpdate: now,
+			Hash: step.record.hash, UID: step.record.uid, Finished: step.record.finished,
+			Members: step.Set.counts(), LastUpdate: now,
 		}
 		if old := previous[step.identity()]; old != nil && old.State == r.State && old.Hash == r.Hash {
 			r.LastUpdate = old.LastUpdate

@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,10 +27,10 @@ import (
 // or not, wakes the owner when it changes. Reads come from the cache, and show the
 // engine's own writes. An object that is not a child costs one request per version.
 //
-// Only the kinds in the Definition's Owns and Reads can be read. For one whose CRD
-// is not installed, the error satisfies meta.IsNoMatchError.
+// Only the kinds in the Definition's Owns, Reads, Sets and Edits can be read. For one
+// whose CRD is not installed, the error satisfies meta.IsNoMatchError.
 //
-// A View is valid until the function that it was passed to returns.
+// A View is valid until its pass ends.
 type View struct {
 	pass *pass
 }
@@ -57,35 +59,72 @@ func (v View) Get(ctx context.Context, key client.ObjectKey, obj client.Object, 
 // List copies objects into list, ordered by namespace and name. It takes a
 // namespace, a label selector, and client.MatchingFields with one [Index].
 func (v View) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	options := (&client.ListOptions{}).ApplyOptions(opts)
-	k, what, err := v.query(list, options)
+	k, err := v.readable(list)
 	if err != nil {
 		return err
 	}
+	objects, err := v.list(ctx, k, (&client.ListOptions{}).ApplyOptions(opts))
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(objects, func(a, b client.Object) int {
+		return cmp.Or(strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName()))
+	})
+	items := make([]runtime.Object, len(objects))
+	for i, obj := range objects {
+		item := newItem(list, k)
+		if err := copyInto(item, obj); err != nil {
+			return err
+		}
+		items[i] = item
+	}
+	return meta.SetList(list, items)
+}
+
+// ListShared is [View.List] without the copies, for thousands of objects. Kind is an empty
+// one, in the Go type that the Definition declares. The objects are in no order. They are
+// the cache's own, and must not be changed.
+func ListShared[T client.Object](ctx context.Context, view View, kind T, opts ...client.ListOption) ([]T, error) {
+	k, err := view.readable(kind)
+	if err = cmp.Or(err, checkGoType(k, kind)); err != nil {
+		return nil, err
+	}
+	objects, err := view.list(ctx, k, (&client.ListOptions{}).ApplyOptions(opts))
+	return typed[T](objects, nil), err
+}
+
+func (v View) list(ctx context.Context, k *cache.Kind, options *client.ListOptions) (objects []client.Object, err error) {
+	what := listOf(k, options)
 	if what.index, what.value, err = indexTerm(k, options); err != nil {
-		return within("listing "+k.GVK.Kind, err)
+		return nil, within("listing "+k.GVK.Kind, err)
 	}
 	v.pass.watch(what, options.LabelSelector)
 	if err := k.Check(what.namespace); err != nil {
-		return readError{within("listing "+k.GVK.Kind, err)}
+		return nil, readError{within("listing "+k.GVK.Kind, err)}
 	}
+	return v.pass.whole(ctx, k, k.Objects(what.index, what.value), func(obj client.Object) bool {
+		return (what.namespace == "" || obj.GetNamespace() == what.namespace) &&
+			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(obj.GetLabels())))
+	})
+}
 
-	var items []runtime.Object
-	for _, key := range k.Keys(what.index, what.value) {
-		known := k.Peek(key)
-		if known == nil || what.namespace != "" && key.Namespace != what.namespace ||
-			options.LabelSelector != nil && !options.LabelSelector.Matches(labels.Set(known.GetLabels())) {
-			continue
+// whole returns the objects that keep selects, with the content of those that are cached as metadata.
+func (p *pass) whole(ctx context.Context, k *cache.Kind, objects []client.Object, keep func(client.Object) bool) ([]client.Object, error) {
+	kind, kept := k.GVK.GroupKind(), objects[:0]
+	for _, obj := range objects {
+		if _, stripped := obj.(*metav1.PartialObjectMetadata); stripped && keep(obj) {
+			id := identity{kind, client.ObjectKeyFromObject(obj)}
+			var err error
+			if obj, err = p.get(ctx, id); err != nil {
+				return nil, readError{within(id.String(), err)}
+			}
 		}
-		item := newItem(list, k)
-		switch err := v.Get(ctx, key, item); {
-		case err == nil:
-			items = append(items, item)
-		case !apierrors.IsNotFound(err):
-			return err
+		if obj != nil && keep(obj) { // a live read may have shown a later version
+			p.secrets.note(kind, obj)
+			kept = append(kept, obj)
 		}
 	}
-	return meta.SetList(list, items)
+	return kept, nil
 }
 
 // Live returns a reader that asks the API server. Every read is a request in every
@@ -131,7 +170,11 @@ func (v View) readable(obj runtime.Object) (*cache.Kind, error) {
 	if _, ok := obj.(client.ObjectList); ok && meta.IsListType(obj) {
 		gvk.Kind = strings.TrimSuffix(gvk.Kind, "List")
 	}
-	return v.pass.cacheOf(gvk, useOwn|useRead, "Reads")
+	k, err := v.pass.cacheOf(gvk, readable, "Reads")
+	if err != nil {
+		v.pass.undeclared.Store(&err)
+	}
+	return k, err
 }
 
 func (e *engine) cacheOf(gvk schema.GroupVersionKind, uses use, field string) (*cache.Kind, error) {
@@ -159,16 +202,12 @@ func (v View) locate(key client.ObjectKey, obj client.Object) (*cache.Kind, iden
 	return k, id, nil
 }
 
-func (v View) query(list client.ObjectList, options *client.ListOptions) (*cache.Kind, read, error) {
-	k, err := v.readable(list)
-	if err != nil {
-		return nil, read{}, err
-	}
+func listOf(k *cache.Kind, options *client.ListOptions) read {
 	what := read{kind: k.GVK.GroupKind()}
 	if k.Namespaced() {
 		what.namespace = options.Namespace
 	}
-	return k, what, nil
+	return what
 }
 
 func indexTerm(k *cache.Kind, options *client.ListOptions) (index, value string, err error) {
@@ -180,7 +219,7 @@ func indexTerm(k *cache.Kind, options *client.ListOptions) (index, value string,
 	}
 	var names []string
 	for name := range k.Indexes {
-		if name != ownerIndex {
+		if name != ownerIndex && name != unownedIndex {
 			names = append(names, name)
 		}
 	}
@@ -243,11 +282,11 @@ func (l liveView) Get(ctx context.Context, key client.ObjectKey, obj client.Obje
 
 func (l liveView) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	options := (&client.ListOptions{}).ApplyOptions(opts)
-	_, what, err := l.view.query(list, options)
+	k, err := l.view.readable(list)
 	if err != nil {
 		return err
 	}
-	p := l.view.pass
+	p, what := l.view.pass, listOf(k, options)
 	p.watch(what, options.LabelSelector)
 	if err := p.reader.List(ctx, list, opts...); err != nil {
 		return readError{err}

@@ -3,6 +3,7 @@ package formation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -20,8 +21,12 @@ import (
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-// ownerIndex finds an object by the "namespace/name" of whoever it says owns it.
-const ownerIndex = "formation/owner"
+const (
+	// ownerIndex finds an object by the "namespace/name" of whoever it says owns it.
+	ownerIndex = "formation/owner"
+	// unownedIndex finds an object that has no controller by its namespace, and by "".
+	unownedIndex = "formation/unowned"
+)
 
 // running is what the engine has once its controller has started.
 type running struct {
@@ -48,12 +53,13 @@ func (e *engine) makeCaches(c client.WithWatch, opts Options) {
 			Annotations:  []string{markKey, UpdateKey, AdoptKey},
 			Indexes:      e.indexes(d),
 			StateChanged: e.wakeAll,
+			Slim:         !d.is(useOwn),
 		}
 		spec.Changed = func(old, current client.Object) { e.objectChanged(d, spec.Indexes, old, current) }
 		switch {
-		case len(d.indexes) > 0 || d.is(useConsult) && d.gvk.GroupKind() == kinds.StorageClass:
+		case len(d.indexes) > 0 || d.unlabelled || d.is(useConsult) && d.gvk.GroupKind() == kinds.StorageClass:
 			spec.Whole = labels.Everything()
-		case d.is(useOwn):
+		case d.is(useOwn | useMember):
 			spec.Whole, spec.Stripped = e.managedBy(selection.Equals), e.managedBy(selection.NotEquals)
 		default:
 			spec.Stripped = labels.Everything()
@@ -69,8 +75,16 @@ func (e *engine) managedBy(operator selection.Operator) labels.Selector {
 
 func (e *engine) indexes(d *declaration) map[string]cache.IndexFunc {
 	indexes := map[string]cache.IndexFunc{}
-	if d.is(useOwn | useRetire) {
+	if d.is(useOwn | useRetire | useMember) {
 		indexes[ownerIndex] = e.claimedOwners
+	}
+	if d.is(useMember) {
+		indexes[unownedIndex] = func(obj client.Object) []string {
+			if metav1.GetControllerOfNoCopy(obj) != nil {
+				return nil
+			}
+			return []string{obj.GetNamespace(), ""}
+		}
 	}
 	for _, index := range d.indexes {
 		indexes[index.Name] = func(obj client.Object) []string {
@@ -118,7 +132,7 @@ func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFun
 			continue
 		}
 		keys := e.readers.of(d.gvk.GroupKind(), obj, indexes)
-		if d.is(useOwn | useRetire) {
+		if d.is(useOwn | useRetire | useMember) {
 			for _, owner := range e.claimedOwners(obj) {
 				namespace, name, _ := strings.Cut(owner, "/")
 				keys = append(keys, client.ObjectKey{Namespace: namespace, Name: name})
@@ -169,7 +183,7 @@ func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 // failed. A child kind that failed is reported on the owners that need it.
 func (e *engine) WaitForSync(ctx context.Context) error {
 	for _, k := range e.eagerCaches() {
-		if k.Wait(ctx) != nil && ctx.Err() == context.Canceled { //nolint:errorlint // ctx.Err is never wrapped
+		if k.Wait(ctx) != nil && errors.Is(ctx.Err(), context.Canceled) {
 			return nil
 		}
 	}
@@ -189,11 +203,11 @@ func (e *engine) eagerCaches() []*cache.Kind {
 	return eager
 }
 
-// consult returns the cache of a kind that is watched only once it is needed.
-func (e *engine) consult(ctx context.Context, kind schema.GroupKind) (*cache.Kind, error) {
+// consult starts the watch of a kind that is watched only once it is needed.
+func (e *engine) consult(ctx context.Context, kind schema.GroupKind) error {
 	k := e.caches[kind]
 	if r := e.running.Load(); r != nil {
 		r.start(k)
 	}
-	return k, k.Wait(ctx)
+	return k.Wait(ctx)
 }

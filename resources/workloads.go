@@ -1,9 +1,7 @@
 package resources
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -96,48 +94,4 @@ func jobHealth(job *batchv1.Job) formation.Health {
 		return waiting("JobSuspended", "it is suspended")
 	}
 	return waiting("JobRunning", "waiting for it to complete")
-}
-
-// podHealth waits for a pod that is meant to end until it has, and for any other until it is ready.
-func podHealth(pod *corev1.Pod) formation.Health {
-	s := pod.Status
-	runsOnce := pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
-	containers := slices.Concat(s.InitContainerStatuses, s.ContainerStatuses)
-	switch s.Phase {
-	case corev1.PodSucceeded:
-		return ready()
-	case corev1.PodFailed:
-		for _, c := range containers {
-			if end := c.State.Terminated; end != nil && end.ExitCode != 0 && s.Reason == "" {
-				return failed("PodFailed", "container %q exited with %d", c.Name, end.ExitCode)
-			}
-		}
-		return failed("PodFailed", "%s", cmp.Or(s.Message, s.Reason, "it has failed"))
-	default:
-	}
-	for _, c := range containers {
-		if c.State.Waiting == nil {
-			continue
-		}
-		switch reason := c.State.Waiting.Reason; reason {
-		case "", "ContainerCreating", "PodInitializing":
-		case "ErrImagePull", "ImagePullBackOff": // the kubelet alternates between the two
-			return waiting("ImagePullBackOff", "container %q cannot pull %s", c.Name, c.Image)
-		default:
-			return waiting(reason, "container %q is waiting: %s", c.Name, reason)
-		}
-	}
-	current := s.ObservedGeneration == 0 || s.ObservedGeneration >= pod.Generation
-	for _, c := range s.Conditions {
-		switch {
-		case c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable:
-			return waiting(c.Reason, "%s", c.Message)
-		case c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue && current && !runsOnce:
-			return ready()
-		}
-	}
-	if runsOnce {
-		return waiting("PodRunning", "waiting for it to complete")
-	}
-	return waiting("PodNotReady", "waiting for it to be ready")
 }

@@ -104,9 +104,28 @@ type ResourceStatus struct {
 	// +optional
 	Finished bool `json:"finished,omitempty"`
 
+	// Members is there if this is a Set. It counts the members, which are not listed.
+	// +optional
+	Members *MemberCounts `json:"members,omitempty"`
+
 	// LastUpdate is when the state or the hash last changed.
 	// +optional
 	LastUpdate metav1.Time `json:"lastUpdate,omitzero"`
+}
+
+// MemberCounts says how far a Set has come.
+type MemberCounts struct {
+	// Wanted is how many members there should be.
+	Wanted int32 `json:"wanted"`
+
+	// Existing is how many there are, surplus and terminating ones included.
+	Existing int32 `json:"existing"`
+
+	// UpToDate is how many of the wanted ones need no new revision.
+	UpToDate int32 `json:"upToDate"`
+
+	// Available is how many serve, and are not terminating.
+	Available int32 `json:"available"`
 }
 
 // ResourceState is where a child is in its life.

@@ -153,6 +153,34 @@ spec:
                       description: LastUpdate is when the state or the hash last changed.
                       format: date-time
                       type: string
+                    members:
+                      description: Members is there if this is a Set. It counts the
+                        members, which are not listed.
+                      properties:
+                        available:
+                          description: Available is how many serve, and are not terminating.
+                          format: int32
+                          type: integer
+                        existing:
+                          description: Existing is how many there are, surplus and
+                            terminating ones included.
+                          format: int32
+                          type: integer
+                        upToDate:
+                          description: UpToDate is how many of the wanted ones need
+                            no new revision.
+                          format: int32
+                          type: integer
+                        wanted:
+                          description: Wanted is how many members there should be.
+                          format: int32
+                          type: integer
+                      required:
+                      - available
+                      - existing
+                      - upToDate
+                      - wanted
+                      type: object
                     message:
                       description: Message is the cause of the state, for people.
                       type: string

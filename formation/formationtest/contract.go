@@ -113,11 +113,13 @@ func (k *contract) checkPurity(t *testing.T) {
 		documents = append(documents, input.Document{Place: "the sample", Object: obj.DeepCopy()})
 	}
 	must(t, k.api.Admit(t.Context(), documents, cmp.Or(k.owner.GetNamespace(), "default")))
+	timed := false
 	render := func(t *testing.T, now time.Time) string {
 		plan, err := k.api.Plan(t.Context(), now, k.controller, documents[0].Object, documents)
 		if err != nil {
 			return err.Error() // it may need the cluster, and if it fails there too, the next check says so
 		}
+		timed = timed || plan.Timer > 0
 		objects, err := show.Objects(plan)
 		must(t, err)
 		return objects
@@ -132,7 +134,12 @@ func (k *contract) checkPurity(t *testing.T) {
 	for range renders {
 		compare(t, render(t, midnight), "the same owner gives different objects. "+impurities)
 	}
-	compare(t, render(t, midnight.Add(-time.Millisecond)), "it puts the view's time into its objects, so every pass would rewrite them")
+	// A Build that asks to be woken means to change with the time, though not with every tick.
+	other := midnight.Add(-time.Millisecond)
+	if timed {
+		other = midnight.Add(time.Millisecond)
+	}
+	compare(t, render(t, other), "it puts the view's time into its objects, so every pass would rewrite them")
 	synctest.Test(t, func(t *testing.T) {
 		compare(t, render(t, midnight), "it reads the time from package time: ask the view")
 	})

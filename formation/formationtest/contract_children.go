@@ -1,6 +1,7 @@
 package formationtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -84,7 +85,43 @@ func (l *life) edit(t *testing.T, child formation.PlannedStep) manifest.Path {
 	return nil
 }
 
+// members returns the live members of the owner's Sets, each with a name for its slot.
+func (l *life) members(t *testing.T) map[string]client.Object {
+	members := map[string]client.Object{}
+	for _, step := range l.plan(t).Steps {
+		for _, slot := range cmp.Or(step.Set, &formation.SetReport{}).Slots {
+			for i, instance := range slot.Instances {
+				members[fmt.Sprintf("%s set %s: slot %s, member %d", step.Kind.Kind, step.Name, slot.Key, i+1)] = instance.Object
+			}
+		}
+	}
+	return members
+}
+
+// checkMemberDeletes deletes one member of each Set.
+func (l *life) checkMemberDeletes(t *testing.T) {
+	members, tried := l.members(t), map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		set, _, _ := strings.Cut(name, ":")
+		if tried[set] {
+			continue
+		}
+		tried[set] = true
+		l.start(t)
+		must(t, l.client().Delete(t.Context(), members[name]))
+		Eventually(t, func() error {
+			l.failFast(t, nil)
+			if successor := l.members(t)[name]; successor == nil || successor.GetUID() == members[name].GetUID() {
+				return fmt.Errorf("%s was deleted, and has not come back", name)
+			}
+			return nil
+		})
+		l.awaitReady(t)
+	}
+}
+
 func (l *life) checkDeletes(t *testing.T) {
+	l.checkMemberDeletes(t)
 	for _, child := range l.children {
 		if kinds.HoldsData(child.Kind) {
 			continue

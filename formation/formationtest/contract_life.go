@@ -244,7 +244,7 @@ func (l *life) awaitReady(t *testing.T) {
 			return err
 		}
 		for _, step := range l.plan(t).Steps {
-			if step.State != status.Ready || step.Done {
+			if step.State != status.Ready || step.Done || slices.ContainsFunc(step.Members, func(m formation.PlannedStep) bool { return m.Done }) {
 				return fmt.Errorf("%s %s: %s %s", step.Kind.Kind, step.Name, step.Action, step.Message)
 			}
 		}
@@ -273,7 +273,7 @@ func (l *life) learnChildren(t *testing.T) {
 		return manifest.Object(obj.Object).Get(manifest.Fields("spec", "ttlSecondsAfterFinished")) != nil
 	}
 	l.children = slices.DeleteFunc(l.plan(t).Steps, func(s formation.PlannedStep) bool { return s.Wanted == nil || expires(s.Wanted) })
-	l.names = nil
+	l.names = slices.Collect(maps.Keys(l.members(t)))
 	for _, obj := range l.inventory(t) {
 		if obj.GetKind() != "Job" || slices.ContainsFunc(l.children, func(s formation.PlannedStep) bool { return l.nameOf(s.Wanted) == l.nameOf(obj) }) {
 			l.names = append(l.names, l.nameOf(obj))

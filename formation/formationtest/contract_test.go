@@ -26,6 +26,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/formation/rollout"
 	"github.com/formation-sdk/formation/internal/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
@@ -44,6 +45,30 @@ type merged struct {
 func (merged) Update(_ context.Context, live runtime.Object) error {
 	live.(*corev1.ConfigMap).Data["merged"] = "yes"
 	return nil
+}
+
+func TestContractHoldsForASetAndATimer(t *testing.T) {
+	t.Parallel()
+	workers := formation.Set[*corev1.Pod]{
+		Name: "workers", Slots: []formation.Slot{{Key: "a"}, {Key: "b"}}, Strategy: rollout.Budgeted{},
+		Identify: func(pod *corev1.Pod) (formation.Instance, bool) {
+			return resources.PodInstance(pod, pod.Labels["slot"], ""), true
+		},
+		Build: func(slot formation.Slot) (*corev1.Pod, error) {
+			return &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{GenerateName: "worker-", Labels: map[string]string{"slot": slot.Key}},
+				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "work", Image: "work:1"}}},
+			}, nil
+		},
+	}
+	cluster.CheckContract(t, widgets{
+		Name: "set", Owns: []client.Object{&corev1.ConfigMap{}}, Sets: []formation.SetKind{{Kind: &corev1.Pod{}}},
+		Build: func(_ context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
+			year := view.Now().UTC().Year()
+			view.Reached(time.Date(year+1, time.January, 1, 0, 0, 0, 0, time.UTC))
+			return formation.New(configMap("year", fmt.Sprint(year)), workers.ToResource()), nil
+		},
+	}, sampleWidget())
 }
 
 func TestContractHoldsUnderEveryPolicy(t *testing.T) {
@@ -150,6 +175,12 @@ func faults() map[string]fault {
 			step: "converges", want: "the kind Node is not declared: add it to the Definition's Reads",
 			child: func(ctx context.Context, view formation.View) (formation.Resource, error) {
 				return configMap("c", "a"), view.List(ctx, &corev1.NodeList{})
+			},
+		},
+		"discarded-read": {
+			step: "converges", want: "the kind Node is not declared",
+			child: func(ctx context.Context, view formation.View) (formation.Resource, error) {
+				return configMap("c", fmt.Sprint(view.List(ctx, &corev1.NodeList{}) == nil)), nil
 			},
 		},
 		"ungranted-rule": {

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/internal/show"
 	"github.com/formation-sdk/formation/internal/tree"
@@ -75,7 +76,11 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 		differs bool
 	)
 	for _, j := range jobs {
-		owner, err := asApplied(ctx, c, j.Object)
+		apply := asApplied
+		if kinds.BuiltIn(j.Object.GroupVersionKind().Group) {
+			apply = asAdmitted
+		}
+		owner, err := apply(ctx, c, j.Object)
 		var plan formation.Plan
 		if err == nil {
 			plan, err = j.controller.Plan(ctx, owner, formation.PlanOptions{Reader: c, Scheme: c.Scheme(), Mapper: c.RESTMapper()})
@@ -94,9 +99,19 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 	return errDiffers
 }
 
+// asAdmitted is asApplied for a built-in kind, whose defaults only the API server knows.
+func asAdmitted(ctx context.Context, c client.Client, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	admitted := file.DeepCopy()
+	err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(admitted), client.FieldOwner("kubectl"), client.ForceOwnership, client.DryRunAll)
+	if err != nil {
+		return nil, fmt.Errorf("applying %s in a dry run: %w", offline.Describe(file), err)
+	}
+	return admitted, nil
+}
+
 // asApplied returns the owner as it would be once the file is applied: the file's
 // content, under the live one's identity and status.
-func asApplied(ctx context.Context, c client.Reader, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func asApplied(ctx context.Context, c client.Client, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	live := &unstructured.Unstructured{}
 	live.SetGroupVersionKind(file.GroupVersionKind())
 	if err := c.Get(ctx, client.ObjectKeyFromObject(file), live); apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {

@@ -44,7 +44,11 @@ func (o Operator) manifestsCommand() *cobra.Command {
   %[1]s manifests --crds | kubectl apply --server-side -f -`, o.Name),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := o.load(f.controllers)
+			load := o.loadToRun
+			if f.onlyCRDs {
+				load = o.load
+			}
+			p, err := load(f.controllers)
 			if err != nil {
 				return err
 			}
@@ -58,7 +62,7 @@ func (o Operator) manifestsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.image, "image", o.Name+":latest", "the operator's image, whose entry point is this program")
 	flags.StringVar(&f.namespace, "namespace", "", "the namespace to deploy it in (default "+o.Name+"-system)")
-	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to deploy (default all)")
+	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to deploy "+o.byDefault())
 	flags.BoolVar(&f.onlyCRDs, "crds", false, "print only the CRDs")
 	return cmd
 }

@@ -50,6 +50,10 @@ type Operator struct {
 	CRDs []fs.FS
 	// Controllers are its Definitions.
 	Controllers []formation.Controller
+	// Extend, if set, adds commands or flags of the program's own.
+	Extend func(root *cobra.Command)
+	// OptIn names the controllers that run, and are deployed, only if --controllers names them.
+	OptIn []string
 	// ForeignKinds describes other operators' kinds to the commands that have no cluster
 	// to ask. A kind that is namespaced and has a regular plural needs no entry.
 	ForeignKinds []ForeignKind
@@ -109,8 +113,8 @@ func (o Operator) versionCommand() *cobra.Command {
 	}
 }
 
-// Command returns the command line, for a program that adds commands of its own
-// and then calls [Execute]. Unlike Main it leaves klog's global logger alone, as
+// Command returns the command line, for a test to pass to [Execute].
+// Unlike Main it leaves klog's global logger alone, as
 // setting that races with every Kubernetes client that the program already has.
 func (o Operator) Command() *cobra.Command { return o.command(func(logr.Logger) {}) }
 
@@ -121,6 +125,9 @@ func (o Operator) command(onLogger func(logr.Logger)) *cobra.Command {
 		SilenceUsage: true,
 	}
 	root.AddCommand(o.runCommand(onLogger), o.renderCommand(), o.diffCommand(), o.graphCommand(), o.manifestsCommand(), o.versionCommand())
+	if o.Extend != nil {
+		o.Extend(root)
+	}
 	return root
 }
 
@@ -151,6 +158,26 @@ func (o Operator) load(only []string) (*program, error) {
 		return nil, err
 	}
 	return p, p.checkStatusWriters()
+}
+
+// loadToRun is load, which with no names leaves out the controllers that are opt-in.
+func (o Operator) loadToRun(only []string) (*program, error) {
+	p, err := o.load(only)
+	if err != nil || len(only) > 0 {
+		return p, err
+	}
+	p.controllers = slices.DeleteFunc(p.controllers, func(c formation.Controller) bool { return slices.Contains(o.OptIn, c.ControllerName()) })
+	if len(p.controllers) == 0 {
+		return nil, fmt.Errorf("no controller runs unless --controllers names it (there are: %s)", strings.Join(o.OptIn, ", "))
+	}
+	return p, nil
+}
+
+func (o Operator) byDefault() string {
+	if len(o.OptIn) == 0 {
+		return "(default all)"
+	}
+	return "(default all but " + strings.Join(o.OptIn, ", ") + ")"
 }
 
 // checkStatusWriters refuses two controllers that would overwrite each other's status.
@@ -189,6 +216,11 @@ func (o Operator) choose(only []string) ([]formation.Controller, error) {
 	}
 	if names == nil {
 		return nil, errors.New("Operator.Controllers is empty")
+	}
+	for _, name := range o.OptIn {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("Operator.OptIn: there is no controller %q (there are: %s)", name, strings.Join(names, ", "))
+		}
 	}
 	for _, name := range only {
 		if !slices.Contains(names, name) {

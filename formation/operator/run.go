@@ -48,7 +48,7 @@ func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
   %[1]s run --selector=shard=a --leader-elect`, o.Name),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := o.load(f.controllers)
+			p, err := o.loadToRun(f.controllers)
 			if err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	f.cluster.bind(cmd)
-	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to run (default all)")
+	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to run "+o.byDefault())
 	flags.StringVar(&f.namespace, "namespace", "", "serve only this namespace (default all)")
 	flags.StringVar(&f.selector, "selector", "", "serve only the owners with these labels, to shard them over replicas")
 	flags.IntVar(&f.workers, "workers", 8, "how many owners each controller converges at once")

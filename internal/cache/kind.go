@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -35,7 +37,9 @@ type Spec struct {
 	// Annotations are the only ones that a stripped object keeps. Others can hold a
 	// copy of the content, as kubectl's last-applied-configuration does.
 	Annotations []string
-	Indexes     map[string]IndexFunc
+	// Slim drops the managedFields of whole objects too, which are half of a small one.
+	Slim    bool
+	Indexes map[string]IndexFunc
 	// Changed is called after each watch event. Either object may be nil.
 	Changed func(old, current client.Object)
 	// StateChanged is called when the result of Err changes.
@@ -70,6 +74,9 @@ func NewKind(c client.WithWatch, crds *CRDs, spec Spec) *Kind {
 	}
 	if spec.Whole != nil {
 		k.whole = k.newStore(nil)
+		if spec.Slim {
+			k.whole.strip = slim
+		}
 	}
 	if spec.Stripped != nil {
 		k.stripped = k.newStore(k.strip)
@@ -86,6 +93,13 @@ func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
 	s.listed = func() { k.setErr(s, nil) }
 	k.errs[s] = errNotListed
 	return s
+}
+
+func slim(obj client.Object) client.Object {
+	if obj.GetManagedFields() != nil { // otherwise it may be shared already
+		obj.SetManagedFields(nil)
+	}
+	return obj
 }
 
 func (k *Kind) strip(obj client.Object) client.Object {
@@ -129,7 +143,7 @@ func (k *Kind) Namespaced() bool {
 func (k *Kind) Peek(key client.ObjectKey) client.Object {
 	// An object whose label changes is in both stores until both watches show it.
 	whole, stripped := k.whole.get(key), k.stripped.get(key)
-	if whole == nil || stripped != nil && newer(stripped.GetResourceVersion(), whole.GetResourceVersion()) {
+	if whole == nil || stripped != nil && Newer(stripped.GetResourceVersion(), whole.GetResourceVersion()) {
 		return stripped
 	}
 	return whole
@@ -208,6 +222,39 @@ func (k *Kind) Put(obj client.Object) {
 	case k.stripped != nil && k.Stripped.Matches(set):
 		k.stripped.put(obj)
 	}
+}
+
+// Doom records that the API server has accepted a delete. It saves reading the object
+// back: whether it is gone or only terminating, it shows as terminating until the watch tells.
+func (k *Kind) Doom(key client.ObjectKey, uid types.UID, at time.Time) {
+	k.whole.doom(key, uid, at)
+	k.stripped.doom(key, uid, at)
+}
+
+// Doomed returns obj as terminating.
+func Doomed(obj client.Object, at time.Time) client.Object {
+	if obj.GetDeletionTimestamp() == nil {
+		obj = Copy(obj)
+		obj.SetDeletionTimestamp(&metav1.Time{Time: at})
+	}
+	return obj
+}
+
+// Objects is Peek for all of Keys, in no order. The slice is the caller's.
+func (k *Kind) Objects(index, value string) []client.Object {
+	if k.stripped == nil {
+		return k.whole.objects(indexKey{index, value})
+	}
+	found := sets.New[client.ObjectKey]()
+	k.whole.collect(found, indexKey{index, value})
+	k.stripped.collect(found, indexKey{index, value})
+	objects := make([]client.Object, 0, len(found))
+	for key := range found {
+		if obj := k.Peek(key); obj != nil {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
 }
 
 // Keys returns the keys under a value of an index, or with no index all keys, in order.

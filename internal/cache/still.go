@@ -55,7 +55,7 @@ func (s *Still) LoadAll(ctx context.Context, options *client.ListOptions) error 
 	s.loading.Lock()
 	defer s.loading.Unlock()
 	if s.Err() != nil {
-		return nil //nolint:nilerr // the kind's own error is reported by whoever needs it
+		return nil // the kind's own error is reported by whoever needs it
 	}
 	list, err := s.newList(s.scheme, s.Empty)
 	if err != nil {

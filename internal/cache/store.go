@@ -3,6 +3,7 @@ package cache
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -29,13 +30,15 @@ type entry struct {
 	obj   client.Object
 	ahead bool // from a reply of ours, which the watch has yet to show
 	gone  bool // a live read did not find it, and the watch has yet to show that
+	// doomed is when we deleted it. Versions from before that may still arrive.
+	doomed time.Time
 }
 
 type indexKey struct{ name, value string }
 
-// newer reports whether version a is known to be later than b. Versions that are
+// Newer reports whether version a is known to be later than b. Versions that are
 // not numbers, as some aggregated APIs have, leave the last word to the watch.
-func newer(a, b string) bool {
+func Newer(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return err == nil && order > 0
 }
@@ -68,6 +71,39 @@ func (s *store) collect(into sets.Set[client.ObjectKey], key indexKey) {
 	}
 }
 
+func (s *store) objects(key indexKey) []client.Object {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	objects := make([]client.Object, 0, len(s.index[key]))
+	add := func(e entry) {
+		if !e.gone {
+			objects = append(objects, e.obj)
+		}
+	}
+	if key == (indexKey{}) {
+		for _, e := range s.entries {
+			add(e)
+		}
+	}
+	for name := range s.index[key] {
+		add(s.entries[name])
+	}
+	return objects
+}
+
+// doom records that the object with the UID is terminating, or gone.
+func (s *store) doom(key client.ObjectKey, uid types.UID, at time.Time) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
+		e.obj, e.doomed = Doomed(e.obj, at), at
+		s.entries[key] = e
+	}
+}
+
 // put records an object from a reply. If the watch is already past it, the store
 // has it or knows better: it may have been deleted before the reply arrived.
 func (s *store) put(obj client.Object) {
@@ -76,7 +112,7 @@ func (s *store) put(obj client.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.entries[key].obj
-	if newer(version, s.seen) && (old == nil || newer(version, old.GetResourceVersion())) {
+	if Newer(version, s.seen) && (old == nil || Newer(version, old.GetResourceVersion())) {
 		s.set(key, entry{obj: obj, ahead: true})
 	}
 }
@@ -93,11 +129,14 @@ func (s *store) bury(key client.ObjectKey, uid types.UID) {
 
 // set replaces an entry, or with the zero entry removes it. The lock is held.
 func (s *store) set(key client.ObjectKey, e entry) {
-	if old := s.entries[key].obj; old != nil {
-		for _, at := range s.indexKeys(old) {
+	if old := s.entries[key]; old.obj != nil {
+		for _, at := range s.indexKeys(old.obj) {
 			if s.index[at].Delete(key).Len() == 0 {
 				delete(s.index, at)
 			}
+		}
+		if !old.doomed.IsZero() && e.obj != nil && e.obj.GetUID() == old.obj.GetUID() {
+			e.obj, e.doomed = Doomed(e.obj, old.doomed), old.doomed
 		}
 	}
 	if e.obj == nil {
@@ -126,7 +165,7 @@ func (s *store) indexKeys(obj client.Object) (keys []indexKey) {
 // or with nil that it is absent. It returns what was there. The lock is held.
 func (s *store) show(key client.ObjectKey, obj client.Object, version string) client.Object {
 	old := s.entries[key]
-	if !old.ahead || !newer(old.obj.GetResourceVersion(), version) {
+	if !old.ahead || !Newer(old.obj.GetResourceVersion(), version) {
 		s.set(key, entry{obj: obj, gone: old.gone && obj != nil && obj.GetUID() == old.obj.GetUID()})
 	}
 	return old.obj

@@ -161,7 +161,7 @@ func TestBadPathsAreExplained(t *testing.T) {
 		"spec.containers[*].image":      "malformed",
 		"spec.container":                `there is no field "container" (there are: volumes, initContainers, containers,`,
 		"spec.containers.image":         "spec.containers is a list",
-		"spec.containers[nmae=a].image": `have no field "nmae"`,
+		"spec.containers[nick=a].image": `have no field "nick"`,
 		"spec[name=a]":                  "spec is not a list",
 		"spec.nodeName.x":               `no field "x"`,
 	} {

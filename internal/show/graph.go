@@ -63,6 +63,11 @@ func label(text string) string {
 
 func (g *graph) add(owned Owned) {
 	steps := slices.DeleteFunc(slices.Clone(owned.Plan.Steps), func(s formation.PlannedStep) bool { return s.Group == "" })
+	for i, step := range steps { // a Set has the links of a member
+		if at := slices.IndexFunc(step.Members, func(m formation.PlannedStep) bool { return m.Kind == step.Kind && m.Wanted != nil }); at >= 0 {
+			steps[i].Wanted = step.Members[at].Wanted
+		}
+	}
 	previous := g.id()
 	g.line("  %s{{%s}}", previous, label(owned.Owner))
 	for rest := steps; len(rest) > 0; {
@@ -71,7 +76,7 @@ func (g *graph) add(owned Owned) {
 		for ; len(rest) > 0 && rest[0].Group == name; rest = rest[1:] {
 			node := g.id()
 			g.ids[targetOf(rest[0])] = node
-			g.line("    %s[%s]", node, label(rest[0].Kind.Kind+" "+rest[0].Name))
+			g.line("    %s[%s]", node, label(kindOf(rest[0])+" "+rest[0].Name))
 		}
 		g.line("  end")
 		g.line("  %s ==> %s", previous, group)

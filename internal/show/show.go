@@ -13,13 +13,28 @@ import (
 )
 
 func name(step formation.PlannedStep) string {
-	return step.Kind.Kind + " " + strings.TrimPrefix(step.Namespace+"/"+step.Name, "/")
+	return kindOf(step) + " " + strings.TrimPrefix(step.Namespace+"/"+step.Name, "/")
+}
+
+func kindOf(step formation.PlannedStep) string {
+	if step.Set != nil {
+		return step.Kind.Kind + " set"
+	}
+	return step.Kind.Kind
+}
+
+// steps returns the plan's steps, with each Set's members after it.
+func steps(plan formation.Plan) (all []formation.PlannedStep) {
+	for _, step := range plan.Steps {
+		all = append(append(all, step), step.Members...)
+	}
+	return all
 }
 
 // Objects returns the wanted objects as YAML documents, in order.
 func Objects(plan formation.Plan) (string, error) {
 	var b strings.Builder
-	for _, step := range plan.Steps {
+	for _, step := range steps(plan) {
 		switch {
 		case step.Action == formation.ActionOpaque:
 			fmt.Fprintf(&b, "# group: %s\n# %s is left to its Reconcile hook\n", tree.Printable(step.Group), tree.Printable(name(step)))
@@ -45,7 +60,7 @@ func Error(err error) string {
 
 // Differs reports whether the cluster is not as the plan wants it.
 func Differs(plan formation.Plan) bool {
-	for _, step := range plan.Steps {
+	for _, step := range steps(plan) {
 		if pending(step) || step.Blocked {
 			return true
 		}
@@ -61,15 +76,19 @@ func pending(step formation.PlannedStep) bool {
 // Summary returns a line for every child, and one for each field that would change.
 // It gives reasons and no messages, so that a better wording breaks no golden file.
 func Summary(plan formation.Plan) string {
+	timer := ""
+	if plan.Timer > 0 {
+		timer = "timer: " + plan.Timer.String() + "\n"
+	}
 	return text(plan, func(step formation.PlannedStep) (string, bool) {
 		switch {
 		case pending(step) && !step.Done:
 			return "held: " + step.Reason, true
-		case step.Done && step.Action == formation.ActionDelete:
+		case step.Done && (step.Action == formation.ActionDelete || step.State == ""):
 			return "", true
 		}
 		return state(step.Health), true
-	}) + "result: " + state(plan.Health) + "\n"
+	}) + timer + "result: " + state(plan.Health) + "\n"
 }
 
 func state(health formation.Health) string {
@@ -90,6 +109,8 @@ func Diff(plan formation.Plan) string {
 			return "", true
 		case pending(step) || step.Blocked:
 			return step.Message, true
+		case step.Set != nil && step.State != status.Failed:
+			return "", false // its members say it all
 		case step.Action == formation.ActionOpaque:
 			return "its Reconcile hook decides", true
 		}
@@ -103,7 +124,7 @@ func text(plan formation.Plan, remark func(formation.PlannedStep) (text string, 
 		heading string
 	)
 	line := func(format string, args ...any) { b.WriteString(tree.Printable(fmt.Sprintf(format, args...)) + "\n") }
-	for _, step := range plan.Steps {
+	for _, step := range steps(plan) {
 		note, show := remark(step)
 		if !show {
 			continue
@@ -140,10 +161,14 @@ func verb(step formation.PlannedStep) string {
 		return "! blocked"
 	case step.Action == formation.ActionOpaque:
 		return "? opaque"
+	case step.Set != nil:
+		return "# members"
 	case !pending(step):
 		return "= keep"
 	case step.Action == formation.ActionCreate:
 		return "+ create"
+	case step.Action == formation.ActionDelete && step.Group != "":
+		return "- delete"
 	case step.Action == formation.ActionDelete:
 		return "- prune"
 	case step.Action == formation.ActionReplace:

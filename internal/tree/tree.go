@@ -146,6 +146,9 @@ func (t Tree) Text(now time.Time, color bool) string {
 			if why == "" && r.State != status.Ready {
 				why = r.Reason
 			}
+			if m := r.Members; m != nil {
+				name += fmt.Sprintf(" (%d/%d available, %d up to date)", m.Available, m.Wanted, m.UpToDate)
+			}
 			rows = append(rows, row{stem + twig + name, string(r.State), age(r.LastUpdate), why})
 		}
 	}

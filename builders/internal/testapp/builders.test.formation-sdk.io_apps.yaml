@@ -2043,6 +2043,26 @@ spec:
                     lastUpdate:
                       format: date-time
                       type: string
+                    members:
+                      properties:
+                        available:
+                          format: int32
+                          type: integer
+                        existing:
+                          format: int32
+                          type: integer
+                        upToDate:
+                          format: int32
+                          type: integer
+                        wanted:
+                          format: int32
+                          type: integer
+                      required:
+                      - available
+                      - existing
+                      - upToDate
+                      - wanted
+                      type: object
                     message:
                       type: string
                     name:

@@ -1,0 +1,260 @@
+package formation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// Edit returns a change to an object that is not a child: a stranger's, or a member of a
+// [Set]. Its kind is declared in [Definition.Edits]. Seen is the object as Build read it,
+// and change is given a copy.
+//
+// The write is locked to the version that was seen, or to the one that this pass's
+// earlier edits made of that. If the object has changed since, nothing is written, and
+// Build runs again. An edit is ready once it is made, or if it would change nothing.
+// It is never undone, and a closed gate holds it back.
+func Edit[T client.Object](seen T, change func(T)) Resource {
+	return newEdit(seen, change, useEdit)
+}
+
+// EditStatus is [Edit] for the status subresource.
+func EditStatus[T client.Object](seen T, change func(T)) Resource {
+	return newEdit(seen, change, useEditStatus)
+}
+
+// Discard is an [Edit] that deletes the object.
+func Discard(seen client.Object) Resource {
+	return newEdit(seen, func(client.Object) {}, useDiscard)
+}
+
+func newEdit[T client.Object](seen T, change func(T), does use) *edit {
+	e := &edit{does: does}
+	if !isNil(seen) && change != nil {
+		e.seen = seen
+		e.change = func(obj client.Object) {
+			copied, _ := obj.(T) // it is a copy of seen
+			change(copied)
+		}
+	}
+	return e
+}
+
+type edit struct {
+	ConvergedGroup
+	seen   client.Object
+	change func(client.Object)
+	does   use
+}
+
+var errEmptyEdit = errors.New("an edit needs an object and a change")
+
+func (e *edit) Type() string { return "edit" }
+
+func (e *edit) Name() string {
+	if e.seen == nil {
+		return ""
+	}
+	return e.seen.GetName()
+}
+
+func (e *edit) Runtime() client.Object { return e.seen }
+
+func (e *edit) Create() (client.Object, error) {
+	if e.seen == nil {
+		return nil, errEmptyEdit
+	}
+	next := cache.Copy(e.seen)
+	e.change(next)
+	return next, nil
+}
+
+// asEdit finds an edit inside its wrappers.
+func (e *edit) asEdit() *edit { return e }
+
+// editPass is one pass's work on one edit.
+type editPass struct {
+	*pass
+	*edit
+	id    identity
+	cache *cache.Kind
+	child *childMemory
+	chain *editChain
+}
+
+// editChain is the edits of one object in one pass. They are in different groups, so
+// they run one after another.
+type editChain struct {
+	order   int           // of the last that was compiled
+	from    string        // the version that Build saw
+	current client.Object // what the edits so far have made of it
+	once    sync.Once     // counts the chain as one write, for the brake on fights
+}
+
+func (p *pass) compileEdit(c *child, e *edit) error {
+	if e.seen == nil {
+		return errEmptyEdit
+	}
+	gvk, err := p.kindOf(e.seen)
+	if err != nil {
+		return err
+	}
+	c.id, c.displayType = identity{gvk.GroupKind(), client.ObjectKeyFromObject(e.seen)}, strings.ToLower(gvk.Kind)
+	k, err := p.cacheOf(gvk, e.does, map[use]string{useEdit: "Edits", useEditStatus: "Edits, with Status", useDiscard: "Edits, with Delete"}[e.does])
+	if err != nil {
+		return err
+	}
+	p.secrets.note(c.id.kind, e.seen)
+	chain := p.edits[c.id]
+	switch {
+	case p.rehearsal == nil && (e.seen.GetUID() == "" || version(e.seen) == ""):
+		return errors.New("an edit needs the object as it was read from the cluster")
+	case c.hooked():
+		return errors.New("an edit has no use for the hooks of the resource that wraps it")
+	case chain == nil:
+		chain = &editChain{from: version(e.seen), current: e.seen}
+	case chain.order == c.order:
+		return fmt.Errorf("it is edited twice in group %q: a group's members have no order, so use two groups", c.group)
+	case chain.from != version(e.seen):
+		return errors.New("its edits were made from different versions: read it once")
+	}
+	chain.order, p.edits[c.id] = c.order, chain
+	c.task = &editPass{pass: p, edit: e, id: c.id, cache: k, child: p.memory.child(c.id, p.number), chain: chain}
+	return nil
+}
+
+func (e *editPass) converge(ctx context.Context, gate string, step *Step) {
+	step.passing = true
+	base, next := e.chain.current, cache.Copy(e.seen)
+	var patch client.Patch
+	err := guard(func() (err error) {
+		if err = copyInto(next, base); err == nil && e.does != useDiscard {
+			base = cache.Copy(next)
+			e.change(next)
+			e.secrets.note(e.id.kind, next)
+			patch, err = e.patchFor(base, next)
+		}
+		return err
+	})
+	step.Action = ActionEdit
+	if e.does == useDiscard {
+		step.Action = ActionDelete
+	}
+	switch {
+	case err != nil:
+		step.Health = e.blame(reasonHookFailed, "its edit: ", err)
+		return
+	case e.does == useDiscard && base.GetDeletionTimestamp() != nil, e.does != useDiscard && patch == nil:
+		step.Action, step.Health = ActionNone, ready()
+		return
+	case gate != "":
+		step.Health = waiting(reasonGated, "waiting for %s", gate)
+	case e.readOnly:
+		step.Health = paused(step.Action)
+	case e.rehearsal != nil:
+		step.Health, step.Done = ready(), true
+	default:
+		step.Health = e.write(ctx, step, base, patch)
+	}
+	if e.rehearsal != nil {
+		e.pretendEdit(step, base, next)
+	}
+}
+
+// patchFor returns nil if there is no change.
+func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
+	data, err := client.MergeFrom(base).Data(next)
+	if err != nil {
+		return nil, err
+	}
+	var changed map[string]json.RawMessage
+	if err := json.Unmarshal(data, &changed); err != nil || len(changed) == 0 {
+		return nil, err
+	}
+	// The API server would drop the other part without a word.
+	switch _, status := changed["status"]; {
+	case status && e.does == useEdit:
+		return nil, errors.New("it changes status: use EditStatus for that")
+	case e.does == useEditStatus && (!status || len(changed) > 1):
+		return nil, errors.New("it changes more than status: use Edit for that")
+	case client.ObjectKeyFromObject(next) != e.id.key || version(next) != version(base) || next.GetUID() != base.GetUID():
+		return nil, errors.New("it changes the object's name, namespace, UID or version")
+	}
+	var tree manifest.Object
+	decoder := json.NewDecoder(strings.NewReader(string(data)))
+	decoder.UseNumber()
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, err
+	}
+	tree.Map("metadata")["resourceVersion"] = version(base)
+	data, err = json.Marshal(tree)
+	return client.RawPatch(types.MergePatchType, data), err
+}
+
+func (e *editPass) write(ctx context.Context, step *Step, base client.Object, patch client.Patch) Health {
+	if !e.mayRepair(e.child) {
+		return waiting(reasonContested, "it keeps needing this edit, so edits are being slowed")
+	}
+	// A write that is known to conflict is not sent.
+	again, problem := cache.Newer(version(e.cache.Peek(e.id.key)), version(base)), error(nil)
+	if !again {
+		hash := fmt.Sprint(e.owner.GetGeneration(), "/", e.chain.from)
+		again, problem = e.attempt(ctx, e.id, e.child, base, step.Action, hash, func() error {
+			if err := e.confirmOnce(); err != nil {
+				return err
+			}
+			return e.sendEdit(ctx, base, patch)
+		})
+	}
+	switch {
+	case again:
+		e.wakeIn(0)
+		return waiting(reasonProgressing, "it has changed since it was read")
+	case problem != nil:
+		return e.explain(problem)
+	}
+	step.Done = true
+	e.chain.once.Do(func() { e.child.repairs, e.child.lastRepair, e.child.edited = e.child.repairs+1, e.now, true })
+	e.logger.V(1).Info(step.Action.past() + " " + e.id.String())
+	e.metrics.countWrite(e.id.kind, step.Action)
+	return ready()
+}
+
+func (e *editPass) sendEdit(ctx context.Context, base client.Object, patch client.Patch) (err error) {
+	if e.does == useDiscard {
+		e.chain.current = cache.Doomed(base, e.now)
+		return e.doom(ctx, e.cache, base, client.Preconditions{UID: new(base.GetUID()), ResourceVersion: new(version(base))})
+	}
+	send := e.sendStatus
+	if e.does == useEdit {
+		send = func(ctx context.Context, k *cache.Kind, id identity, patch client.Patch) (client.Object, error) {
+			return e.send(ctx, k, id, patch)
+		}
+	}
+	edited, err := send(ctx, e.cache, e.id, patch)
+	if err == nil {
+		e.chain.current = edited
+	}
+	return err
+}
+
+func (e *editPass) pretendEdit(step *Step, base, next client.Object) {
+	if e.does == useDiscard {
+		next = cache.Doomed(base, e.now)
+	} else {
+		step.changes = changesBetween(e.cache, base, next)
+	}
+	e.chain.current = next
+	if pretended := e.cache.New(); step.Done && copyInto(pretended, next) == nil {
+		e.rehearsal.stills[e.id.kind].Pretend(e.id.key, pretended)
+	}
+}

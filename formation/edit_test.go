@@ -1,0 +1,157 @@
+package formation_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/status"
+)
+
+// newEditRig has a stranger's Service, which has a status to edit too.
+func newEditRig(t *testing.T, owns ...client.Object) *rig {
+	r := newRig(t, owns...)
+	r.definition.Edits = []formation.EditKind{{Kind: &corev1.Service{}, Status: true, Delete: true}}
+	r.create(theirs())
+	return r
+}
+
+func theirs() *corev1.Service { return service("theirs", corev1.ServicePort{Port: 80}) }
+
+// wantEdits wants the flat form of what edits makes of the Service, if there is one.
+func (r *rig) wantEdits(edits func(seen *corev1.Service) []formation.Resource) {
+	r.wantBuild(func(ctx context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
+		seen := here(r, theirs())
+		if err := view.Get(ctx, client.ObjectKeyFromObject(seen), seen); err != nil {
+			return formation.New(), client.IgnoreNotFound(err)
+		}
+		return formation.New(edits(seen)...), nil
+	})
+}
+
+func label(key, value string) func(*corev1.Service) {
+	return func(s *corev1.Service) { metav1.SetMetaDataLabel(&s.ObjectMeta, key, value) }
+}
+
+func announce(s *corev1.Service) {
+	s.Status.Conditions = []metav1.Condition{{Type: "Seen", Status: "True", Reason: "Edit", LastTransitionTime: metav1.Unix(1, 0)}}
+}
+
+func TestConsecutiveEditsCarryTheVersionForwardAndAreNeverUndone(t *testing.T) {
+	r := newEditRig(t)
+	r.wantEdits(func(seen *corev1.Service) []formation.Resource {
+		return []formation.Resource{formation.Edit(seen, label("a", "1")), formation.EditStatus(seen, announce), formation.Edit(seen, label("b", "2"))}
+	})
+	w := r.awaitReady()
+	equal(r, "writes", r.childWrites(), []string{"patch services theirs", "patch services/status theirs", "patch services theirs"})
+	equal(r, "entries in status", w.Status.Resources, nil)
+	r.assertQuiet()
+
+	r.want()
+	r.awaitReady()
+	r.delete(r.widget())
+	r.awaitGone(r.widget())
+	live := get(r, theirs())
+	equal(r, "labels", live.Labels, map[string]string{"a": "1", "b": "2"})
+	equal(r, "conditions, annotations, owners", []int{len(live.Status.Conditions), len(live.Annotations), len(live.OwnerReferences)}, []int{1, 0, 0})
+}
+
+func TestEditThatLosesARaceIsDecidedAgain(t *testing.T) {
+	for name, lose := range map[string]func(*corev1.Service) formation.Resource{
+		"edit":    func(seen *corev1.Service) formation.Resource { return formation.Edit(seen, label("taken", "us")) },
+		"discard": func(seen *corev1.Service) formation.Resource { return formation.Discard(seen) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newEditRig(t)
+			r.want()
+			r.awaitReady()
+			defer r.tap.HoldWatches("services")()
+			overtake := sync.OnceValue(func() error {
+				return r.Patch(r.Context(), here(r, theirs()), mergePatch(`{"metadata":{"labels":{"taken":"them"}}}`))
+			})
+			r.tap.Intercept(func(q formationtest.Request) error {
+				if q.IsWrite() && q.Resource == "services" {
+					return overtake()
+				}
+				return nil
+			})
+			r.wantEdits(func(seen *corev1.Service) []formation.Resource {
+				if seen.Labels["taken"] != "" {
+					return nil
+				}
+				return []formation.Resource{lose(seen)}
+			})
+			r.awaitReady()
+			equal(r, "who has it", get(r, theirs()).Labels["taken"], "them")
+			equal(r, "tries, and those accepted", []int{len(r.childWrites()), len(r.acceptedChildWrites())}, []int{1, 0})
+		})
+	}
+}
+
+func TestDiscardWaitsBehindAGate(t *testing.T) {
+	r := newEditRig(t, &corev1.ConfigMap{})
+	first := res(configMap("first")).WithHealth(func(c *corev1.ConfigMap) formation.Health {
+		return formation.Health{State: status.ResourceState(c.Data["state"])}
+	})
+	r.wantEdits(func(seen *corev1.Service) []formation.Resource {
+		return []formation.Resource{first, formation.Discard(seen)}
+	})
+	equal(r, "the edit's reason", r.awaitReconciling("Progressing").Status.Resources[1].Reason, "Gated")
+	equal(r, "deletes", r.deletes(), nil)
+	r.tamper(configMap("first"), `{"data":{"state":"Ready"}}`)
+	r.awaitGone(theirs())
+	r.awaitReady()
+	equal(r, "deletes", r.deletes(), []string{"delete services theirs"})
+}
+
+func TestEditThatIsNeverDoneIsSlowed(t *testing.T) {
+	r := newEditRig(t)
+	r.wantEdits(func(seen *corev1.Service) []formation.Resource {
+		n, _ := strconv.Atoi(seen.Labels["n"])
+		return []formation.Resource{formation.Edit(seen, label("n", fmt.Sprint(n+1)))}
+	})
+	r.awaitReconciling("Contested", "keeps needing this edit")
+	if writes := len(r.childWrites()); writes > 20 {
+		t.Errorf("got %d writes", writes)
+	}
+}
+
+func TestMistakeInAnEditIsNamedAndWritesNothing(t *testing.T) {
+	r := newEditRig(t, &corev1.Service{})
+	type list = []formation.Resource
+	for _, c := range []struct {
+		reason, message string
+		edits           func(*corev1.Service) list
+	}{
+		{"BuildFailed", "an edit needs an object and a change", func(s *corev1.Service) list { return list{formation.Edit(s, nil)} }},
+		{"BuildFailed", "an edit needs an object and a change", func(*corev1.Service) list { return list{formation.Discard(nil)} }},
+		{"BuildFailed", "as it was read from the cluster", func(*corev1.Service) list { return list{formation.Discard(here(r, theirs()))} }},
+		{"BuildFailed", "add it to the Definition's Edits, with Delete", func(*corev1.Service) list { return list{formation.Discard(configMap("c"))} }},
+		{"BuildFailed", "both a child and the target of an edit", func(s *corev1.Service) list { return list{formation.Discard(s), res(theirs())} }},
+		{"HookFailed", "use EditStatus for that", func(s *corev1.Service) list { return list{formation.Edit(s, announce)} }},
+		{"HookFailed", "use Edit for that", func(s *corev1.Service) list { return list{formation.EditStatus(s, label("a", "1"))} }},
+		{"HookFailed", "changes the object's name", func(s *corev1.Service) list {
+			return list{formation.Edit(s, func(s *corev1.Service) { s.Name = "other" })}
+		}},
+		{"HookFailed", "its edit: panic: oops", func(s *corev1.Service) list {
+			return list{formation.Edit(s, func(*corev1.Service) { panic(errors.New("oops")) })}
+		}},
+	} {
+		r.wantEdits(c.edits)
+		r.awaitStalled(c.reason, c.message)
+	}
+	seen := get(r, theirs())
+	r.wantFormation(formation.New().Group("one", formation.Edit(seen, label("a", "1")), formation.Discard(seen)))
+	r.awaitStalled("BuildFailed", `it is edited twice in group "one"`)
+	r.assertChildWrites()
+}

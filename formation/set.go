@@ -1,0 +1,184 @@
+package formation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/internal/cache"
+)
+
+// A Set is many children of one kind, each in a keyed [Slot], that come and go as a
+// [Strategy] decides. It is ready when each wanted slot has one member, which is
+// healthy and up to date, and there is no other.
+//
+// Its members are found by their controller reference, and built only when they are
+// written. They follow their revision: they carry no hash, and drift is not repaired.
+// Their kind is declared in [Definition.Sets], and they live in the owner's namespace.
+//
+// Its functions are pure, and may be called in parallel until the pass ends.
+type Set[T client.Object] struct {
+	// Name stands for the Set in status and plans. It is a DNS label.
+	Name string
+	// For is the members' kind. It is needed only if T is *unstructured.Unstructured.
+	For T
+
+	// Slots are the wanted ones, in the order that strategies take as ascending.
+	Slots []Slot
+	// Strategy decides what each pass does.
+	Strategy Strategy
+	// MinReady is for how long a member must be ready before it is available.
+	MinReady time.Duration
+
+	// Identify says which slot an object fills and how it is doing, or that it is no member.
+	// It is asked about every object of the kind that the owner controls, and must not
+	// change it. An object that no Set identifies is pruned.
+	Identify func(live T) (instance Instance, member bool)
+	// Build returns a new member for a slot, with a name or a generateName. The engine
+	// adds the controller reference. Identify must find it in that slot, at its revision.
+	Build func(slot Slot) (T, error)
+	// Needs, if set, returns the objects that a slot's member cannot do without, such as
+	// its claims. Those that are missing are created, exactly as given, before the member
+	// is created or updated. The Set never changes or deletes one.
+	Needs func(slot Slot) ([]client.Object, error)
+	// Update, if set, changes a copy of a member in place: it mends one that is stale,
+	// and brings one that can be updated in place to its slot's revision.
+	Update func(slot Slot, live T) error
+
+	// Adopt, if set, takes over the objects with these labels that have no controller, if
+	// Identify accepts them.
+	Adopt labels.Selector
+	// Release lets go of the objects that no Set identifies, instead of pruning them.
+	Release bool
+	// Silent emits no event for a write that succeeds.
+	Silent bool
+}
+
+// ToResource returns the Set as a member of a group.
+func (s Set[T]) ToResource() Resource {
+	erased := &set{
+		name: s.Name, empty: emptyOf(s.For), slots: s.Slots, strategy: s.Strategy, minReady: s.MinReady,
+		needs: s.Needs, adopt: s.Adopt, release: s.Release, silent: s.Silent,
+	}
+	// The engine checks that the kind is cached as a T.
+	if s.Identify != nil {
+		erased.identify = func(obj client.Object) (Instance, bool) {
+			live, _ := obj.(T)
+			return s.Identify(live)
+		}
+	}
+	if s.Build != nil {
+		erased.build = func(slot Slot) (client.Object, error) { return s.Build(slot) }
+	}
+	if s.Update != nil {
+		erased.update = func(slot Slot, obj client.Object) error {
+			live, _ := obj.(T)
+			return s.Update(slot, live)
+		}
+	}
+	return erased
+}
+
+// set is a Set with its member type erased.
+type set struct {
+	ConvergedGroup
+	name     string
+	empty    client.Object
+	slots    []Slot
+	strategy Strategy
+	minReady time.Duration
+
+	identify func(client.Object) (Instance, bool)
+	build    func(Slot) (client.Object, error)
+	needs    func(Slot) ([]client.Object, error)
+	update   func(Slot, client.Object) error
+
+	adopt           labels.Selector
+	release, silent bool
+}
+
+func (s *set) Type() string           { return "set" }
+func (s *set) Name() string           { return s.name }
+func (s *set) Runtime() client.Object { return s.empty }
+
+func (s *set) Create() (client.Object, error) {
+	return nil, fmt.Errorf("the Set %q is not one object", s.name)
+}
+
+// asSet finds a Set inside its wrappers.
+func (s *set) asSet() *set { return s }
+
+// compileSet makes c stand for a Set. Its members are found once all the Sets are known.
+func (p *pass) compileSet(c *child, s *set) error {
+	k, err := p.memberCache(s.empty)
+	if err != nil {
+		return err
+	}
+	c.id = identity{k.GVK.GroupKind(), client.ObjectKey{Namespace: p.owner.GetNamespace(), Name: s.name}}
+	c.displayType = strings.ToLower(k.GVK.Kind)
+
+	var errs []error
+	if len(validation.IsDNS1123Label(s.name)) > 0 {
+		errs = append(errs, errors.New("the Set's Name is not a DNS label"))
+	}
+	if isNil(s.strategy) || s.identify == nil || s.build == nil {
+		errs = append(errs, errors.New("a Set needs a Strategy, Identify and Build"))
+	}
+	if s.minReady < 0 {
+		errs = append(errs, fmt.Errorf("MinReady: %s is negative", s.minReady))
+	}
+	if s.adopt != nil && s.adopt.Empty() {
+		errs = append(errs, errors.New("Adopt: an empty selector would take every object"))
+	}
+	if c.hooked() {
+		errs = append(errs, errors.New("a Set has no use for the hooks of the resource that wraps it"))
+	}
+	if p.owner.GetNamespace() != "" && !k.Namespaced() {
+		errs = append(errs, errors.New("a namespaced owner cannot control cluster-scoped members"))
+	}
+	run := &setPass{
+		pass: p, spec: s, id: c.id, cache: k,
+		slots: make([]Slot, len(s.slots)), position: make(map[string]int, len(s.slots)),
+	}
+	for i, slot := range s.slots {
+		if _, taken := run.position[slot.Key]; taken || slot.Key == "" {
+			errs = append(errs, fmt.Errorf("Slots[%d]: the key %q is empty, or not the only one", i, slot.Key))
+			break
+		}
+		slot.Surplus, slot.Instances = false, nil
+		run.slots[i], run.position[slot.Key] = slot, i
+	}
+	if p.sets[c.id] != nil {
+		errs = append(errs, errors.New("another Set of its kind has that name"))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	run.child = p.memory.child(c.id, p.number)
+	c.task, p.sets[c.id] = run, run
+	return nil
+}
+
+// memberCache returns the cache of a Set's kind, if it holds objects of empty's Go type.
+func (p *pass) memberCache(empty client.Object) (*cache.Kind, error) {
+	given, err := p.describe(empty)
+	if err != nil {
+		return nil, err
+	}
+	k, err := p.cacheOf(given.gvk, useMember, "Sets")
+	return k, cmp.Or(err, checkGoType(k, empty))
+}
+
+func checkGoType(k *cache.Kind, obj client.Object) error {
+	if k != nil && reflect.TypeOf(k.Empty) != reflect.TypeOf(obj) {
+		return fmt.Errorf("%w: the kind is declared as %T, not %T", ErrWrongResourceType, k.Empty, obj)
+	}
+	return nil
+}

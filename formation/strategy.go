@@ -1,0 +1,98 @@
+package formation
+
+import (
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// A Slot is a place for one member of a [Set]: an ordinal, a node, an instance ID.
+type Slot struct {
+	// Key tells the slot from the Set's others.
+	Key string
+	// Revision is what a new member is made at, and what an existing one should reach.
+	Revision string
+	// Pinned lets an existing member stay at another revision, as below a partition.
+	Pinned bool
+	// Hold, if set, is why no member may be created in the slot yet.
+	Hold Health
+
+	// Surplus is set by the engine on a slot that is not wanted, but has members.
+	Surplus bool
+	// Instances is filled in by the engine, oldest first. There are several during a
+	// surge, or while a successor overlaps a member that is terminating.
+	Instances []Instance
+}
+
+// Outdated reports whether an instance has yet to reach the slot's revision.
+func (s Slot) Outdated(instance Instance) bool {
+	return !s.Pinned && !s.Surplus && instance.Revision != s.Revision
+}
+
+// An Instance is a member of a [Set] as a [Strategy] sees it.
+type Instance struct {
+	// Key names its slot.
+	Key string
+	// Revision is what it was made at, or updated to.
+	Revision string
+	// Health is ready while it serves, and failed once it has ended for good.
+	Health
+	// Since is when it became ready, or unready. The engine makes it the end of a
+	// terminating member's grace period.
+	Since time.Time
+	// Stale asks for an update in place that disturbs nothing, such as a mended label.
+	Stale bool
+	// InPlace says that an update in place can bring it to its slot's revision.
+	InPlace bool
+	// Hold, if set, is why it may not be deleted yet.
+	Hold Health
+
+	// The engine fills in the rest.
+
+	Name string
+	// Object is the cache's own, and must not be changed.
+	Object client.Object
+	// Available is true once it has been ready for [Set.MinReady].
+	Available bool
+	// Terminating is true from the moment that its delete is sent, whatever a watch has shown.
+	Terminating bool
+}
+
+// Healthy reports whether the instance is available, and is staying.
+func (i Instance) Healthy() bool { return i.Available && !i.Terminating }
+
+// A Strategy decides what happens to the members of a [Set]. Package rollout has the usual ones.
+type Strategy interface {
+	// Decide is pure, and must not change the slots. They are the wanted ones in the
+	// Set's order, and then the surplus ones by key, with numbers in numeric order.
+	// They show every write that the engine has made, so a strategy needs no memory.
+	Decide(slots []Slot) Decision
+}
+
+// StrategyFunc is a function as a [Strategy].
+type StrategyFunc func(slots []Slot) Decision
+
+// Decide calls f.
+func (f StrategyFunc) Decide(slots []Slot) Decision { return f(slots) }
+
+// A Decision is what one pass does. Any of its writes may be refused or put off, so none
+// may rely on another. Each list is sent in its order, in batches that grow from one.
+type Decision struct {
+	// Update lists the instances to change in place, with [Set.Update].
+	Update []Instance
+	// Create lists the keys of the slots that get a new member.
+	Create []string
+	// Delete lists the instances to delete.
+	Delete []Instance
+	// Awaits, if set, is the key of the slot that status names as holding up the rest.
+	// The default is the slot of the member that has been unhealthy for longest.
+	Awaits string
+}
+
+// SetReport is where a pass has left a [Set].
+type SetReport struct {
+	// Slots are as a [Strategy] would see them now.
+	Slots []Slot
+	// Awaited is the member that the step's Health is about, if it is about one.
+	Awaited *Instance
+}
