@@ -1,0 +1,52 @@
+package history
+
+import (
+	"encoding/json"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+)
+
+// TemplateData returns the data of a revision that holds a pod template: the patch that
+// kubectl rollout undo sends. The built-in controllers compare it byte for byte, so it is
+// encoded as they do, by way of a generic map.
+func TemplateData(template *corev1.PodTemplateSpec) ([]byte, error) {
+	typed, err := json.Marshal(template)
+	if err != nil {
+		return nil, err
+	}
+	var generic map[string]any
+	if err := json.Unmarshal(typed, &generic); err != nil {
+		return nil, err
+	}
+	generic["$patch"] = "replace"
+	return json.Marshal(map[string]any{"spec": map[string]any{"template": generic}})
+}
+
+// Template returns the pod template in a revision.
+func Template(revision *appsv1.ControllerRevision) (*corev1.PodTemplateSpec, error) {
+	template, err := decodeTemplate(revision.Data.Raw)
+	if err != nil {
+		return nil, fmt.Errorf("ControllerRevision %s/%s: data: %w", revision.Namespace, revision.Name, err)
+	}
+	return template, nil
+}
+
+func decodeTemplate(data []byte) (*corev1.PodTemplateSpec, error) {
+	var patch struct {
+		Spec struct {
+			Template corev1.PodTemplateSpec `json:"template"`
+		} `json:"spec"`
+	}
+	return &patch.Spec.Template, json.Unmarshal(data, &patch)
+}
+
+// HoldsTemplate returns a [Wanted.Equivalent] for data that holds a pod template.
+func HoldsTemplate(template *corev1.PodTemplateSpec) func(data []byte) bool {
+	return func(data []byte) bool {
+		stored, err := decodeTemplate(data)
+		return err == nil && equality.Semantic.DeepEqual(stored, template)
+	}
+}

@@ -1,0 +1,424 @@
+package statefulset_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/fields"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/controllers/statefulset"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/formationtest"
+)
+
+// These tests are of what our controller does and the built-in one does not.
+
+func (s *site) awaitEvent(eventType, reason string, parts ...string) {
+	s.Helper()
+	formationtest.Eventually(s.T, func() error {
+		var events corev1.EventList
+		err := s.List(s.Context(), &events, client.InNamespace(s.ns), client.MatchingFieldsSelector{Selector: fields.SelectorFromSet(fields.Set{
+			"source": builtIn, "involvedObject.kind": "StatefulSet", "type": eventType, "reason": reason,
+		})})
+		var messages []string
+		for _, e := range events.Items {
+			if messages = append(messages, e.Message); !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(e.Message, part) }) {
+				return nil
+			}
+		}
+		return errors.Join(err, fmt.Errorf("no %s event has %q: %q", reason, parts, messages))
+	})
+}
+
+func TestEventsNameTheClaimThePodAndTheSet(t *testing.T) {
+	w := alone(t)
+	w.create(web(1, withClaim))
+	w.pods("0:v1")
+	w.patch(pod("web-0"), `{"metadata":{"labels":{%q:null}}}`, appsv1.StatefulSetPodNameLabel)
+	in := w.ours.ns + "/"
+	w.ours.awaitEvent("Normal", "SuccessfulCreate", "Created PersistentVolumeClaim "+in+"data-web-0", "Pod "+in+"web-0", "StatefulSet "+in+"web")
+	w.ours.awaitEvent("Normal", "SuccessfulCreate", "Created Pod "+in+"web-0")
+	w.ours.awaitEvent("Normal", "SuccessfulUpdate", "Updated Pod "+in+"web-0")
+
+	allow := w.ours.refuse("delete", "web-0")
+	w.spec(`"replicas":0`)
+	w.ours.awaitEvent("Warning", "FailedDelete", "Pod "+in+"web-0", "not today")
+	allow()
+	w.ours.awaitEvent("Normal", "SuccessfulDelete", "Deleted Pod "+in+"web-0")
+}
+
+// refuse has our controller's requests for the named objects refused, as admission would.
+func (s *site) refuse(verb string, names ...string) (allow func()) {
+	return s.tap.Intercept(func(r formationtest.Request) error {
+		if r.Verb == verb && slices.Contains(names, r.Name) {
+			return apierrors.NewForbidden(corev1.Resource(r.Resource), r.Name, errors.New("not today"))
+		}
+		return nil
+	})
+}
+
+func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
+	w := alone(t)
+	w.script(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad")
+	w.create(web(3))
+	w.pods("0:v1 1:v1 2:v1")
+	w.image("bad")
+	w.stuck("ImagePullBackOff", "Pod "+w.ours.ns+"/web-2", "cannot pull bad")
+	w.forget()
+
+	w.image("v2")
+	w.stuck("ImagePullBackOff", "web-2", "delete it, or annotate the set with formation/recover-rollout=true")
+	w.did("")
+	release := w.unready("v2")
+	w.patch(web(0), `{"metadata":{"annotations":{%q:"true"}}}`, statefulset.RecoverKey)
+	w.pods("0:v1 1:v1 2:v2?")
+	// An old pod that is down for a moment is not traded for one that may never start.
+	recovers := w.unready("web-0")
+	w.pods("0:v1? 1:v1 2:v2?")
+	w.did("-2 +2")
+	recovers()
+	w.pods("0:v1 1:v1 2:v2?")
+	release()
+	w.pods("0:v2 1:v2 2:v2")
+	w.did("=2 -1 +1 =1 -0 +0 =0")
+	if conditions := w.ours.set().Status.Conditions; len(conditions) > 0 {
+		t.Errorf("a set that is not stuck has conditions: %v", conditions)
+	}
+}
+
+func TestFirstRevisionThatNeverStartedIsRecovered(t *testing.T) {
+	w := alone(t)
+	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop}, "v1")
+	w.create(web(2, func(set *appsv1.StatefulSet) { set.Annotations = map[string]string{statefulset.RecoverKey: "true"} }))
+	w.stuck("CrashLoopBackOff", "web-0")
+	w.image("v2")
+	w.pods("0:v2 1:v2")
+	w.did("+0 -0 +0 =0 +1 =1")
+}
+
+// withClock restarts our controller on a clock that runs by itself, and that advance puts forward.
+func (w *world) withClock() (advance func(time.Duration)) {
+	clock := clocktesting.NewFakeClock(time.Now())
+	ticker := time.NewTicker(10 * time.Millisecond)
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				clock.Step(10 * time.Millisecond)
+			case <-w.Context().Done():
+				return
+			}
+		}
+	}()
+	s := w.ours
+	s.stop()
+	s.stop = s.cluster.Run(w.T, s.tap.Config(), statefulset.Definition(), formation.Options{Namespace: s.ns, Clock: clock})
+	return clock.Step
+}
+
+func TestPodThatIsSlowToBeReadyIsNamedAfterAWhile(t *testing.T) {
+	w := alone(t)
+	advance := w.withClock()
+	w.unready("web-1")
+	w.create(web(3))
+	w.pods("0:v1 1:v1?")
+	if conditions := w.ours.set().Status.Conditions; len(conditions) > 0 {
+		t.Errorf("a pod that has only just been made is not stuck: %v", conditions)
+	}
+	advance(time.Minute)
+	w.stuck("PodNotReady", "web-1", "waiting for it to be ready")
+}
+
+func TestParallelUpdateWaitsOutMinReadySecondsOnATimer(t *testing.T) {
+	w := alone(t)
+	w.create(web(5, parallel))
+	w.pods("0:v1 1:v1 2:v1 3:v1 4:v1")
+	w.forget()
+	// A new pod is made to have been ready for almost long enough, as the kubelet knows no other clock.
+	readyFor := func(ordinal int, d time.Duration) {
+		w.patchStatus(pod(fmt.Sprint("web-", ordinal)), fmt.Sprintf(`{"conditions":[{"type":"Ready","lastTransitionTime":%q}]}`, time.Now().Add(-d).Format(time.RFC3339)))
+	}
+	for ordinal := range 5 {
+		readyFor(ordinal, time.Hour)
+	}
+	w.spec(`"minReadySeconds":300`)
+	w.image("v2")
+	images := slices.Repeat([]string{"v1"}, 5)
+	for ordinal := 4; ordinal >= 0; ordinal-- {
+		images[ordinal] = "v2"
+		w.pods(fmt.Sprintf("0:%s 1:%s 2:%s 3:%s 4:%s", images[0], images[1], images[2], images[3], images[4]))
+		w.pass()
+		w.did(fmt.Sprintf("-%d +%[1]d =%[1]d", ordinal))
+		if s := w.ours.set().Status; s.AvailableReplicas != 4 || s.CurrentRevision == s.UpdateRevision {
+			t.Fatalf("while web-%d is not yet available: %+v", ordinal, s)
+		}
+		readyFor(ordinal, 298*time.Second)
+	}
+	w.history("1:v1", "2:v2*")
+}
+
+func TestLaggingCacheMakesNoDuplicateAndSpendsNoBudgetTwice(t *testing.T) {
+	w := alone(t)
+	w.create(web(0, parallel, withClaim))
+	w.pods("")
+	release := w.ours.tap.HoldWatches("pods", "persistentvolumeclaims", "controllerrevisions")
+	w.spec(`"replicas":3`)
+	w.pass()
+	w.pass()
+	release()
+	w.pods("0:v1 1:v1 2:v1")
+
+	release = w.ours.tap.HoldWatches("pods", "controllerrevisions")
+	w.image("v2")
+	w.pass()
+	w.pass()
+	writes := w.ours.requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == "pods" })
+	slices.Sort(writes)
+	if want := []string{"create pods web-0", "create pods web-1", "create pods web-2", "delete pods web-2"}; !slices.Equal(writes, want) {
+		t.Errorf("got %q, want %q", writes, want)
+	}
+	release()
+	w.pods("0:v2 1:v2 2:v2")
+}
+
+func TestStaleCacheDoesNotDeleteAPodsSuccessor(t *testing.T) {
+	w := alone(t)
+	w.create(web(1))
+	w.pods("0:v1")
+	release := w.ours.tap.HoldWatches("pods")
+	defer release()
+	w.delete(pod("web-0"), client.GracePeriodSeconds(0))
+	stranger := pod("web-0")
+	stranger.Spec = web(0).Spec.Template.Spec
+	w.create(stranger)
+	w.spec(`"replicas":0`)
+	w.pass()
+	if deletes := w.ours.requests(func(r formationtest.Request) bool { return r.Verb == "delete" && r.Code == 409 }); len(deletes) != 1 {
+		t.Errorf("want one delete that its precondition stopped, got %q", deletes)
+	}
+	w.pods("0:v1")
+}
+
+func TestRefusedPodsStopNoOtherAndBackOff(t *testing.T) {
+	w := alone(t)
+	w.create(web(2, parallel))
+	w.pods("0:v1 1:v1")
+	allow := w.ours.refuse("create", "web-2", "web-4")
+	began := time.Now()
+	w.spec(`"replicas":7`)
+	w.pods("0:v1 1:v1 3:v1 5:v1 6:v1")
+	w.stuck("FailedCreate", "web-2", "not today")
+	w.ours.awaitEvent("Warning", "FailedCreate", "web-4", "not today")
+
+	// The missing pods have spent the budget, so no pod is given up for one that may be refused too.
+	w.forget()
+	w.image("v2")
+	w.pods("0:v1 1:v1 3:v1 5:v1 6:v1")
+	tries := w.ours.requests(func(r formationtest.Request) bool { return r.Name == "web-2" })
+	if limit := 4 + int(4*time.Since(began).Seconds()); len(tries) > limit {
+		t.Errorf("web-2 was tried %d times in %s", len(tries), time.Since(began))
+	}
+	w.spec(`"replicas":6`)
+	w.pods("0:v1 1:v1 3:v1 5:v1")
+	w.did("-6")
+	allow()
+	w.pods("0:v2 1:v2 2:v2 3:v2 4:v2 5:v2")
+}
+
+func TestRefusedClaimHoldsItsPodBack(t *testing.T) {
+	w := alone(t)
+	allow := w.ours.refuse("create", "data-web-0")
+	w.create(web(2, parallel, withClaim))
+	w.pods("1:v1")
+	w.stuck("FailedCreate", "web-0: it needs PersistentVolumeClaim", "data-web-0", "not today")
+	allow()
+	w.pods("0:v1 1:v1")
+}
+
+func TestRefusedRevisionTakesNoPodDown(t *testing.T) {
+	w := alone(t)
+	w.create(web(2, parallel))
+	w.pods("0:v1 1:v1")
+	w.forget()
+	allow := w.ours.tap.Intercept(func(r formationtest.Request) error {
+		if r.Verb == "create" && r.Resource == "controllerrevisions" {
+			return apierrors.NewForbidden(appsv1.Resource(r.Resource), r.Name, errors.New("not today"))
+		}
+		return nil
+	})
+	w.image("v2")
+	w.stuck("FailedCreate", "ControllerRevision", "not today")
+	w.pass()
+	w.did("")
+	allow()
+	w.pods("0:v2 1:v2")
+}
+
+func TestPodThatKeepsFailingIsReplacedEverMoreSlowly(t *testing.T) {
+	w := alone(t)
+	clock := clocktesting.NewFakeClock(time.Now())
+	w.ours.stop()
+	w.ours.stop = w.ours.cluster.Run(t, w.ours.tap.Config(), statefulset.Definition(), formation.Options{Namespace: w.ours.ns, Clock: clock})
+	w.create(web(1))
+	evict := func() {
+		w.await(func(s state) error { return differ("pods", s.describePods(), "0:v1") })
+		w.forget()
+		w.patchStatus(pod("web-0"), `{"phase":"Failed","reason":"NodePorts"}`)
+	}
+	evict() // the first is replaced at once
+	for _, pause := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second} {
+		evict()
+		clock.Step(pause - time.Millisecond)
+		w.stuck("PodFailed", "web-0", "NodePorts", "after a pause")
+		w.pass()
+		w.did("")
+		clock.Step(time.Millisecond)
+	}
+	w.await(func(s state) error { return differ("pods", s.describePods(), "0:v1") })
+}
+
+func TestEndedPodDoesNotWaitBehindAnUnreadyOneToBeCleared(t *testing.T) {
+	w := alone(t)
+	w.create(web(3))
+	w.pods("0:v1 1:v1 2:v1")
+	release := w.unready("web-0")
+	w.pods("0:v1? 1:v1 2:v1")
+	w.patchStatus(pod("web-2"), `{"phase":"Failed"}`)
+	w.pods("0:v1? 1:v1")
+	release()
+	w.pods("0:v1 1:v1 2:v1")
+}
+
+func TestClaimsWakeTheSet(t *testing.T) {
+	w := alone(t)
+	w.create(web(1, retention("Retain", "Delete"), func(set *appsv1.StatefulSet) {
+		set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "node"}
+	}))
+	w.pods("0:v1?")
+	w.did("+data-web-0 +0")
+	w.delete(claim("data-web-0"))
+	w.await(func(s state) error {
+		if len(s.Claims) != 1 || s.Claims[0].DeletionTimestamp != nil {
+			return errors.New("the pending pod's claim has not been made again")
+		}
+		return nil
+	})
+	w.did("+data-web-0")
+
+	// The claim goes with its pod, but slowly. The next pod waits for that, and no longer.
+	w.patch(claim("data-web-0"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	w.spec(`"replicas":0`)
+	w.pods("")
+	w.spec(`"replicas":1`)
+	w.stuck("ClaimStale", "web-0", "data-web-0")
+	w.did("-0")
+	w.patch(claim("data-web-0"), `{"metadata":{"finalizers":null}}`)
+	w.pods("0:v1?")
+	w.did("+data-web-0 +0")
+}
+
+func TestTerminatingClaimHoldsItsPodBack(t *testing.T) {
+	w := alone(t)
+	going := claim("data-web-0")
+	going.Finalizers = []string{"example.com/hold"}
+	w.create(going)
+	w.delete(going)
+	w.create(web(1, withClaim))
+	w.stuck("NeedTerminating", "data-web-0", "example.com/hold")
+	w.patch(going, `{"metadata":{"finalizers":null}}`)
+	w.pods("0:v1")
+	w.did("+data-web-0 +data-web-0 +0 =0")
+}
+
+func TestSurplusPodStaysUntilItsClaimHasItsOwner(t *testing.T) {
+	w := alone(t)
+	w.create(web(2, retention("Retain", "Delete")))
+	w.pods("0:v1 1:v1")
+	allow := w.ours.refuse("patch", "data-web-1")
+	w.spec(`"replicas":1`)
+	w.stuck("Forbidden", "data-web-1")
+	w.pass()
+	w.pods("0:v1 1:v1")
+	allow()
+	w.pods("0:v1")
+	w.claims("data-web-0:")
+}
+
+func TestScalingBackUpSavesTheClaimOfAPodThatIsStillThere(t *testing.T) {
+	w := alone(t)
+	w.create(web(2, retention("Retain", "Delete")))
+	w.pods("0:v1 1:v1")
+	w.forget()
+	release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
+	w.spec(`"replicas":1`)
+	w.pods("0:v1 1:v1!")
+	w.spec(`"replicas":2`)
+	w.claims("data-web-0: data-web-1:")
+	release()
+	w.pods("0:v1 1:v1")
+	w.did("-1 +1 =1")
+}
+
+func TestClaimsOfEarlierOrdinalsGetALaterPolicy(t *testing.T) {
+	w := alone(t)
+	w.create(claim("data-web-7")) // only named like one of the set's
+	w.create(web(2, retention("Delete", "Retain")))
+	w.pods("0:v1 1:v1")
+	w.spec(`"replicas":1`)
+	w.pods("0:v1")
+	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain"}`)
+	w.claims("data-web-0: data-web-1: data-web-7:")
+	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Delete","whenScaled":"Delete"}`)
+	w.claims("data-web-0:web data-web-1:web data-web-7:")
+}
+
+func TestLongNameStillGetsItsPods(t *testing.T) {
+	w := alone(t)
+	w.create(web(1, func(set *appsv1.StatefulSet) { set.Name = strings.Repeat("w", 60) }))
+	w.pods("0:v1")
+}
+
+func TestAbsurdReplicasAreRefusedAndDeleteNothing(t *testing.T) {
+	w := alone(t)
+	w.create(web(1))
+	w.pods("0:v1")
+	w.spec(`"replicas":2000000000`)
+	w.stuck("BuildFailed", "spec.replicas: 2000000000 is not between 0 and 150000")
+	w.did("+0 =0")
+}
+
+func TestPodCostsOneWriteAndOneForEachClaimAndThenNothing(t *testing.T) {
+	w := alone(t)
+	began := time.Now()
+	w.create(web(8, retention("Delete", "Retain")))
+	w.pods("0:v1 1:v1 2:v1 3:v1 4:v1 5:v1 6:v1 7:v1")
+	count := func(resource string) int {
+		return len(w.ours.requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == resource }))
+	}
+	if pods, claims, revisions := count("pods"), count("persistentvolumeclaims"), count("controllerrevisions"); pods != 8 || claims != 8 || revisions != 1 {
+		t.Errorf("got %d writes of pods, %d of claims and %d of revisions", pods, claims, revisions)
+	}
+	if writes, limit := count("statefulsets"), 2+int(time.Since(began)/(300*time.Millisecond)); writes > limit {
+		t.Errorf("got %d status writes, want at most %d", writes, limit)
+	}
+
+	for _, restart := range []bool{false, true} {
+		if w.ours.tap.Reset(); restart {
+			w.ours.start()
+		}
+		w.pass()
+		requests := w.ours.requests(func(r formationtest.Request) bool { return r.Verb != "list" || !restart })
+		if want := []string{"patch statefulsets/status web", "patch statefulsets/status web"}; !slices.Equal(requests, want) {
+			t.Errorf("two new generations that change nothing cost %q", requests)
+		}
+	}
+}

@@ -1,0 +1,447 @@
+package statefulset_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/formationtest"
+)
+
+// Each test here runs against the built-in controller and ours. At every wait the two
+// must have the same pods, claims, revisions and status.
+
+// history waits for the revisions' images by number, such as "2:v2 3:v1", with the current one starred.
+func (w *world) history(want ...string) {
+	w.Helper()
+	w.await(func(s state) error {
+		found := map[string]bool{}
+		for _, r := range s.Revisions {
+			_, image, _ := strings.Cut(string(r.Data.Raw), `"image":"`)
+			image, _, _ = strings.Cut(image, `"`)
+			if r.Name == s.Sets[0].Status.CurrentRevision {
+				image += "*"
+			}
+			found[fmt.Sprint(r.Revision, ":", image)] = true
+		}
+		wanted := map[string]bool{}
+		for _, revision := range want {
+			wanted[revision] = true
+		}
+		return differ("revisions", fmt.Sprint(found), fmt.Sprint(wanted))
+	})
+}
+
+func TestOrderedScalingIsHaltedByAnUnreadyPod(t *testing.T) {
+	w := beside(t)
+	release := w.unready("web-1")
+	w.create(web(3, withClaim, func(set *appsv1.StatefulSet) {
+		set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "scratch"}, {Name: "data"}}
+		set.Spec.VolumeClaimTemplates[0].Labels = map[string]string{"app": "overridden", "tier": "disk"}
+	}))
+	w.pods("0:v1 1:v1?")
+	w.did("+data-web-0 +0 =0 +data-web-1 +1")
+	release()
+	w.pods("0:v1 1:v1 2:v1")
+	w.did("=1 +data-web-2 +2 =2")
+
+	release = w.unready("web-0")
+	w.pods("0:v1? 1:v1 2:v1")
+	w.spec(`"replicas":1`)
+	w.pods("0:v1? 1:v1 2:v1")
+	release()
+	w.pods("0:v1")
+	w.did("-2 -1")
+	w.claims("data-web-0: data-web-1: data-web-2:")
+
+	w.spec(`"replicas":0`)
+	w.pods("")
+	w.spec(`"replicas":2`)
+	w.pods("0:v1 1:v1")
+	w.did("-0 +0 =0 +1 =1")
+}
+
+func TestUnhealthySurplusPodWaitsForTheUnhealthyOnesBelowIt(t *testing.T) {
+	w := beside(t)
+	w.create(web(3))
+	w.pods("0:v1 1:v1 2:v1")
+	w.forget()
+	release := w.unready("web-1")
+	w.unready("web-2")
+	w.pods("0:v1 1:v1? 2:v1?")
+	w.spec(`"replicas":1`)
+	w.pods("0:v1 1:v1? 2:v1?")
+	release()
+	w.pods("0:v1")
+	w.did("-2 -1")
+}
+
+func TestParallelScalingIgnoresUnreadyPods(t *testing.T) {
+	w := beside(t)
+	w.unready("web-0")
+	w.create(web(4, parallel, withClaim))
+	w.pods("0:v1? 1:v1 2:v1 3:v1")
+	w.spec(`"replicas":1`)
+	w.pods("0:v1?")
+	w.didInAnyOrder("+data-web-0 +data-web-1 +data-web-2 +data-web-3 +0 +1 +2 +3 =1 =2 =3 -1 -2 -3")
+}
+
+func TestRollingUpdateGoesDownAndRollsBack(t *testing.T) {
+	for name, policy := range map[string]func(*appsv1.StatefulSet){"ordered": withClaim, "parallel": parallel} {
+		t.Run(name, func(t *testing.T) {
+			w := beside(t)
+			w.create(web(3, policy))
+			w.pods("0:v1 1:v1 2:v1")
+			w.forget()
+
+			release := w.unready("v2")
+			w.image("v2")
+			w.pods("0:v1 1:v1 2:v2?")
+			w.history("1:v1*", "2:v2")
+			release()
+			w.pods("0:v2 1:v2 2:v2")
+			w.history("1:v1", "2:v2*")
+			w.did("-2 +2 =2 -1 +1 =1 -0 +0 =0")
+
+			w.image("v1")
+			w.pods("0:v1 1:v1 2:v1")
+			w.history("2:v2", "3:v1*")
+			w.did("-2 +2 =2 -1 +1 =1 -0 +0 =0")
+		})
+	}
+}
+
+func TestPartitionKeepsEachSideAtItsRevision(t *testing.T) {
+	w := beside(t)
+	partition := func(n int) { w.spec(`"updateStrategy":{"rollingUpdate":{"partition":%d}}`, n) }
+	w.create(web(3))
+	w.pods("0:v1 1:v1 2:v1")
+	partition(5)
+	w.image("v2")
+	w.pods("0:v1 1:v1 2:v1")
+	w.forget()
+
+	partition(2)
+	w.pods("0:v1 1:v1 2:v2")
+	w.did("-2 +2 =2")
+	w.delete(pod("web-0"))
+	w.pods("0:v1 1:v1 2:v2")
+	w.delete(pod("web-2"))
+	w.pods("0:v1 1:v1 2:v2")
+	w.patchStatus(pod("web-1"), `{"phase":"Failed"}`)
+	w.pods("0:v1 1:v1 2:v2")
+	w.did("-0 +0 =0 -2 +2 =2 -1 +1 =1")
+
+	partition(3) // reverts nothing
+	w.pods("0:v1 1:v1 2:v2")
+	partition(0)
+	w.pods("0:v2 1:v2 2:v2")
+	w.did("-1 +1 =1 -0 +0 =0")
+}
+
+func TestRollingUpdateWithoutItsBlockRestoresWhatIsNotYetUpdated(t *testing.T) {
+	w := beside(t)
+	w.create(web(3, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "RollingUpdate" }))
+	w.pods("0:v1 1:v1 2:v1")
+	release := w.unready("v2")
+	w.image("v2")
+	w.pods("0:v1 1:v1 2:v2?")
+	w.delete(pod("web-0"))
+	w.pods("0:v1 1:v1 2:v2?")
+	release()
+	w.pods("0:v2 1:v2 2:v2")
+}
+
+func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
+	budget := `"updateStrategy":{"rollingUpdate":{"maxUnavailable":%s}}`
+	t.Run("ordered", func(t *testing.T) {
+		w := beside(t)
+		w.create(web(4))
+		w.pods("0:v1 1:v1 2:v1 3:v1")
+		w.forget()
+		w.spec(budget, "2")
+		release := w.script(formationtest.Behavior{HoldTermination: true}, "web-3")
+		w.image("v2")
+		w.pods("0:v1 1:v1 2:v2 3:v1!")
+		release()
+		w.pods("0:v2 1:v2 2:v2 3:v2")
+		w.did("-3 -2 +2 =2 +3 =3 -1 -0 +0 =0 +1 =1")
+	})
+	t.Run("parallel, rounded down", func(t *testing.T) {
+		w := beside(t)
+		w.create(web(5, parallel))
+		w.pods("0:v1 1:v1 2:v1 3:v1 4:v1")
+		w.forget()
+		w.spec(budget, `"59%"`)
+		release := w.unready("v2")
+		w.image("v2")
+		w.pods("0:v1 1:v1 2:v1 3:v2? 4:v2?")
+		w.didInAnyOrder("-4 -3 +3 +4")
+		release()
+		w.pods("0:v2 1:v2 2:v2 3:v2 4:v2")
+	})
+}
+
+func TestOnDeleteReplacesNothingAndStillCompletes(t *testing.T) {
+	w := beside(t)
+	w.create(web(2, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "OnDelete" }))
+	w.pods("0:v1 1:v1")
+	w.forget()
+	w.image("v2")
+	w.pods("0:v1 1:v1")
+	w.delete(pod("web-0"))
+	w.pods("0:v2 1:v1")
+
+	w.overlook = func(s *state) { s.Sets[0].Status.CurrentRevision, s.Sets[0].Status.CurrentReplicas = "", 0 } // 1.34 never advances them
+	w.delete(pod("web-1"))
+	w.pods("0:v2 1:v2")
+	w.did("-0 +0 =0 -1 +1 =1")
+	if s := w.ours.set().Status; s.CurrentRevision != s.UpdateRevision || s.CurrentReplicas != 2 {
+		t.Errorf("the rollout has not completed: %+v", s)
+	}
+}
+
+func TestStartOrdinalMovesTheRange(t *testing.T) {
+	w := beside(t)
+	w.create(web(2))
+	w.pods("0:v1 1:v1")
+	w.forget()
+	w.spec(`"ordinals":{"start":3}`)
+	w.pods("3:v1 4:v1")
+	w.did("+3 =3 +4 =4 -1 -0")
+	w.spec(`"ordinals":{"start":2},"updateStrategy":{"rollingUpdate":{"partition":1}}`)
+	w.pods("2:v1 3:v1")
+	w.image("v2")
+	w.pods("2:v1 3:v2")
+	w.did("+2 =2 -4 -3 +3 =3")
+	w.spec(`"ordinals":null`)
+	w.pods("0:v1 1:v2")
+	w.did("+0 =0 +1 =1 -3 -2")
+}
+
+func TestEndedPodsAreReplacedOnceTheyAreGone(t *testing.T) {
+	w := beside(t)
+	w.create(web(3))
+	w.pods("0:v1 1:v1 2:v1")
+	w.forget()
+	w.patchStatus(pod("web-2"), `{"phase":"Succeeded"}`)
+	w.pods("0:v1 1:v1 2:v1")
+	w.patch(pod("web-1"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	w.patchStatus(pod("web-1"), `{"phase":"Failed"}`)
+	w.pods("0:v1 1:v1! 2:v1")
+	w.did("-2 +2 =2 -1")
+	w.patch(pod("web-1"), `{"metadata":{"finalizers":null}}`)
+	w.pods("0:v1 1:v1 2:v1")
+	w.did("+1 =1")
+}
+
+func TestLostPredecessorReturnsWhileItsSuccessorIsUnready(t *testing.T) {
+	w := beside(t)
+	w.unready("web-1")
+	w.create(web(3))
+	w.pods("0:v1 1:v1?")
+	w.delete(pod("web-0"))
+	w.pods("0:v1 1:v1?")
+	w.did("+0 =0 +1 -0 +0 =0")
+}
+
+func TestReadyIsNotYetAvailable(t *testing.T) {
+	w := beside(t)
+	w.create(web(2, parallel, func(set *appsv1.StatefulSet) { set.Spec.MinReadySeconds = 3600 }))
+	w.pods("0:v1 1:v1")
+	available := func(n int32) func(state) error {
+		return func(s state) error {
+			return differ("available", fmt.Sprint(s.Sets[0].Status.AvailableReplicas), fmt.Sprint(n))
+		}
+	}
+	w.await(available(0))
+	w.spec(`"minReadySeconds":2`)
+	w.await(available(2))
+}
+
+func quota(pods string) *corev1.ResourceQuota {
+	return &corev1.ResourceQuota{ObjectMeta: named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse(pods)}}}
+}
+
+func (w *world) limitPods(pods string) {
+	w.create(quota(pods))
+	for _, s := range w.sites {
+		formationtest.Eventually(w.T, func() error {
+			return differ("the quota in force", get(s, quota("0")).Status.Hard.Pods().String(), pods)
+		})
+	}
+}
+
+func TestStatusIsWrittenAlthoughPodsAreRefused(t *testing.T) {
+	w := beside(t)
+	w.limitPods("2")
+	w.create(web(4))
+	w.pods("0:v1 1:v1")
+	w.stuck("FailedCreate", "web-2", "exceeded quota")
+	w.delete(quota("2"))
+	w.pods("0:v1 1:v1 2:v1 3:v1")
+	w.did("+0 =0 +1 =1 +2 =2 +3 =3")
+}
+
+func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
+	for _, c := range []struct {
+		whenDeleted, whenScaled          appsv1.PersistentVolumeClaimRetentionPolicyType
+		running, leaving, scaled, atLast string
+	}{
+		{"Retain", "Retain", "data-web-0: data-web-1:", "data-web-0: data-web-1:", "data-web-0: data-web-1:", "data-web-0: data-web-1:"},
+		{"Delete", "Retain", "data-web-0:web data-web-1:web", "data-web-0:web data-web-1:web", "data-web-0:web data-web-1:web", ""},
+		{"Retain", "Delete", "data-web-0: data-web-1:", "data-web-0: data-web-1:web-1", "data-web-0:", "data-web-0:"},
+		{"Delete", "Delete", "data-web-0:web data-web-1:web", "data-web-0:web data-web-1:web-1", "data-web-0:web", ""},
+	} {
+		t.Run(string(c.whenDeleted+" "+c.whenScaled), func(t *testing.T) {
+			w := beside(t)
+			w.create(web(2, retention(c.whenDeleted, c.whenScaled)))
+			w.pods("0:v1 1:v1")
+			w.claims(c.running)
+			release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
+			w.spec(`"replicas":1`)
+			w.pods("0:v1 1:v1!")
+			w.claims(c.leaving)
+			release()
+			w.pods("0:v1")
+			w.claims(c.scaled)
+			w.delete(web(0))
+			w.claims(c.atLast)
+		})
+	}
+}
+
+func TestClaimOwnersFollowAChangeOfPolicyAndYieldToAnotherController(t *testing.T) {
+	w := beside(t)
+	w.create(&corev1.ConfigMap{ObjectMeta: named("other")})
+	for _, s := range w.sites {
+		other := get(s, &corev1.ConfigMap{ObjectMeta: named("other")})
+		for name, controls := range map[string]bool{"data-web-0": false, "data-web-1": true} {
+			existing := at(s, claim(name))
+			existing.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: other.Name, UID: other.UID, Controller: &controls}}
+			must(t, s.Create(t.Context(), existing))
+		}
+	}
+	w.create(web(2, withClaim))
+	w.pods("0:v1 1:v1")
+	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Delete"}`)
+	w.claims("data-web-0:other,web data-web-1:other")
+	w.ours.awaitEvent("Warning", "ConflictingController", "data-web-1", "ConfigMap other")
+	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain"}`)
+	w.claims("data-web-0:other data-web-1:other")
+}
+
+func TestOrphansAreAdoptedWithoutARestart(t *testing.T) {
+	w := beside(t)
+	w.create(web(2, retention("Delete", "Delete")))
+	w.pods("0:v1 1:v1")
+	w.claims("data-web-0:web data-web-1:web")
+	w.forget()
+	w.delete(web(0), client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	w.await(func(s state) error {
+		return errors.Join(differ("sets", fmt.Sprint(len(s.Sets)), "0"), differ("claims", s.describeClaims(), "data-web-0: data-web-1:"))
+	})
+
+	w.create(web(1, retention("Delete", "Delete")))
+	w.pods("0:v1")
+	w.claims("data-web-0:web")
+	w.history("1:v1*")
+	w.did("-1")
+}
+
+func TestPodThatStopsMatchingIsReleasedAndBlocksItsName(t *testing.T) {
+	w := beside(t)
+	w.create(web(2))
+	w.pods("0:v1 1:v1")
+	w.forget()
+	owners := func(want string) func(state) error {
+		return func(s state) error {
+			return errors.Join(differ("web-1's owners", fmt.Sprint(len(s.Pods[1].OwnerReferences)), want), s.checkCounts())
+		}
+	}
+	w.patch(pod("web-1"), `{"metadata":{"labels":{"app":"quarantine"}}}`)
+	w.await(owners("0"))
+	w.stuck("NotOwned", "web-1", "remove it to free its name")
+	w.patch(pod("web-1"), `{"metadata":{"labels":{"app":"web"}}}`)
+	w.await(owners("1"))
+	w.did("")
+}
+
+func TestIdentityIsRepairedAndOthersConditionsStay(t *testing.T) {
+	w := beside(t)
+	w.create(web(1))
+	w.pods("0:v1")
+	w.patchStatus(web(0), `{"conditions":[{"type":"Theirs","status":"True"}]}`)
+	w.overlook = func(s *state) { s.Sets[0].Status.Conditions = nil } // 1.34 drops them
+	w.patch(pod("web-0"), `{"metadata":{"labels":{%q:"wrong",%q:null}}}`, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel)
+	w.spec(`"replicas":2`)
+	w.pods("0:v1 1:v1")
+	w.await(func(s state) error {
+		labels := s.Pods[0].Labels
+		return differ("identity", labels[appsv1.StatefulSetPodNameLabel]+" "+labels[appsv1.PodIndexLabel], "web-0 0")
+	})
+	if conditions := w.ours.set().Status.Conditions; len(conditions) != 1 || conditions[0].Type != "Theirs" {
+		t.Errorf("got the conditions %v", conditions)
+	}
+	w.did("+0 =0 +1 =1")
+}
+
+func TestHistoryIsTrimmedAroundWhatIsInUse(t *testing.T) {
+	w := beside(t)
+	w.create(web(2, func(set *appsv1.StatefulSet) {
+		set.Spec.RevisionHistoryLimit, set.Spec.UpdateStrategy.Type = new(int32(1)), "OnDelete"
+		set.Annotations = map[string]string{"kubernetes.io/change-cause": "first"}
+	}))
+	w.pods("0:v1 1:v1")
+	w.image("v2")
+	w.pods("0:v1 1:v1")
+	w.delete(pod("web-1"))
+	for _, image := range []string{"v3", "v4", "v5"} {
+		w.pods("0:v1 1:v2")
+		w.image(image)
+	}
+	w.history("1:v1*", "2:v2", "4:v4", "5:v5")
+}
+
+func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
+	w := beside(t)
+	w.create(web(1))
+	w.pods("0:v1")
+	taken := w.ours.set().Status.UpdateRevision
+	w.delete(web(0))
+	w.await(func(s state) error { return differ("what is left", fmt.Sprint(len(s.Pods)+len(s.Revisions)), "0") })
+
+	w.create(&appsv1.ControllerRevision{ObjectMeta: named(taken), Data: runtime.RawExtension{Raw: []byte(`{"other":true}`)}})
+	w.overlook = func(s *state) { // the built-in one labels a revision with the hash that collided
+		for _, r := range s.Revisions {
+			delete(r.Labels, "controller.kubernetes.io/hash")
+		}
+	}
+	w.create(web(1))
+	w.pods("0:v1")
+	s := w.ours.set().Status
+	hash := get(w.ours, &appsv1.ControllerRevision{ObjectMeta: named(s.UpdateRevision)}).Labels["controller.kubernetes.io/hash"]
+	if *s.CollisionCount != 1 || s.UpdateRevision == taken || s.UpdateRevision != "web-"+hash {
+		t.Errorf("got the count %d, and the revision %s with the hash %s", *s.CollisionCount, s.UpdateRevision, hash)
+	}
+}
+
+func TestDeletedSetGetsOnlyStatus(t *testing.T) {
+	w := beside(t)
+	w.create(web(2, func(set *appsv1.StatefulSet) { set.Finalizers = []string{"example.com/hold"} }))
+	w.pods("0:v1 1:v1")
+	w.forget()
+	w.delete(web(0))
+	w.pods("0:v1 1:v1")
+	w.delete(pod("web-1"))
+	w.pods("0:v1")
+	w.did("-1")
+}

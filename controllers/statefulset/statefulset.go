@@ -1,0 +1,117 @@
+// Package statefulset is a controller for native StatefulSets, written as a formation.
+// It can take over from the built-in one, and hand back, without replacing a pod. The
+// two must never run together.
+package statefulset
+
+import (
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+)
+
+// RecoverKey is an annotation on a StatefulSet. While its value is "true", an outdated
+// pod that holds up an ordered rollout is replaced without help.
+const RecoverKey = "formation/recover-rollout"
+
+// Definition returns the controller, whose name is "statefulset".
+func Definition() formation.Definition[*appsv1.StatefulSet] {
+	return formation.Definition[*appsv1.StatefulSet]{
+		Name:        "statefulset",
+		EventSource: "statefulset-controller",
+		Sets: []formation.SetKind{
+			{Kind: &corev1.Pod{}, Needs: []client.Object{&corev1.PersistentVolumeClaim{}}, Unlabelled: true},
+			{Kind: &appsv1.ControllerRevision{}, Unlabelled: true},
+		},
+		Edits: []formation.EditKind{
+			{Kind: &corev1.PersistentVolumeClaim{}},
+			{Kind: &appsv1.ControllerRevision{}, Delete: true},
+		},
+		Indexes: []formation.Index{{Kind: &corev1.PersistentVolumeClaim{}, Name: claimIndex, Keys: claimKeys}},
+		// Where the API server guards owner references, it asks for these of whoever gives a claim one.
+		Grants: []rbacv1.PolicyRule{
+			{APIGroups: []string{""}, Resources: []string{"persistentvolumeclaims"}, Verbs: []string{"delete"}},
+			{APIGroups: []string{""}, Resources: []string{"pods/finalizers"}, Verbs: []string{"update"}},
+		},
+		Build:  build,
+		Status: fillStatus,
+	}
+}
+
+func build(ctx context.Context, owner *appsv1.StatefulSet, view formation.View) (*formation.Formation, error) {
+	set, err := read(owner)
+	if err != nil {
+		return nil, err
+	}
+	revisions, err := set.revisions(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := set.members(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	claims, err := set.claims(ctx, view, pods)
+	if err != nil {
+		return nil, err
+	}
+
+	f := formation.New().
+		Group("revision", revisions.Keep()).
+		Group("pods", set.podSet(revisions, pods, claims)).
+		Group("pods", claims.edits...).
+		Group("pods", revisions.trim(int(ptr.Deref(set.Spec.RevisionHistoryLimit, 10)), pods)...)
+	for _, conflict := range claims.conflicts {
+		f.Event(corev1.EventTypeWarning, "ConflictingController", conflict)
+	}
+	if !set.knownStrategy() {
+		f.Event(corev1.EventTypeWarning, "UnknownStrategy",
+			fmt.Sprintf("spec.updateStrategy.type is %q, which this controller does not know, so no pod is touched", set.Spec.UpdateStrategy.Type))
+	}
+	return f, nil
+}
+
+// statefulSet is a StatefulSet with what is derived from its spec.
+type statefulSet struct {
+	*appsv1.StatefulSet
+	selector labels.Selector
+	// The range of ordinals is from start to before start+replicas.
+	start, replicas int
+}
+
+// maxReplicas is as many pods as a cluster supports. The API server would take two
+// billion, and one such set would exhaust the memory that all the others need.
+const maxReplicas = 150_000
+
+// read does not rely on the API server's defaults, which a set from a file lacks.
+func read(owner *appsv1.StatefulSet) (set statefulSet, err error) {
+	set = statefulSet{StatefulSet: owner, replicas: int(ptr.Deref(owner.Spec.Replicas, 1))}
+	if owner.Spec.Ordinals != nil {
+		set.start = int(owner.Spec.Ordinals.Start)
+	}
+	set.selector, err = metav1.LabelSelectorAsSelector(owner.Spec.Selector)
+	switch {
+	case err != nil:
+		return set, fmt.Errorf("spec.selector: %w", err)
+	case set.selector.Empty() || !set.selector.Matches(labels.Set(owner.Spec.Template.Labels)):
+		return set, fmt.Errorf("spec.selector: %q is empty, or does not match the labels of spec.template", set.selector)
+	case set.replicas < 0 || set.replicas > maxReplicas:
+		return set, fmt.Errorf("spec.replicas: %d is not between 0 and %d", set.replicas, maxReplicas)
+	case set.start < 0:
+		return set, fmt.Errorf("spec.ordinals.start: %d is negative", set.start)
+	}
+	_, err = set.maxUnavailable()
+	return set, err
+}
+
+func (s statefulSet) inRange(ordinal int) bool {
+	return ordinal >= s.start && ordinal < s.start+s.replicas
+}

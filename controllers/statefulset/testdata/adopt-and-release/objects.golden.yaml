@@ -1,0 +1,59 @@
+---
+# group: revision
+apiVersion: apps/v1
+data:
+  spec:
+    template:
+      $patch: replace
+      metadata:
+        labels:
+          app: web
+      spec:
+        containers:
+        - image: v2
+          name: app
+kind: ControllerRevision
+metadata:
+  labels:
+    app: web
+  name: web-v2
+  namespace: default
+revision: 2
+---
+# group: pods
+apiVersion: v1
+kind: Pod
+metadata:
+  generateName: web-
+  labels:
+    app: web
+    apps.kubernetes.io/pod-index: "0"
+    controller-revision-hash: web-v2
+    statefulset.kubernetes.io/pod-name: web-0
+  name: web-0
+  namespace: default
+spec:
+  containers:
+  - image: v2
+    name: app
+  hostname: web-0
+  subdomain: peers
+---
+# group: pods
+apiVersion: v1
+kind: Pod
+metadata:
+  generateName: web-
+  labels:
+    app: web
+    apps.kubernetes.io/pod-index: "1"
+    controller-revision-hash: web-v2
+    statefulset.kubernetes.io/pod-name: web-1
+  name: web-1
+  namespace: default
+spec:
+  containers:
+  - image: v2
+    name: app
+  hostname: web-1
+  subdomain: peers

@@ -1,0 +1,113 @@
+---
+# group: revision
+apiVersion: apps/v1
+data:
+  spec:
+    template:
+      $patch: replace
+      metadata:
+        labels:
+          app: web
+      spec:
+        containers:
+        - image: v2
+          name: app
+          resources: {}
+kind: ControllerRevision
+metadata:
+  labels:
+    app: web
+    controller.kubernetes.io/hash: b5869547b
+  name: web-b5869547b
+  namespace: default
+revision: 1
+---
+# group: pods
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  labels:
+    app: web
+  name: data-web-0
+  namespace: default
+  ownerReferences:
+  - apiVersion: apps/v1
+    blockOwnerDeletion: true
+    controller: true
+    kind: StatefulSet
+    name: web
+    uid: 00000000-0000-0000-0000-000000000000
+spec:
+  accessModes:
+  - ReadWriteOnce
+  resources:
+    requests:
+      storage: 1Gi
+---
+# group: pods
+apiVersion: v1
+kind: Pod
+metadata:
+  generateName: web-
+  labels:
+    app: web
+    apps.kubernetes.io/pod-index: "0"
+    controller-revision-hash: web-b5869547b
+    statefulset.kubernetes.io/pod-name: web-0
+  name: web-0
+  namespace: default
+spec:
+  containers:
+  - image: v2
+    name: app
+  hostname: web-0
+  subdomain: peers
+  volumes:
+  - name: data
+    persistentVolumeClaim:
+      claimName: data-web-0
+---
+# group: pods
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  labels:
+    app: web
+  name: data-web-1
+  namespace: default
+  ownerReferences:
+  - apiVersion: apps/v1
+    blockOwnerDeletion: true
+    controller: true
+    kind: StatefulSet
+    name: web
+    uid: 00000000-0000-0000-0000-000000000000
+spec:
+  accessModes:
+  - ReadWriteOnce
+  resources:
+    requests:
+      storage: 1Gi
+---
+# group: pods
+apiVersion: v1
+kind: Pod
+metadata:
+  generateName: web-
+  labels:
+    app: web
+    apps.kubernetes.io/pod-index: "1"
+    controller-revision-hash: web-b5869547b
+    statefulset.kubernetes.io/pod-name: web-1
+  name: web-1
+  namespace: default
+spec:
+  containers:
+  - image: v2
+    name: app
+  hostname: web-1
+  subdomain: peers
+  volumes:
+  - name: data
+    persistentVolumeClaim:
+      claimName: data-web-1
