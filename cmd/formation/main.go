@@ -92,7 +92,7 @@ func rootCommand(name string, stdout, stderr io.Writer) *cobra.Command {
 }
 
 func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath()) //nolint:staticcheck // it is shown as it is, and never wrapped
+	return fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())
 }
 
 // say writes a message for a person. It may quote a server or a file, so it is escaped.
