@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
@@ -60,6 +61,12 @@ func StatefulSet(name string) *StatefulSetBuilder {
 // or once an autoscaler is derived, the number is not sent and is left to others.
 func (b *StatefulSetBuilder) WithReplicas(replicas *int32) *StatefulSetBuilder {
 	return b.podStep(scaleTo(replicas))
+}
+
+// WithGrowingClaims lets the claim templates grow: the claims are enlarged, and no pod
+// restarts. It sets [formation.Policy.GrowClaims], which says what the Definition needs.
+func (b *StatefulSetBuilder) WithGrowingClaims() *StatefulSetBuilder {
+	return b.WithPolicy(formation.Policy{GrowClaims: true})
 }
 
 // SetReplicas overrides the number of pods. It is a mistake once an autoscaler is derived.

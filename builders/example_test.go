@@ -227,6 +227,17 @@ func ExampleAutoscalerBuilder() {
 	// replicas sent: false
 }
 
+func ExampleStatefulSetBuilder_WithGrowingClaims() {
+	size := "20Gi" // raise it, and the claims grow under the running pods
+	db := builders.StatefulSet("shop-db").WithGrowingClaims().
+		WithContainer(builders.Container("postgres", "postgres:17-alpine").
+			WithMount("/var/lib/postgresql/data", builders.ClaimTemplate("data", size)))
+
+	template := created[*appsv1.StatefulSet](db).Spec.VolumeClaimTemplates[0]
+	fmt.Println(template.Name, template.Spec.Resources.Requests.Storage(), "grows:", db.Policy().GrowClaims)
+	// Output: data 20Gi grows: true
+}
+
 func ExampleConfigure() {
 	var spec struct{ All, Web config.ResourceConfig } // in the custom resource
 	spec.All.Replicas = new(int32(2))

@@ -289,5 +289,6 @@ func mergePolicy(lower, upper formation.Policy) formation.Policy {
 			ConfigMaps: layer.Union(lower.RollOn.ConfigMaps, upper.RollOn.ConfigMaps),
 			Secrets:    layer.Union(lower.RollOn.Secrets, upper.RollOn.Secrets),
 		},
+		GrowClaims: lower.GrowClaims || upper.GrowClaims,
 	}
 }

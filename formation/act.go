@@ -56,8 +56,20 @@ func (p *pass) finish(c *child, o observation, obj manifest.Object) manifest.Obj
 	return obj
 }
 
+// newBody returns the object to create.
+func (p *pass) newBody(c *child, o observation) (manifest.Object, error) {
+	body := o.want.Plain()
+	if err := c.restoreKept(body, o.record.kept); err != nil {
+		return nil, err
+	}
+	return p.finish(c, o, body), nil
+}
+
 func (p *pass) create(ctx context.Context, c *child, o observation) (client.Object, error) {
-	body := p.finish(c, o, o.want.Plain())
+	body, err := p.newBody(c, o)
+	if err != nil {
+		return nil, err
+	}
 	if c.ttl != nil {
 		body.Set(ttlPath(), nil)
 	}
@@ -220,19 +232,31 @@ func (p *pass) makeRoom(ctx context.Context, c *child, o observation) error {
 	if err != nil {
 		return err
 	}
-	if live.Get(manifest.Fields("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")) == "Delete" {
+	if live.Get(whenDeletedPath()) == "Delete" {
 		return verdict{failed(reasonImmutable, "%s cannot change in place, and replacing the object would delete its claims: "+
 			"first set spec.persistentVolumeClaimRetentionPolicy.whenDeleted to Retain", strings.Join(o.immutable, ", "))}
 	}
+	if err := p.tryCreate(ctx, c, o); err != nil {
+		return err
+	}
+	return p.delete(ctx, c.cache, o.live, metav1.DeletePropagationForeground)
+}
+
+// tryCreate asks, in a dry run, whether the object could be created once the live one is gone.
+func (p *pass) tryCreate(ctx context.Context, c *child, o observation) error {
+	body, err := p.newBody(c, o)
+	if err != nil {
+		return err
+	}
 	// Validation and admission come before the name is found taken. A full quota
 	// proves nothing, as the old object still counts against it.
-	trial := &unstructured.Unstructured{Object: p.finish(c, o, o.want.Plain())}
+	trial := &unstructured.Unstructured{Object: body}
 	err = p.client.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
 	overQuota := apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 	if err != nil && !apierrors.IsAlreadyExists(err) && !overQuota {
 		return verdict{p.explain(err)}
 	}
-	return p.delete(ctx, c.cache, o.live, metav1.DeletePropagationForeground)
+	return nil
 }
 
 // delete deletes exactly the object that was observed, and learns whether it is gone.

@@ -160,6 +160,9 @@ func (p *pass) compileChild(c *child, r Resource) error {
 		policy = provider.Policy()
 	}
 	err = errors.Join(checkMetadata(obj, c.id.key.Name), c.resolve(policy))
+	if c.grows {
+		err = errors.Join(err, within("Policy.GrowClaims", p.resolveGrowth(c)))
+	}
 	if c.ttl != nil && (p.solo || !p.keepsStatus()) {
 		err = errors.Join(err, errors.New("spec.ttlSecondsAfterFinished: the Job would run again each time it expired, "+
 			"as only a whole formation of an owner with a FormationStatus records that it has run"))

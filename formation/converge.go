@@ -30,21 +30,24 @@ func (p *pass) converge(ctx context.Context, c *child, gate string) Step {
 		return step
 	}
 	// A conflict or a replacement sends it round again, on what a live read showed.
-	for round := 1; p.advance(ctx, c, gate, &step); round++ {
-		if round == maxRounds {
-			step.Health = p.keepsChanging()
-			break
-		}
+	o, again := p.advance(ctx, c, gate, &step)
+	for round := 1; again && round < maxRounds; round++ {
+		o, again = p.advance(ctx, c, gate, &step)
+	}
+	if again {
+		step.Health = p.keepsChanging()
+	} else if c.grows {
+		p.grow(ctx, c, o, gate, &step)
 	}
 	step.record = p.recordOf(c.id, c.memory)
 	return step
 }
 
-func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (again bool) {
+func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (o observation, again bool) {
 	o, err := p.observe(ctx, c)
 	if err != nil {
 		step.Health = p.unobserved(c, o, gate, err)
-		return false
+		return o, false
 	}
 	d := decide(c.rules, o, p.owner.GetUID())
 	if d.action != ActionNone && (!step.Done || step.Action == ActionMark) {
@@ -53,42 +56,42 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 	if p.rehearsal != nil {
 		if o.pretended, err = p.pretend(c, o, d); err != nil {
 			step.Health = p.explain(err)
-			return false
+			return o, false
 		}
 	}
 	switch {
 	case d.verdict.State != "":
 		step.Health = d.verdict
-		return false
+		return o, false
 	case d.action == ActionNone:
-		step.Health = p.settle(ctx, c, o, o.live)
-		return false
+		step.Health, o.settled = p.settle(ctx, c, o, o.live), true
+		return o, false
 	case d.fresh && gate != "":
 		step.Health = unstarted(o, waiting(reasonGated, "waiting for %s", gate))
 		if o.live == nil || o.standing != ours || !o.misMarked || p.readOnly {
-			return false
+			return o, false
 		}
 		// Its content waits. What keeps it from being lost cannot.
 		_, again, _ = p.write(ctx, c, o, ActionMark)
-		return again
+		return o, again
 	case p.readOnly:
 		step.Health = unstarted(o, paused(d.action))
-		return false
+		return o, false
 	}
 
 	if !d.fresh && !p.mayRepair(c.memory) {
 		step.Health = waiting(reasonContested, "someone keeps undoing the repair of %s, so repairs are being slowed", subject(o))
-		return false
+		return o, false
 	}
 	live, again, problem := p.write(ctx, c, o, d.action)
 	switch {
 	case again:
-		return true
+		return o, true
 	case errors.Is(problem, errFutile):
 		step.Action = ActionNone
 	case problem != nil:
 		step.Health = p.explain(problem)
-		return false
+		return o, false
 	default:
 		step.Done = true
 		p.announce(c.id, d.action, o.drift)
@@ -98,14 +101,15 @@ func (p *pass) advance(ctx context.Context, c *child, gate string, step *Step) (
 	}
 	if d.action == ActionReplace && p.rehearsal == nil {
 		c.memory.record.finished = false
-		return true
+		return o, true
 	}
 	if d.action == ActionMark && o.exposed && problem == nil {
-		return true
+		return o, true
 	}
 	o.changed = o.changed && d.action == ActionMark
 	step.Health = p.settle(ctx, c, o, live)
-	return false
+	o.live, o.settled = live, true
+	return o, false
 }
 
 func (p *pass) write(ctx context.Context, c *child, o observation, action Action) (live client.Object, again bool, problem error) {

@@ -37,7 +37,7 @@ func decide(r rules, o observation, owner types.UID) decision {
 	case o.exposed: // before anything that could be held back or refused
 		return decision{action: ActionMark}
 	case o.frozen && o.changed && !o.tampered && !o.sealed:
-		return decision{verdict: waiting(reasonFrozen, "a change is held back by its annotation %s", UpdateKey)}
+		return decision{verdict: heldByFreeze()}
 	case o.frozen:
 		return decision{}
 	case o.lostFor != "":
@@ -63,12 +63,17 @@ func decideMissing(r rules, o observation) decision {
 	case expired(r, o):
 		return decision{verdict: finished()}
 	}
-	return decision{action: ActionCreate, fresh: o.record.hash != o.recordHash}
+	// A StatefulSet that we deleted to grow it has left pods that nothing looks after.
+	return decision{action: ActionCreate, fresh: o.record.hash != o.recordHash && o.record.kept == ""}
 }
 
 // expired reports whether a Job that is going or gone has done what is wanted of it.
 func expired(r rules, o observation) bool {
 	return r.ttl != nil && o.record.finished && o.record.hash == o.recordHash
+}
+
+func heldByFreeze() Health {
+	return waiting(reasonFrozen, "a change is held back by its annotation %s", UpdateKey)
 }
 
 func finished() Health {

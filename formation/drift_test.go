@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,24 +74,25 @@ func TestDriftWhileTheOperatorIsDownIsRepaired(t *testing.T) {
 	r.assertQuiet()
 }
 
-// mutate installs a real webhook that answers each write of the rig's Deployments with a JSON patch.
-func (r *rig) mutate(patch func(*appsv1.Deployment) string) {
+// installWebhook installs a real one, which answers each write of the resource in the rig's
+// namespace with a JSON patch. It takes a moment to come into force.
+func installWebhook[T any](r *rig, resource schema.GroupResource, patch func(*T) string) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		var (
 			review admissionv1.AdmissionReview
-			d      appsv1.Deployment
+			obj    T
 		)
-		if err := json.NewDecoder(req.Body).Decode(&review); err != nil || json.Unmarshal(review.Request.Object.Raw, &d) != nil {
+		if err := json.NewDecoder(req.Body).Decode(&review); err != nil || json.Unmarshal(review.Request.Object.Raw, &obj) != nil {
 			http.Error(w, "malformed review", http.StatusBadRequest)
 			return
 		}
 		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Allowed: true, Patch: []byte(patch(&d)), PatchType: ptr.To(admissionv1.PatchTypeJSONPatch),
+			UID: review.Request.UID, Allowed: true, Patch: []byte(patch(&obj)), PatchType: ptr.To(admissionv1.PatchTypeJSONPatch),
 		}
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	r.Cleanup(server.Close)
-	r.create(&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: named(r.ns), Webhooks: []admissionregistrationv1.MutatingWebhook{{
+	r.create(&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: named(r.ns + "." + resource.Group), Webhooks: []admissionregistrationv1.MutatingWebhook{{
 		Name: "mutate.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: ptr.To(admissionregistrationv1.SideEffectClassNone),
 		FailurePolicy:     ptr.To(admissionregistrationv1.Ignore), // for the controllers that outlive the test
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: r.ns}},
@@ -99,9 +101,14 @@ func (r *rig) mutate(patch func(*appsv1.Deployment) string) {
 		},
 		Rules: []admissionregistrationv1.RuleWithOperations{{
 			Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
-			Rule:       admissionregistrationv1.Rule{APIGroups: []string{"apps"}, APIVersions: []string{"v1"}, Resources: []string{"deployments"}},
+			Rule:       admissionregistrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Resources: []string{resource.Resource}},
 		}},
 	}}})
+}
+
+// mutate has a webhook patch the rig's Deployments.
+func (r *rig) mutate(patch func(*appsv1.Deployment) string) {
+	installWebhook(r, appsv1.Resource("deployments"), patch)
 	r.eventually(func() error {
 		probe := here(r, deployment("probe", "probe"))
 		r.must(r.Create(r.Context(), probe, client.DryRunAll))

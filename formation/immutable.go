@@ -1,23 +1,22 @@
 package formation
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
-// immutableDigest is short: it tells two wanted values apart, and guards nothing.
-func immutableDigest(want manifest.Object, path manifest.Path) string {
-	return manifest.Digest([]any{path.String(), want.Get(path)})[:12]
+// immutableEntry has a short digest: it tells two wanted values apart, and guards nothing.
+func immutableEntry(want manifest.Object, path manifest.Path) string {
+	return path.String() + "=" + manifest.Digest([]any{path.String(), want.Get(path)})[:12]
 }
 
 // immutableDigests returns the value of the annotation that changedImmutable reads.
 func (c *child) immutableDigests(want manifest.Object) string {
 	var entries []string
 	for _, path := range c.immutable {
-		entries = append(entries, fmt.Sprintf("%s=%s", path, immutableDigest(want, path)))
+		entries = append(entries, immutableEntry(want, path))
 	}
 	return strings.Join(entries, " ")
 }
@@ -44,7 +43,7 @@ func changedImmutable(c *child, o *observation) ([]string, error) {
 	var changed []string
 	for _, path := range c.immutable {
 		prefix := path.String() + "="
-		same := slices.Contains(stored, prefix+immutableDigest(want, path))
+		same := slices.Contains(stored, immutableEntry(want, path))
 		if !slices.ContainsFunc(stored, func(entry string) bool { return strings.HasPrefix(entry, prefix) }) {
 			same = manifest.Contains(live.Get(path), want.Get(path))
 		}

@@ -50,6 +50,7 @@ type childMemory struct {
 	polls  int
 	doubts []identity // objects whose last write may or may not have landed
 	set    *setMemory
+	claims map[identity]*childMemory // of a StatefulSet: those that are being grown
 
 	// Drift is a function of the wanted hash and of the fields that we hold.
 	cleanHash   string
@@ -68,7 +69,8 @@ type childMemory struct {
 type record struct {
 	hash     string
 	uid      types.UID
-	finished bool // a Job of that hash has succeeded
+	finished bool   // a Job of that hash has succeeded
+	kept     string // what others had set on a StatefulSet that is being replaced to grow
 }
 
 // retry holds back a write that has failed, until it is due or is another write.

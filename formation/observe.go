@@ -42,6 +42,8 @@ type observation struct {
 	misMarked bool
 	releases  bool // the Job's TTL is due to be set
 	generate  []string
+	resizes   []resize // the sizes that want leaves as they are
+	settled   bool     // the converge has ended with nothing left to write, and live is its result
 	// lostFor is a claim that needs the values that a Secret has lost, and lostBy its workload.
 	lostFor string
 	lostBy  identity
@@ -121,6 +123,11 @@ func (p *pass) want(ctx context.Context, c *child, o *observation) (err error) {
 			o.stamp = placeholderStamp
 		}
 		c.setStamp(o.want, o.stamp)
+	}
+	if c.grows {
+		if err := p.holdSizes(c, o); err != nil {
+			return err
+		}
 	}
 	hashed := o.want.Without(c.ignored)
 	o.hash = hashed.Hash()

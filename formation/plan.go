@@ -54,7 +54,8 @@ type PlannedStep struct {
 	Blocked bool
 
 	// Members has, for a Set, a step for each member, after one for each object that it
-	// needs. The Changes of a member that is replaced name its revision.
+	// needs. The Changes of a member that is replaced name its revision. For a
+	// StatefulSet it has the edits that grow its claims.
 	Members []PlannedStep
 }
 

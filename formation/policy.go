@@ -35,6 +35,15 @@ type Policy struct {
 
 	// RollOn names the inputs of a workload. Its pods roll when their content changes.
 	RollOn Inputs
+
+	// GrowClaims lets a StatefulSet's claim templates grow. Its claims are enlarged, and
+	// the object is then replaced while its pods keep running. A smaller size, or a claim
+	// that cannot grow, is a failure that deletes nothing, and the object's other
+	// changes are still applied.
+	//
+	// The Definition needs PersistentVolumeClaim in Edits or Owns, and the owner a
+	// FormationStatus.
+	GrowClaims bool
 }
 
 // Inputs names ConfigMaps and Secrets in a workload's namespace. Each is either

@@ -24,6 +24,8 @@ type rules struct {
 	immutable []manifest.Path
 	generate  map[string]int
 	rollOn    Inputs
+	grows     bool
+	templates []claimTemplate // if it grows
 
 	// ignored is left out of the hash. Yielded is that and more: all the paths at
 	// which the live value stands.
@@ -47,6 +49,7 @@ func (c *child) resolve(policy Policy) error {
 		adopt:    policy.Adopt == AdoptIfUnowned,
 		generate: policy.Generate,
 		rollOn:   policy.RollOn,
+		grows:    policy.GrowClaims,
 	}
 	holdsData := kinds.HoldsData(c.id.kind) || len(c.generate) > 0
 	if c.onRemoval = policy.OnRemoval; c.onRemoval == "" && holdsData {
@@ -84,7 +87,7 @@ func (c *child) resolve(policy Policy) error {
 }
 
 func (c *child) effectivePolicy() Policy {
-	policy := Policy{OnChange: c.onChange, OnRemoval: cmp.Or(c.onRemoval, Delete), Adopt: AdoptNever, Generate: c.generate, RollOn: c.rollOn}
+	policy := Policy{OnChange: c.onChange, OnRemoval: cmp.Or(c.onRemoval, Delete), Adopt: AdoptNever, Generate: c.generate, RollOn: c.rollOn, GrowClaims: c.grows}
 	if c.update != nil {
 		policy.OnChange = ""
 	}

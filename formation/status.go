@@ -32,7 +32,7 @@ func storedRecords(owner client.Object) map[identity]record {
 	records := map[identity]record{}
 	for _, r := range holder.GetStatus().Resources {
 		if r != nil {
-			records[identityOf(r)] = record{r.Hash, r.UID, r.Finished}
+			records[identityOf(r)] = record{r.Hash, r.UID, r.Finished, r.Kept}
 		}
 	}
 	return records
@@ -212,7 +212,7 @@ func resourceStatuses(before []*status.ResourceStatus, steps []Step, now metav1.
 		r := &status.ResourceStatus{
 			Name: step.Name, Namespace: step.Namespace, Type: step.Type, Group: step.Kind.Group, Kind: step.Kind.Kind,
 			ConvergeGroup: step.Group, State: step.State, Reason: step.Reason, Message: step.Message,
-			Hash: step.record.hash, UID: step.record.uid, Finished: step.record.finished,
+			Hash: step.record.hash, UID: step.record.uid, Finished: step.record.finished, Kept: step.record.kept,
 			Members: step.Set.counts(), LastUpdate: now,
 		}
 		if old := previous[step.identity()]; old != nil && old.State == r.State && old.Hash == r.Hash {

@@ -104,6 +104,11 @@ type ResourceStatus struct {
 	// +optional
 	Finished bool `json:"finished,omitempty"`
 
+	// Kept is there while a StatefulSet is replaced to grow its claim templates. It
+	// holds the values that others had set, as JSON by path, for the new object.
+	// +optional
+	Kept string `json:"kept,omitempty"`
+
 	// Members is there if this is a Set. It counts the members, which are not listed.
 	// +optional
 	Members *MemberCounts `json:"members,omitempty"`

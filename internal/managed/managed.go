@@ -4,6 +4,8 @@ package managed
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -71,6 +73,28 @@ func (o Owners) MustCarry(path manifest.Path) bool {
 		ours, others = ours.step(step), others.step(step)
 	}
 	return ours.exists()
+}
+
+// Added names the fields below a path that only others hold, apart from those at,
+// above or below one of the exceptions.
+func (o Owners) Added(below manifest.Path, except []manifest.Path) (names []string) {
+	for field := range o.others.Difference(o.ours).Leaves().All() {
+		along := func(path manifest.Path) bool { return alongside(field, path) }
+		if len(field) > len(below) && along(below) && !slices.ContainsFunc(except, along) {
+			names = append(names, strings.TrimPrefix(field.String(), "."))
+		}
+	}
+	return names
+}
+
+// alongside reports whether the shorter of the two is the start of the other.
+func alongside(field fieldpath.Path, path manifest.Path) bool {
+	for i, step := range path[:min(len(path), len(field))] {
+		if name := field[i].FieldName; step.Item && !step.Picks(keyOf(field[i])) || !step.Item && (name == nil || *name != step.Name) {
+			return false
+		}
+	}
+	return true
 }
 
 // node is one place in a set of fields.

@@ -138,6 +138,11 @@ spec:
                         Hash identifies what was last applied, so that it is still known once the
                         child is gone. For a Secret it covers no value.
                       type: string
+                    kept:
+                      description: |-
+                        Kept is there while a StatefulSet is replaced to grow its claim templates. It
+                        holds the values that others had set, as JSON by path, for the new object.
+                      type: string
                     kind:
                       description: Kind is the child's kind.
                       type: string

@@ -2038,6 +2038,8 @@ spec:
                       type: string
                     hash:
                       type: string
+                    kept:
+                      type: string
                     kind:
                       type: string
                     lastUpdate:

@@ -40,7 +40,7 @@ func build(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formatio
 	password := builders.Secret(app.Name+"-db").WithGenerated("password", 32)
 	files := builders.ConfigMap(app.Name + "-config").WithData(app.Spec.Config)
 
-	db := builders.StatefulSet(app.Name+"-db").WithUser(postgresUser).
+	db := builders.StatefulSet(app.Name+"-db").WithUser(postgresUser).WithGrowingClaims().
 		WithReplicas(new(int32(1))). // a second pod would be a second database
 		WithForbidden(config.FieldReplicas, config.FieldServiceAccount, config.FieldHostPath).
 		WithContainer(builders.Container("postgres", postgresImage).

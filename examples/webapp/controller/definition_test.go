@@ -222,6 +222,14 @@ database:
 		t.Errorf("replicas, probe period and claim sizes (-want +got):\n%s", diff)
 	}
 
+	patch(t, shop, `{"spec":{"database":{"storage":[{"name":"data","size":"8Gi"}]}}}`)
+	await(t, shop, status.ConditionReady)
+	data := &claims.Items[0]
+	must(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(data), data))
+	if got := data.Spec.Resources.Requests.Storage().String(); got != "8Gi" {
+		t.Errorf("claim %s asks for %s, want it grown to 8Gi", data.Name, got)
+	}
+
 	patch(t, shop, `{"spec":{"web":{"containers":[{"name":"wbe","image":"x"}]},"database":{"replicas":3}}}`)
 	message := await(t, shop, status.ConditionStalled)
 	for _, part := range []string{"spec.web", `"wbe"`, "shop-web", "spec.database.replicas"} {
