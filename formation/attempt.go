@@ -34,7 +34,7 @@ func (p *pass) attempt(ctx context.Context, id identity, m *childMemory, seen cl
 		return false, err
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && action != ActionCreate:
 		// If nothing has changed, the conflict is somebody's way of saying no.
-		if live, readErr := p.caches[id.kind].Refresh(ctx, id.key); readErr != nil {
+		if live, readErr := p.cacheFor(id).Refresh(ctx, id.key); readErr != nil {
 			err = readErr
 		} else if version(live) != version(seen) {
 			p.metrics.countFailure(id.kind, action, "Conflict")
@@ -75,7 +75,7 @@ func (p *pass) resolveDoubts(ctx context.Context) error {
 	for _, m := range p.memory.children {
 		for ; len(m.doubts) > 0; m.doubts = m.doubts[1:] {
 			id := m.doubts[0]
-			if _, err := p.caches[id.kind].Refresh(ctx, id.key); err != nil {
+			if _, err := p.cacheFor(id).Refresh(ctx, id.key); err != nil {
 				return within(id.String(), err)
 			}
 		}

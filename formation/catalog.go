@@ -39,6 +39,7 @@ type catalog struct {
 	build, finalize buildFunc
 	status          func(context.Context, client.Object, View, Report) error
 	orderedTeardown bool
+	outlasts        bool // Build goes on while the owner is being deleted
 }
 
 type buildFunc func(context.Context, client.Object, View) (*Formation, error)
@@ -67,6 +68,7 @@ const (
 	useEdit
 	useEditStatus
 	useDiscard
+	useWhole
 
 	readable = useOwn | useRead | useMember | useNeed | useEdit
 )
@@ -75,7 +77,7 @@ func (d *declaration) is(uses use) bool { return d != nil && d.uses&uses != 0 }
 
 func (d Definition[T]) check(scheme *runtime.Scheme) (*catalog, error) {
 	c := &catalog{
-		name: d.Name, scheme: scheme, grants: d.Grants, orderedTeardown: d.OrderedTeardown,
+		name: d.Name, scheme: scheme, grants: d.Grants, orderedTeardown: d.OrderedTeardown, outlasts: d.BuildWhileDeleting,
 		build: erase(d.Build), finalize: erase(d.Finalize), source: cmp.Or(d.EventSource, fieldManager(d.Name)),
 	}
 	if d.Status != nil {
@@ -100,6 +102,12 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*catalog, error) {
 	}
 	for i, kind := range d.Edits {
 		errs = append(errs, within(fmt.Sprintf("Edits[%d]", i), c.declareEdit(kind)))
+	}
+	if d.BuildWhileDeleting && (d.Finalize != nil || d.OrderedTeardown) {
+		errs = append(errs, errors.New("BuildWhileDeleting goes with neither Finalize nor OrderedTeardown"))
+	}
+	for i, kind := range d.Cached {
+		errs = append(errs, within(fmt.Sprintf("Cached[%d]", i), c.declareWhole(kind)))
 	}
 	for i, index := range d.Indexes {
 		errs = append(errs, within(fmt.Sprintf("Indexes[%d]", i), c.declareIndex(index)))
@@ -283,6 +291,22 @@ func (c *catalog) declareEdit(kind EditKind) error {
 	}
 	_, err := c.declare(kind.Kind, uses)
 	return err
+}
+
+func (c *catalog) declareWhole(kind client.Object) error {
+	given, err := c.describe(kind)
+	if err != nil {
+		return err
+	}
+	switch d := c.find(given.gvk.GroupKind()); {
+	case !d.is(readable):
+		return fmt.Errorf("%s is in neither Owns nor Reads", given.gvk.Kind)
+	case d.gvk.GroupKind() == kinds.Secret:
+		return errors.New("every Secret's content would be cached")
+	default:
+		d.uses |= useWhole
+		return nil
+	}
 }
 
 // uses reports whether any kind is declared for one of the uses.

@@ -46,6 +46,10 @@ type Definition[T client.Object] struct {
 	// Retired lists kinds that an earlier version made, and that must still be pruned.
 	Retired []client.Object
 
+	// Cached lists those of the kinds above that are cached whole, because most of their
+	// objects are read. Reading them then costs no request.
+	Cached []client.Object
+
 	// Indexes let Build list by key.
 	Indexes []Index
 
@@ -76,6 +80,11 @@ type Definition[T client.Object] struct {
 	// under a finalizer, instead of leaving them to the garbage collector. As for
 	// Finalize, a foreground deletion comes first.
 	OrderedTeardown bool
+
+	// BuildWhileDeleting goes on with Build for an owner that is being deleted, for as long
+	// as others' finalizers keep it. It is for an owner whose going waits on this controller's
+	// work, and that is to get no finalizer of the engine's. It does not go with Finalize.
+	BuildWhileDeleting bool
 
 	// EventSource is who events say they are from. The default is "formation/" and the Name.
 	EventSource string
@@ -111,6 +120,8 @@ type Index struct {
 	Name string
 	// Keys is pure, and must not change the object.
 	Keys func(client.Object) []string
+	// Order, if set, keeps the objects under each key sorted, for [Ascend]. Ties go by name.
+	Order func(a, b client.Object) int
 }
 
 // A Trigger wakes owners when an object changes. Most Definitions need none, since

@@ -35,6 +35,8 @@ func TestWrongDefinitionFailsAtSetUp(t *testing.T) {
 			d.Indexes = []formation.Index{{Kind: &corev1.Pod{}, Name: "n", Keys: keys}}
 		},
 		"Sets[0]: Unlabelled: every Secret":   func(d *definition) { d.Sets = []formation.SetKind{{Kind: &corev1.Secret{}, Unlabelled: true}} },
+		"Cached[0]: every Secret's content":   func(d *definition) { d.Cached = []client.Object{&corev1.Secret{}} },
+		"goes with neither Finalize":          func(d *definition) { d.BuildWhileDeleting, d.OrderedTeardown = true, true },
 		"Edits[0]: the kind is nil":           func(d *definition) { d.Edits = []formation.EditKind{{}} },
 		"is not a qualified name":             func(d *definition) { d.EventSource = "a b" },
 		"would cache every Secret":            func(d *definition) { d.Indexes = []formation.Index{{Kind: &corev1.Secret{}, Name: "n", Keys: keys}} },

@@ -15,8 +15,8 @@ import (
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
-// Edit returns a change to an object that is not a child: a stranger's, or a member of a
-// [Set]. Its kind is declared in [Definition.Edits]. Seen is the object as Build read it,
+// Edit returns a change to an object that is not a child: a stranger's, the owner, or a
+// member of a [Set]. Its kind is declared in [Definition.Edits]. Seen is the object as Build read it,
 // and change is given a copy.
 //
 // The write is locked to the version that was seen, or to the one that this pass's
@@ -109,7 +109,7 @@ func (p *pass) compileEdit(c *child, e *edit) error {
 		return err
 	}
 	c.id, c.displayType = identity{gvk.GroupKind(), client.ObjectKeyFromObject(e.seen)}, strings.ToLower(gvk.Kind)
-	k, err := p.cacheOf(gvk, e.does, map[use]string{useEdit: "Edits", useEditStatus: "Edits, with Status", useDiscard: "Edits, with Delete"}[e.does])
+	_, err = p.cacheOf(gvk, e.does, map[use]string{useEdit: "Edits", useEditStatus: "Edits, with Status", useDiscard: "Edits, with Delete"}[e.does])
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (p *pass) compileEdit(c *child, e *edit) error {
 		return errors.New("its edits were made from different versions: read it once")
 	}
 	chain.order, p.edits[c.id] = c.order, chain
-	c.task = &editPass{pass: p, edit: e, id: c.id, cache: k, child: p.memory.child(c.id, p.number), chain: chain}
+	c.task = &editPass{pass: p, edit: e, id: c.id, cache: p.cacheFor(c.id), child: p.memory.child(c.id, p.number), chain: chain}
 	return nil
 }
 
@@ -205,16 +205,18 @@ func (e *editPass) write(ctx context.Context, step *Step, base client.Object, pa
 		return waiting(reasonContested, "it keeps needing this edit, so edits are being slowed")
 	}
 	// A write that is known to conflict is not sent.
-	again, problem := cache.Newer(version(e.cache.Peek(e.id.key)), version(base)), error(nil)
-	if !again {
-		hash := fmt.Sprint(e.owner.GetGeneration(), "/", e.chain.from)
-		again, problem = e.attempt(ctx, e.id, e.child, base, step.Action, hash, func() error {
+	if !e.reserve(e.cache, e.id, base) {
+		return waiting(reasonProgressing, "it has changed since it was read, or is about to")
+	}
+	hash := fmt.Sprint(e.owner.GetGeneration(), "/", e.chain.from)
+	again, problem := e.attempt(ctx, e.id, e.child, base, step.Action, hash, func() error {
+		if e.id != e.self { // whose own version is in the lock
 			if err := e.confirmOnce(); err != nil {
 				return err
 			}
-			return e.sendEdit(ctx, base, patch)
-		})
-	}
+		}
+		return e.sendEdit(ctx, base, patch)
+	})
 	switch {
 	case again:
 		e.wakeIn(0)

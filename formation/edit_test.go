@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -110,8 +111,8 @@ func TestDiscardWaitsBehindAGate(t *testing.T) {
 	equal(r, "deletes", r.deletes(), nil)
 	r.tamper(configMap("first"), `{"data":{"state":"Ready"}}`)
 	r.awaitGone(theirs())
-	r.awaitReady()
-	equal(r, "deletes", r.deletes(), []string{"delete services theirs"})
+	r.awaitGone(configMap("first")) // as nothing is wanted without the Service
+	equal(r, "deletes", r.deletes(), []string{"delete services theirs", "delete configmaps first"})
 }
 
 func TestEditThatIsNeverDoneIsSlowed(t *testing.T) {
@@ -124,6 +125,52 @@ func TestEditThatIsNeverDoneIsSlowed(t *testing.T) {
 	if writes := len(r.childWrites()); writes > 20 {
 		t.Errorf("got %d writes", writes)
 	}
+}
+
+func TestReservedObjectIsLeftToItsHolderAndOfferedAgainWhenItLetsGo(t *testing.T) {
+	r := newEditRig(t)
+	holding, letGo := make(chan struct{}), make(chan struct{})
+	hold := sync.OnceFunc(func() {
+		close(holding)
+		<-letGo
+	})
+	r.wantBuild(func(ctx context.Context, w *testapi.Widget, view formation.View) (*formation.Formation, error) {
+		seen := here(r, theirs())
+		if err := view.Get(ctx, client.ObjectKeyFromObject(seen), seen); err != nil || w.Name == "w" {
+			return formation.New(), err
+		}
+		if reserved, err := view.Reserve(seen); err != nil || !reserved {
+			return nil, errors.Join(err, errors.New("it is reserved"))
+		}
+		hold() // and in the end changes nothing, so that no event wakes the other
+		return formation.New(), nil
+	})
+	r.awaitReady()
+	r.create(edit(r.widget(), func(w *testapi.Widget) { w.Name = "holder" }))
+	<-holding
+	seen := get(r, theirs())
+	r.want(formation.Edit(seen, label("a", "1")))
+	r.awaitReconciling("Progressing", "or is about to")
+	r.assertChildWrites()
+	close(letGo)
+	await(r, theirs(), "1", func(s *corev1.Service) string { return s.Labels["a"] })
+}
+
+func TestOwnerIsEditedWithoutASecondWatchAndEvenWhileItIsDeleted(t *testing.T) {
+	r := newRig(t)
+	r.definition.Edits, r.definition.BuildWhileDeleting = []formation.EditKind{{Kind: &testapi.Widget{}}}, true
+	r.wantBuild(func(_ context.Context, w *testapi.Widget, _ formation.View) (*formation.Formation, error) {
+		return formation.New(formation.Edit(w, func(w *testapi.Widget) {
+			if w.Finalizers = nil; w.DeletionTimestamp == nil {
+				w.Finalizers = []string{"example.com/own"}
+			}
+		})), nil
+	})
+	equal(r, "finalizers", r.awaitReady().Finalizers, []string{"example.com/own"})
+	r.delete(r.widget())
+	r.awaitGone(r.widget())
+	watches := slices.DeleteFunc(r.tap.Requests(), func(q formationtest.Request) bool { return q.Verb != "watch" || q.Resource != "widgets" })
+	equal(r, "watches of the owner's kind", len(watches), 1)
 }
 
 func TestMistakeInAnEditIsNamedAndWritesNothing(t *testing.T) {

@@ -28,10 +28,11 @@ type engine struct {
 	recorder events.EventRecorder
 	metrics  *metrics
 
-	owners  *cache.Kind
-	caches  map[schema.GroupKind]*cache.Kind
-	readers readers
-	running atomic.Pointer[running]
+	owners       *cache.Kind
+	caches       map[schema.GroupKind]*cache.Kind
+	readers      readers
+	reservations reservations
+	running      atomic.Pointer[running]
 
 	mu       sync.Mutex
 	memories map[client.ObjectKey]*memory
@@ -104,7 +105,9 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 			e.forget(m)
 		}
 	}()
-	return e.newPass(ctx, owner, m, req).run(ctx)
+	p := e.newPass(ctx, owner, m, req)
+	defer p.unreserve()
+	return p.run(ctx)
 }
 
 // identity is what makes two objects the same. The version is no part of it.

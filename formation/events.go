@@ -2,6 +2,8 @@ package formation
 
 import (
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -112,6 +114,8 @@ func (p *pass) keepsStatus() bool {
 	return ok
 }
 
+// emit puts a checksum of the message in the action, or a new message would be counted as the old one again.
 func (p *pass) emit(e event) {
-	p.recorder.Eventf(p.owner, nil, e.eventType, e.reason, "Converge", "%s", shorten(e.message, maxNote))
+	action := fmt.Sprintf("Converge-%08x", crc32.ChecksumIEEE([]byte(e.message)))
+	p.recorder.Eventf(p.owner, nil, e.eventType, e.reason, action, "%s", shorten(e.message, maxNote))
 }

@@ -3,10 +3,12 @@ package formation_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +16,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/resources"
 )
@@ -81,6 +84,47 @@ func ExamplePolicy() {
 	// 1: Create Bucket shop (Waiting Progressing)
 }
 
+// Each app takes the smallest free volume that is large enough, and no two take the same.
+func ExampleEdit() {
+	sizeOf := func(obj client.Object) *resource.Quantity {
+		return obj.(*corev1.PersistentVolume).Spec.Capacity.Storage()
+	}
+	largeEnough := func(v *corev1.PersistentVolume) bool { return sizeOf(v).Cmp(resource.MustParse("2Gi")) >= 0 }
+	printPlan(formation.Definition[*v1alpha1.WebApp]{
+		Name:  "webapp",
+		Edits: []formation.EditKind{{Kind: &corev1.PersistentVolume{}}},
+		Indexes: []formation.Index{{
+			Kind: &corev1.PersistentVolume{}, Name: "taken-by",
+			Keys:  func(obj client.Object) []string { return []string{obj.GetLabels()["taken-by"]} },
+			Order: func(a, b client.Object) int { return sizeOf(a).Cmp(*sizeOf(b)) },
+		}},
+		Build: func(ctx context.Context, app *v1alpha1.WebApp, view formation.View) (*formation.Formation, error) {
+			if taken, err := formation.ListShared(ctx, view, &corev1.PersistentVolume{}, client.MatchingFields{"taken-by": app.Name}); err != nil || len(taken) > 0 {
+				return formation.New(), err
+			}
+			volumes, err := formation.Ascend(view, &corev1.PersistentVolume{}, "taken-by", "", largeEnough)
+			if err != nil {
+				return nil, err
+			}
+			for volume := range volumes {
+				if reserved, err := view.Reserve(volume); err != nil {
+					return nil, err
+				} else if reserved {
+					return formation.New(formation.Edit(volume, func(v *corev1.PersistentVolume) {
+						metav1.SetMetaDataLabel(&v.ObjectMeta, "taken-by", app.Name)
+					})), nil
+				}
+			}
+			return formation.New().Event("Warning", "NoVolume", "no free volume is large enough"), nil
+		},
+	}, shop(),
+		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: large}, spec: {capacity: {storage: 9Gi}}}",
+		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: medium}, spec: {capacity: {storage: 3Gi}}}",
+		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: small}, spec: {capacity: {storage: 1Gi}}}")
+	// Output:
+	// 1: Edit PersistentVolume medium (Ready)
+}
+
 // A deleted owner stays until its backup has run.
 func ExampleDefinition_finalize() {
 	app := shop()
@@ -107,8 +151,12 @@ func shop() *v1alpha1.WebApp {
 	}
 }
 
-// printPlan prints the first pass over an owner in an empty cluster.
-func printPlan(controller formation.Controller, owner client.Object) {
+// printPlan prints the first pass over an owner in a cluster that has only the existing objects.
+func printPlan(controller formation.Controller, owner client.Object, existing ...string) {
+	documents, err := input.Read("existing", strings.NewReader(strings.Join(existing, "\n---\n")))
+	if err != nil {
+		panic(err)
+	}
 	api, err := offline.NewAPI(v1alpha1.AddToScheme, nil)
 	if err == nil {
 		_, err = api.Learn(controller)
@@ -116,7 +164,7 @@ func printPlan(controller formation.Controller, owner client.Object) {
 	if err != nil {
 		panic(err)
 	}
-	plan, err := api.Plan(context.Background(), offline.Now(), controller, owner, nil)
+	plan, err := api.Plan(context.Background(), offline.Now(), controller, owner, documents)
 	if err != nil {
 		panic(err)
 	}

@@ -88,6 +88,9 @@ func (p *pass) setFinalizers(ctx context.Context, built bool) error {
 	needsTeardown := p.finalize != nil || p.orderedTeardown ||
 		built && !p.remove && p.wantsUncollectable() ||
 		hasTeardown && (!built || p.hasUncollectable())
+	if needsTeardown && !hasTeardown && p.owner.GetDeletionTimestamp() != nil {
+		return verdict{failed(reasonBuildFailed, "the owner is being deleted, and can take no finalizer for a child that has no owner reference")}
+	}
 	if needsTeardown == hasTeardown && (p.finalize != nil) == controllerutil.ContainsFinalizer(p.owner, finalize) {
 		return nil
 	}

@@ -38,14 +38,15 @@ type pass struct {
 	// rehearsal is set if the pass only makes a plan.
 	rehearsal *rehearsal
 
-	stored  map[identity]record // as the owner's status has them
-	wanted  map[identity]*child
-	sets    map[identity]*setPass
-	edits   map[identity]*editChain
-	rosters map[roster][]client.Object
-	strays  map[schema.GroupKind][]client.Object // that the owner controls, and no Set identifies
-	events  []event
-	secrets secrets
+	stored   map[identity]record // as the owner's status has them
+	wanted   map[identity]*child
+	sets     map[identity]*setPass
+	edits    map[identity]*editChain
+	rosters  rosters
+	strays   map[schema.GroupKind][]client.Object // that the owner controls, and no Set identifies
+	reserved []identity                           // guarded by the reservations' lock
+	events   []event
+	secrets  secrets
 
 	confirmOnce func() error
 	outdated    atomic.Bool // the owner has changed, and a pass for that is coming
@@ -61,7 +62,7 @@ func (e *engine) newPass(ctx context.Context, owner client.Object, m *memory, re
 	}
 	if e.uses(useMember | useEdit) {
 		p.sets, p.edits = map[identity]*setPass{}, map[identity]*editChain{}
-		p.rosters, p.strays = map[roster][]client.Object{}, map[schema.GroupKind][]client.Object{}
+		p.strays = map[schema.GroupKind][]client.Object{}
 	}
 	p.confirmOnce = sync.OnceValue(func() error { return p.confirmOwner(ctx) })
 	if req.solo {
@@ -80,6 +81,8 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		report = p.keep(ctx)
 	case p.holdsOwner():
 		report = p.letGo(ctx)
+	case p.outlasts:
+		report = p.keep(ctx)
 	case p.uses(useMember) && p.status != nil && !p.solo:
 		report = p.watchMembersGo(ctx)
 	default:
@@ -116,7 +119,7 @@ func (p *pass) keep(ctx context.Context) Report {
 	case problem != nil:
 		return Report{Health: p.explain(problem)}
 	case p.remove:
-		return summarize(p.prune(ctx, "", p.enrolled(), nil, func(o owned) bool { return p.wanted[o.id] != nil }))
+		return summarize(p.prune(ctx, "", nil, nil, func(o owned) bool { return p.wanted[o.id] != nil }))
 	}
 	steps, gate := p.convergeGroups(ctx, groups)
 	if !p.solo {
@@ -235,9 +238,27 @@ func (p *pass) wakeIn(delay time.Duration) {
 	}
 }
 
+func (p *pass) startIfLazy(ctx context.Context, kind schema.GroupKind) error {
+	if p.lazy(p.find(kind)) {
+		return p.consult(ctx, kind)
+	}
+	return nil
+}
+
+// cacheFor returns the cache that has an object first. For the owner that is its own.
+func (p *pass) cacheFor(id identity) *cache.Kind {
+	if id == p.self && p.owners != nil {
+		return p.owners
+	}
+	return p.caches[id.kind]
+}
+
 // get returns a whole object, or nil if there is none, and watches it.
 func (p *pass) get(ctx context.Context, id identity) (client.Object, error) {
 	p.watch(readOf(id), nil)
+	if err := p.startIfLazy(ctx, id.kind); err != nil {
+		return nil, err
+	}
 	obj, err := p.caches[id.kind].Get(ctx, id.key)
 	p.secrets.note(id.kind, obj)
 	return obj, err

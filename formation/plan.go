@@ -29,6 +29,8 @@ type Plan struct {
 	Health
 	// Steps has one entry per resource, in order, and then one per child that would be removed.
 	Steps []PlannedStep
+	// Events are those that the formation carries.
+	Events []Event
 	// Timer is how soon the passing of time alone would start the next pass, or 0 if it would not.
 	Timer time.Duration
 }
@@ -57,6 +59,11 @@ type PlannedStep struct {
 	// needs. The Changes of a member that is replaced name its revision. For a
 	// StatefulSet it has the edits that grow its claims.
 	Members []PlannedStep
+}
+
+// Event is what [Formation.Event] was given.
+type Event struct {
+	Type, Reason, Message string
 }
 
 // Change is one field that would change.
@@ -105,7 +112,7 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	e := &engine{catalog: c, reader: opts.Reader, clock: clock.RealClock{}, log: logr.Discard(), caches: map[schema.GroupKind]*cache.Kind{}}
 	r := &rehearsal{stills: map[schema.GroupKind]*cache.Still{}, notes: map[identity]*PlannedStep{}, made: map[identity]bool{}}
 	for _, d := range c.declared {
-		still := cache.NewStill(opts.Reader, opts.Scheme, opts.Mapper, cache.Spec{GVK: d.gvk, Empty: d.empty, Indexes: e.indexes(d)})
+		still := cache.NewStill(opts.Reader, opts.Scheme, opts.Mapper, cache.Spec{GVK: d.gvk, Empty: d.empty, Indexes: e.indexes(d), Orders: e.orders(d)})
 		r.stills[d.gvk.GroupKind()], e.caches[d.gvk.GroupKind()] = still, still.Kind
 	}
 	ctx = log.IntoContext(ctx, logr.Discard())
@@ -174,7 +181,7 @@ func (r *rehearsal) note(id identity) *PlannedStep {
 
 func (p *pass) rehearse(ctx context.Context) (Plan, error) {
 	r, build, culprit := p.rehearsal, p.build, ""
-	deleting := p.owner.GetDeletionTimestamp() != nil
+	deleting := p.owner.GetDeletionTimestamp() != nil && (!p.outlasts || p.holdsOwner())
 	if deleting {
 		p.origin, culprit = fromFinalize, "Finalize: "
 		if build = p.finalize; build == nil {
@@ -204,6 +211,9 @@ func (p *pass) rehearse(ctx context.Context) (Plan, error) {
 	}
 
 	plan := Plan{Health: summarize(steps).Health}
+	for _, e := range p.events {
+		plan.Events = append(plan.Events, Event{e.eventType, e.reason, p.secrets.redact(e.message)})
+	}
 	if !r.due.IsZero() {
 		plan.Timer = r.due.Sub(p.now)
 	}

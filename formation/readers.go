@@ -19,6 +19,7 @@ type read struct {
 	name      string
 	index     string
 	value     string
+	arrivals  bool // an object that leaves the key is of no interest
 }
 
 func readOf(id identity) read {
@@ -92,7 +93,7 @@ func (r *readers) drop(owner *memory, upTo uint64) (unread []read) {
 }
 
 // of returns the owners that have read obj, or would have if it had been there.
-func (r *readers) of(kind schema.GroupKind, obj client.Object, indexes map[string]cache.IndexFunc) []client.ObjectKey {
+func (r *readers) of(kind schema.GroupKind, obj client.Object, current bool, indexes map[string]cache.IndexFunc) []client.ObjectKey {
 	reads := []read{{kind: kind, namespace: obj.GetNamespace(), name: obj.GetName()}}
 	for _, namespace := range [...]string{obj.GetNamespace(), ""} {
 		reads = append(reads, read{kind: kind, namespace: namespace})
@@ -102,6 +103,9 @@ func (r *readers) of(kind schema.GroupKind, obj client.Object, indexes map[strin
 			}
 			for _, value := range values(obj) {
 				reads = append(reads, read{kind: kind, namespace: namespace, index: index, value: value})
+				if current && namespace == "" {
+					reads = append(reads, read{kind: kind, index: index, value: value, arrivals: true})
+				}
 			}
 		}
 	}

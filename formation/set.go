@@ -39,7 +39,7 @@ type Set[T client.Object] struct {
 
 	// Identify says which slot an object fills and how it is doing, or that it is no member.
 	// It is asked about every object of the kind that the owner controls, and must not
-	// change it. An object that no Set identifies is pruned.
+	// change it. A member that no Set identifies any more is pruned.
 	Identify func(live T) (instance Instance, member bool)
 	// Build returns a new member for a slot, with a name or a generateName. The engine
 	// adds the controller reference. Identify must find it in that slot, at its revision.
@@ -136,6 +136,9 @@ func (p *pass) compileSet(c *child, s *set) error {
 	}
 	if s.adopt != nil && s.adopt.Empty() {
 		errs = append(errs, errors.New("Adopt: an empty selector would take every object"))
+	}
+	if p.solo {
+		errs = append(errs, errors.New("a Set goes in a whole formation: Converge would prune what Apply made of it"))
 	}
 	if c.hooked() {
 		errs = append(errs, errors.New("a Set has no use for the hooks of the resource that wraps it"))

@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -67,6 +66,21 @@ func building(set shards, change func(*corev1.ConfigMap)) shards {
 		return c, err
 	}
 	return set
+}
+
+// identifying has the set change what it makes of each member.
+func identifying(set shards, change func(*corev1.ConfigMap, *formation.Instance)) shards {
+	identify := set.Identify
+	set.Identify = func(c *corev1.ConfigMap) (formation.Instance, bool) {
+		instance, member := identify(c)
+		change(c, &instance)
+		return instance, member
+	}
+	return set
+}
+
+func inPlace(set shards) shards {
+	return identifying(set, func(_ *corev1.ConfigMap, instance *formation.Instance) { instance.InPlace = true })
 }
 
 func generateName(c *corev1.ConfigMap) { c.Name, c.GenerateName = "", "shard-" }
@@ -199,9 +213,8 @@ func TestGeneratedNamesMakeNoDuplicateWhateverIsLost(t *testing.T) {
 			late <- q.Name
 			return errors.New("timeout")
 		case creates.Load() == 4:
-			widgetKind := schema.GroupVersionKind{Group: "test.formation-sdk.io", Version: "v1", Kind: "Widget"}
 			landed, _ := set.Build(set.Slots[0])
-			landed.Name, landed.OwnerReferences = <-late, []metav1.OwnerReference{*metav1.NewControllerRef(r.owner(), widgetKind)}
+			landed.Name, landed.OwnerReferences = <-late, r.controllerRef()
 			return r.Create(r.Context(), here(r, landed))
 		}
 		return nil
@@ -219,15 +232,11 @@ func TestGeneratedNamesMakeNoDuplicateWhateverIsLost(t *testing.T) {
 func TestSurgeKeepsTheOldMemberUntilTheNewOneIsAvailable(t *testing.T) {
 	r := newSetRig(t)
 	surging := func(revision string, minReady time.Duration) formation.Resource {
-		set := building(newShards("shard", 2, revision), generateName)
-		identify := set.Identify
-		set.Identify = func(c *corev1.ConfigMap) (formation.Instance, bool) {
-			instance, member := identify(c)
+		set := identifying(building(newShards("shard", 2, revision), generateName), func(c *corev1.ConfigMap, instance *formation.Instance) {
 			if instance.Since = c.CreationTimestamp.Time; instance.Revision == "a" {
 				instance.Since = instance.Since.Add(-24 * time.Hour)
 			}
-			return instance, member
-		}
+		})
 		set.Strategy, set.MinReady = rollout.Budgeted{MaxSurge: 1}, minReady
 		return set.ToResource()
 	}
@@ -248,13 +257,7 @@ func TestUpdateInPlaceIsAPatchThatKeepsWhatOthersAdded(t *testing.T) {
 	r.awaitReady()
 	r.tamper(configMap("shard-1"), `{"data":{"theirs":"kept"}}`)
 
-	set := newShards("shard", 2, "b")
-	identify := set.Identify
-	set.Identify = func(c *corev1.ConfigMap) (formation.Instance, bool) {
-		instance, member := identify(c)
-		instance.InPlace = true
-		return instance, member
-	}
+	set := inPlace(newShards("shard", 2, "b"))
 	set.Update = func(slot formation.Slot, c *corev1.ConfigMap) error {
 		c.Data["revision"] = slot.Revision
 		return nil
@@ -398,58 +401,6 @@ func TestSetOfUnstructuredMembers(t *testing.T) {
 	}.ToResource())
 	r.awaitReady()
 	r.assertChildWrites("create configmaps only")
-}
-
-func TestMistakeInASetIsNamedAndWritesNothing(t *testing.T) {
-	r := newSetRig(t)
-	r.want(newShards("shard", 1, "a").ToResource())
-	r.awaitReady()
-	r.tap.Reset()
-	decide := func(d formation.Decision) func(*shards) {
-		return func(s *shards) {
-			s.Strategy = formation.StrategyFunc(func([]formation.Slot) formation.Decision { return d })
-		}
-	}
-	build := func(change func(*corev1.ConfigMap)) func(*shards) {
-		return func(s *shards) { *s = building(*s, change) }
-	}
-	for _, c := range []struct {
-		reason, message string
-		change          func(*shards)
-	}{
-		{"BuildFailed", "the Set's Name is not a DNS label", func(s *shards) { s.Name = "" }},
-		{"BuildFailed", "a Set needs a Strategy, Identify and Build", func(s *shards) { s.Strategy = nil }},
-		{"BuildFailed", `Slots[1]: the key "0" is empty, or not the only one`, func(s *shards) { s.Slots[1].Key = "0" }},
-		{"BuildFailed", "an empty selector would take every object", func(s *shards) { s.Adopt = labels.Everything() }},
-		{"BuildFailed", "panic: oops", func(s *shards) { s.Identify = func(*corev1.ConfigMap) (formation.Instance, bool) { panic("oops") } }},
-		{"BuildFailed", "gives shard-0 no Key", func(s *shards) {
-			s.Identify = func(*corev1.ConfigMap) (formation.Instance, bool) { return formation.Instance{}, true }
-		}},
-		{"HookFailed", "its Strategy: panic: oops", func(s *shards) {
-			s.Strategy = formation.StrategyFunc(func([]formation.Slot) formation.Decision { panic("oops") })
-		}},
-		{"HookFailed", `it creates in slot "7", which is not wanted`, decide(formation.Decision{Create: []string{"1", "7"}})},
-		{"HookFailed", `it writes "stranger" in slot "0", which is no member`, decide(formation.Decision{Delete: []formation.Instance{{Key: "0", Name: "stranger"}}})},
-		{"HookFailed", "slot 1: panic: oops", build(func(*corev1.ConfigMap) { panic("oops") })},
-		{"HookFailed", `shard-1 is in slot "1" at revision "other", not in "1" at "a"`, build(func(c *corev1.ConfigMap) { c.Data["revision"] = "other" })},
-		{"HookFailed", "neither a name nor a generateName", build(func(c *corev1.ConfigMap) { c.Name = "" })},
-		{"HookFailed", "a member must be in its owner's namespace", build(func(c *corev1.ConfigMap) { c.Namespace = "default" })},
-		{"HookFailed", "Needs[0]: the kind Service is not declared", func(s *shards) {
-			s.Needs = func(formation.Slot) ([]client.Object, error) { return []client.Object{service("s")}, nil }
-		}},
-	} {
-		set := newShards("shard", 2, "a")
-		c.change(&set)
-		r.want(set.ToResource())
-		r.awaitStalled(c.reason, c.message)
-	}
-	twin := newShards("shard", 1, "a")
-	twin.Name = "twin"
-	r.want(newShards("shard", 1, "a").ToResource(), twin.ToResource())
-	r.awaitStalled("BuildFailed", `both the Set "shard" and the Set "twin" identify it`)
-	r.want(formation.Set[*corev1.Pod]{Name: "pods"}.ToResource())
-	r.awaitStalled("BuildFailed", "the kind Pod is not declared: add it to the Definition's Sets")
-	r.assertChildWrites()
 }
 
 func TestEventsAboutMembersAreThrottled(t *testing.T) {

@@ -78,9 +78,7 @@ func (s *setPass) paced() *setMemory {
 func (s *setPass) carryOut(ctx context.Context, d Decision) {
 	var updates, creates, deletes []*move
 	for _, chosen := range d.Update {
-		if instance := s.instance(chosen.Key, chosen.Name); !instance.Terminating {
-			updates = append(updates, &move{action: ActionUpdate, slot: s.slot(chosen.Key), seen: instance.Object})
-		}
+		updates = s.appendMove(updates, ActionUpdate, chosen)
 	}
 	for _, key := range d.Create {
 		m := &move{action: ActionCreate, slot: s.slot(key)}
@@ -88,20 +86,33 @@ func (s *setPass) carryOut(ctx context.Context, d Decision) {
 		creates = append(creates, m)
 	}
 	for _, chosen := range d.Delete {
-		if instance := s.instance(chosen.Key, chosen.Name); !instance.Terminating {
-			m := &move{action: ActionDelete, slot: s.slot(chosen.Key), seen: instance.Object}
-			if m.problem = s.held(instance.Hold); m.problem.State == "" {
-				m.problem = s.restAfterEnd(*m.slot, *instance)
-			}
-			if m.problem.State != "" {
-				m.problem = about(s.memberID(m.seen), m.problem)
-			}
-			deletes = append(deletes, m)
-		}
+		deletes = s.appendMove(deletes, ActionDelete, chosen)
 	}
 	s.sendAll(ctx, updates)
 	s.sendAll(ctx, creates)
 	s.sendAll(ctx, deletes)
+}
+
+// appendMove adds a write to a member, with whatever holds it back.
+func (s *setPass) appendMove(moves []*move, action Action, chosen Instance) []*move {
+	slot, instance := s.slot(chosen.Key), *s.instance(chosen.Key, chosen.Name)
+	if instance.Terminating || !s.controls(s.id.kind, instance.Object) {
+		return moves
+	}
+	var hold Health
+	switch {
+	case action == ActionUpdate && (!instance.InPlace || !slot.Outdated(instance)):
+	case action == ActionUpdate || s.held(instance.Hold).State != "":
+		hold = s.held(instance.Hold)
+	case instance.Healthy() && len(slot.Instances) == 1:
+		hold = s.held(slot.Hold)
+	default:
+		hold = s.restAfterEnd(*slot, instance)
+	}
+	if hold.State != "" {
+		hold = about(s.memberID(instance.Object), hold)
+	}
+	return append(moves, &move{action: action, slot: slot, seen: instance.Object, problem: hold})
 }
 
 func (s *setPass) held(hold Health) Health {
@@ -137,7 +148,8 @@ func (s *setPass) sendAll(ctx context.Context, moves []*move) {
 				size = 1
 			}
 		}
-		if len(due) > 0 && s.rehearsal == nil && time.Since(s.began) > timeSlice {
+		// A small decision is never cut short: a strategy may not come back to the rest of it.
+		if len(due) > maxParallel && s.rehearsal == nil && time.Since(s.began) > timeSlice {
 			pace.batch = size
 			s.wakeIn(0)
 			return
@@ -182,9 +194,12 @@ func (s *setPass) learn(m *move) {
 	if m.stale {
 		s.wakeIn(0)
 	}
-	if m.refused {
+	switch {
+	case m.refused:
 		m.memory.pass, memory.moves[m.key()] = s.number, m.memory
-	} else if memory.moves[m.key()] != nil && m.done {
+	case m.done && m.action == ActionUpdate && m.result != nil:
+		m.memory.repairs, m.memory.lastRepair, memory.moves[m.key()] = m.memory.repairs+1, s.now, m.memory
+	case m.done && memory.moves[m.key()] != nil:
 		delete(memory.moves, m.key())
 		for _, other := range memory.moves { // what refused them has probably gone too
 			other.retry.due = time.Time{}
@@ -207,13 +222,15 @@ func (s *setPass) learn(m *move) {
 	}
 }
 
-// sweepMoves forgets the trouble of members that this pass had no business with.
+// sweepMoves forgets the trouble of members that this pass had no business with. That of a
+// create stays until its slot has settled, as the member may have landed and be replaced.
 func (s *setPass) sweepMoves() {
 	if memory := s.child.set; memory != nil {
-		maps.DeleteFunc(memory.moves, func(_ moveKey, m *moveMemory) bool { return m.pass < s.number && m.name == "" })
-		maps.DeleteFunc(memory.moves, func(key moveKey, m *moveMemory) bool { // a name is kept while its slot is empty
-			slot := s.slot(key.name)
-			return m.pass < s.number && (slot == nil || settled(*slot))
+		maps.DeleteFunc(memory.moves, func(key moveKey, m *moveMemory) bool {
+			if slot := s.slot(key.name); key.action == ActionCreate && slot != nil && !settled(*slot) {
+				return false
+			}
+			return m.pass < s.number && s.now.Sub(m.lastRepair) > truce
 		})
 		maps.DeleteFunc(memory.ends, func(_ string, e ends) bool { return s.now.Sub(e.last) > endsForgotten })
 	}

@@ -76,7 +76,8 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 
 	var d Decision
 	err := guard(func() (err error) {
-		if held.State == "" && s.settleOwnership(ctx) {
+		if held.State == "" {
+			s.settleOwnership(ctx)
 			if d, err = s.decide(); err == nil {
 				s.carryOut(ctx, d)
 			}
@@ -206,6 +207,10 @@ func (s *setPass) waitOf(instance Instance) Health {
 		health = terminating(instance.Object)
 	case instance.State != status.Ready:
 		health = s.tidy(instance.Health)
+	case instance.Updating:
+		health = waiting(reasonProgressing, "waiting for its update to take effect")
+	case !instance.Available && instance.Since.IsZero():
+		health = waiting(reasonMinReady, "it is not known since when it has been ready, so it never becomes available")
 	case !instance.Available:
 		health = waiting(reasonMinReady, "waiting for it to have been ready for %s", s.spec.minReady)
 	default:

@@ -20,9 +20,8 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// settleOwnership adopts and releases, and reports whether the Set may go on. While an
-// adoption is in doubt it may not: a strategy could delete what is not ours.
-func (s *setPass) settleOwnership(ctx context.Context) bool {
+// settleOwnership adopts and releases. What could not be adopted still fills its slot.
+func (s *setPass) settleOwnership(ctx context.Context) {
 	movesFor := func(action Action, objects []client.Object) (moves []*move) {
 		slices.SortFunc(objects, func(a, b client.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
 		for _, obj := range objects {
@@ -43,7 +42,6 @@ func (s *setPass) settleOwnership(ctx context.Context) bool {
 			m.problem = about(s.memberID(m.seen), waiting(reasonProgressing, "waiting for it to be adopted"))
 		}
 	}
-	return !slices.ContainsFunc(adoptions, func(m *move) bool { return !m.done })
 }
 
 // write makes one move, and leaves its outcome in it. It runs beside the rest of its batch.
@@ -130,18 +128,27 @@ func (s *setPass) prepare(m *move) (client.Object, error) {
 		return nil, nil
 	}
 	next := cache.Copy(m.seen)
-	switch {
-	case m.action != ActionUpdate:
+	if m.action != ActionUpdate {
 		s.setControlled(next, m.action == ActionAdopt)
-	case s.spec.update != nil:
+		return next, nil
+	}
+	if s.spec.update != nil {
 		if err := s.spec.update(*m.slot, next); err != nil {
 			return nil, err
 		}
-		if s.memberID(next) != s.memberID(m.seen) {
-			return nil, errors.New("its Update changed its name or its namespace")
-		}
 	}
 	s.secrets.note(s.id.kind, next)
+	if s.memberID(next) != s.memberID(m.seen) {
+		return nil, errors.New("its Update changed its name or its namespace")
+	}
+	if instance := s.instance(m.slot.Key, next.GetName()); instance.InPlace && m.slot.Outdated(*instance) {
+		if err := s.checkFills(*m.slot, next); err != nil {
+			return nil, fmt.Errorf("it is to be updated in place, but after the Set's Update %w", err)
+		}
+	}
+	if !s.mayRepair(&m.memory.childMemory) {
+		return nil, verdict{about(s.memberID(next), waiting(reasonContested, "it keeps needing an update, so updates are being slowed"))}
+	}
 	return next, nil
 }
 
@@ -165,7 +172,10 @@ func (s *setPass) built(slot Slot) (client.Object, error) {
 	if own := s.owner.GetNamespace(); own != "" && cmp.Or(obj.GetNamespace(), own) != own {
 		return nil, fmt.Errorf("metadata.namespace is %q: a member must be in its owner's namespace", obj.GetNamespace())
 	}
-	return obj, errors.Join(s.localize(s.cache, obj), checkMetadata(obj, obj.GetName()))
+	if metav1.GetControllerOfNoCopy(obj) != nil {
+		return nil, errors.New("metadata.ownerReferences names a controller: leave that to the engine")
+	}
+	return obj, s.localize(s.cache, obj)
 }
 
 // localize settles the namespace of a member, or of what it needs.
@@ -206,7 +216,9 @@ func (s *setPass) newMember(m *move) (client.Object, error) {
 		return nil, nil
 	case taken.GetDeletionTimestamp() != nil:
 		return nil, verdict{about(id, waiting(reasonTerminating, "%s", terminating(taken).Message))}
-	case s.controls(taken):
+	case slices.ContainsFunc(m.slot.Instances, func(i Instance) bool { return i.Name == taken.GetName() }):
+		return nil, errors.New("a second member in one slot, as in a surge, needs a generateName in place of a name")
+	case s.controls(s.id.kind, taken):
 		return nil, verdict{about(id, waiting(reasonQueued, "its name is still in use"))}
 	}
 	return nil, verdict{about(id, failed(reasonNotOwned, "it exists and is not a member, so it is left alone: remove it to free its name"))}

@@ -133,10 +133,12 @@ const freeChatter = 8
 func (p *pass) mayWriteStatus(before client.Object, report Report) bool {
 	m := p.memory
 	if len(p.sets) > 0 && !report.Ready() {
-		if m.told == (told{p.owner.GetGeneration(), report.State}) && !(View{p}).Reached(m.lastStatus.Add(progressEvery)) {
+		now := p.clock.Now() // the pass itself may have taken that long
+		if due := m.lastStatus.Add(progressEvery); m.told == (told{p.owner.GetGeneration(), report.State}) && now.Before(due) {
+			p.wakeAt(due)
 			return false
 		}
-		m.lastStatus = p.now
+		m.lastStatus = now
 		return true
 	}
 	holder, ok := before.(status.FormationStatusInterface)

@@ -14,7 +14,8 @@ type Slot struct {
 	Revision string
 	// Pinned lets an existing member stay at another revision, as below a partition.
 	Pinned bool
-	// Hold, if set, is why no member may be created in the slot yet.
+	// Hold, if set, is why no member may be created in the slot yet. A healthy one that
+	// would need a successor then stays.
 	Hold Health
 
 	// Surplus is set by the engine on a slot that is not wanted, but has members.
@@ -37,14 +38,17 @@ type Instance struct {
 	Revision string
 	// Health is ready while it serves, and failed once it has ended for good.
 	Health
-	// Since is when it became ready, or unready. The engine makes it the end of a
+	// Since is when it became ready, or unready. [Set.MinReady] needs it. The engine makes it the end of a
 	// terminating member's grace period.
 	Since time.Time
 	// Stale asks for an update in place that disturbs nothing, such as a mended label.
 	Stale bool
 	// InPlace says that an update in place can bring it to its slot's revision.
 	InPlace bool
-	// Hold, if set, is why it may not be deleted yet.
+	// Updating says that an update in place has yet to take effect, so that it counts as
+	// unavailable while it still looks ready. Without it every member would be updated at once.
+	Updating bool
+	// Hold, if set, is why it may be neither deleted nor brought to another revision yet.
 	Hold Health
 
 	// The engine fills in the rest.

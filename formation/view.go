@@ -99,7 +99,7 @@ func (v View) list(ctx context.Context, k *cache.Kind, options *client.ListOptio
 		return nil, within("listing "+k.GVK.Kind, err)
 	}
 	v.pass.watch(what, options.LabelSelector)
-	if err := k.Check(what.namespace); err != nil {
+	if err := cmp.Or(v.pass.startIfLazy(ctx, what.kind), k.Check(what.namespace)); err != nil {
 		return nil, readError{within("listing "+k.GVK.Kind, err)}
 	}
 	return v.pass.whole(ctx, k, k.Objects(what.index, what.value), func(obj client.Object) bool {
@@ -270,6 +270,11 @@ func (l liveView) Get(ctx context.Context, key client.ObjectKey, obj client.Obje
 	}
 	p := l.view.pass
 	p.watch(readOf(id), nil)
+	if id != p.self { // which wakes itself
+		if err := p.startIfLazy(ctx, id.kind); err != nil {
+			return readError{err}
+		}
+	}
 	switch err := p.reader.Get(ctx, id.key, obj, opts...); {
 	case apierrors.IsNotFound(err):
 		return err
@@ -288,7 +293,7 @@ func (l liveView) List(ctx context.Context, list client.ObjectList, opts ...clie
 	}
 	p, what := l.view.pass, listOf(k, options)
 	p.watch(what, options.LabelSelector)
-	if err := p.reader.List(ctx, list, opts...); err != nil {
+	if err := cmp.Or(p.startIfLazy(ctx, what.kind), p.reader.List(ctx, list, opts...)); err != nil {
 		return readError{err}
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {

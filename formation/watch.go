@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,12 +53,13 @@ func (e *engine) makeCaches(c client.WithWatch, opts Options) {
 			GVK: d.gvk, Empty: d.empty, Namespace: opts.Namespace,
 			Annotations:  []string{markKey, UpdateKey, AdoptKey},
 			Indexes:      e.indexes(d),
+			Orders:       e.orders(d),
 			StateChanged: e.wakeAll,
 			Slim:         !d.is(useOwn),
 		}
 		spec.Changed = func(old, current client.Object) { e.objectChanged(d, spec.Indexes, old, current) }
 		switch {
-		case len(d.indexes) > 0 || d.unlabelled || d.is(useConsult) && d.gvk.GroupKind() == kinds.StorageClass:
+		case len(d.indexes) > 0 || d.unlabelled || d.is(useWhole) || d.is(useConsult) && d.gvk.GroupKind() == kinds.StorageClass:
 			spec.Whole = labels.Everything()
 		case d.is(useOwn | useMember):
 			spec.Whole, spec.Stripped = e.managedBy(selection.Equals), e.managedBy(selection.NotEquals)
@@ -94,6 +96,22 @@ func (e *engine) indexes(d *declaration) map[string]cache.IndexFunc {
 	return indexes
 }
 
+func (e *engine) orders(d *declaration) map[string]cache.OrderFunc {
+	orders := map[string]cache.OrderFunc{}
+	for _, index := range d.indexes {
+		if index.Order == nil {
+			continue
+		}
+		orders[index.Name] = func(a, b client.Object) (order int) {
+			if err := guard(func() error { order = index.Order(a, b); return nil }); err != nil {
+				e.log.Error(err, "Callback failed", "callback", "order of index "+index.Name, "object", client.ObjectKeyFromObject(a))
+			}
+			return order
+		}
+	}
+	return orders
+}
+
 // callback calls an author's function on a watch's goroutine, where a panic would end the process.
 func callback[R any](e *engine, name string, obj client.Object, f func(client.Object) []R) (result []R) {
 	if err := guard(func() error { result = f(obj); return nil }); err != nil {
@@ -126,12 +144,13 @@ func (e *engine) ownerChanged(old, current client.Object) {
 	e.wake(client.ObjectKeyFromObject(cmp.Or(current, old)))
 }
 
-func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFunc, versions ...client.Object) {
-	for _, obj := range versions {
+func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFunc, old, current client.Object) {
+	var keys []client.ObjectKey
+	for _, obj := range [...]client.Object{old, current} {
 		if obj == nil {
 			continue
 		}
-		keys := e.readers.of(d.gvk.GroupKind(), obj, indexes)
+		keys = append(keys, e.readers.of(d.gvk.GroupKind(), obj, obj == current, indexes)...)
 		if d.is(useOwn | useRetire | useMember) {
 			for _, owner := range e.claimedOwners(obj) {
 				namespace, name, _ := strings.Cut(owner, "/")
@@ -141,11 +160,21 @@ func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFun
 		for _, trigger := range d.triggers {
 			keys = append(keys, callback(e, "trigger", obj, trigger.Owners)...)
 		}
-		for _, key := range keys {
-			if e.owners.Peek(key) != nil {
-				e.wake(key)
-			}
+	}
+	e.wakeOldestFirst(keys)
+}
+
+// wakeOldestFirst gives the owners that have waited longest the first go at what has turned up.
+func (e *engine) wakeOldestFirst(keys []client.ObjectKey) {
+	var owners []client.Object
+	for _, key := range keys {
+		if owner := e.owners.Peek(key); owner != nil {
+			owners = append(owners, owner)
 		}
+	}
+	slices.SortFunc(owners, cache.OlderFirst)
+	for _, owner := range slices.Compact(owners) {
+		e.wake(client.ObjectKeyFromObject(owner))
 	}
 }
 
@@ -156,9 +185,7 @@ func (e *engine) wake(key client.ObjectKey) {
 }
 
 func (e *engine) wakeAll() {
-	for _, key := range e.owners.Keys("", "") {
-		e.wake(key)
-	}
+	e.wakeOldestFirst(e.owners.Keys("", ""))
 }
 
 // Start makes the engine a source.Source. Its controller calls it on becoming the
@@ -196,11 +223,17 @@ func (e *engine) String() string { return "formation " + e.name }
 func (e *engine) eagerCaches() []*cache.Kind {
 	eager := []*cache.Kind{e.owners}
 	for _, d := range e.declared {
-		if d.uses != useConsult {
+		if !e.lazy(d) {
 			eager = append(eager, e.caches[d.gvk.GroupKind()])
 		}
 	}
 	return eager
+}
+
+// lazy reports whether a kind is watched only once it is read. The owner has a cache of
+// its own, so a Definition that only edits its owner needs no second one.
+func (c *catalog) lazy(d *declaration) bool {
+	return d.uses == useConsult || d.gvk == c.owner.gvk && d.uses&^(useEdit|useEditStatus|useDiscard) == 0 && len(d.indexes) == 0
 }
 
 // consult starts the watch of a kind that is watched only once it is needed.

@@ -28,10 +28,12 @@ func podHealth(pod *corev1.Pod) formation.Health {
 }
 
 // PodInstance returns the health of a pod that is meant to keep running, for a
-// Set's Identify. One that has ended has failed, whatever its exit code.
+// Set's Identify. One that has ended has failed, whatever its exit code. It is updating
+// until its kubelet has seen its latest spec, which may be before a container has restarted.
 func PodInstance(pod *corev1.Pod, key, revision string) formation.Instance {
 	condition := readyCondition(pod)
 	instance := formation.Instance{Key: key, Revision: revision, Since: condition.LastTransitionTime.Time}
+	instance.Updating = pod.Status.ObservedGeneration != 0 && pod.Status.ObservedGeneration < pod.Generation
 	switch {
 	case pod.Status.Phase == corev1.PodRunning && condition.Status == corev1.ConditionTrue:
 		instance.Health = ready()

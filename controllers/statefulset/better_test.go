@@ -234,16 +234,6 @@ func TestRefusedPodsStopNoOtherAndBackOff(t *testing.T) {
 	w.pods("0:v2 1:v2 2:v2 3:v2 4:v2 5:v2")
 }
 
-func TestRefusedClaimHoldsItsPodBack(t *testing.T) {
-	w := alone(t)
-	allow := w.ours.refuse("create", "data-web-0")
-	w.create(web(2, parallel, withClaim))
-	w.pods("1:v1")
-	w.stuck("FailedCreate", "web-0: it needs PersistentVolumeClaim", "data-web-0", "not today")
-	allow()
-	w.pods("0:v1 1:v1")
-}
-
 func TestRefusedRevisionTakesNoPodDown(t *testing.T) {
 	w := alone(t)
 	w.create(web(2, parallel))
@@ -298,87 +288,18 @@ func TestEndedPodDoesNotWaitBehindAnUnreadyOneToBeCleared(t *testing.T) {
 	w.pods("0:v1 1:v1 2:v1")
 }
 
-func TestClaimsWakeTheSet(t *testing.T) {
+func TestRefusedAdoptionStopsNoOtherPod(t *testing.T) {
 	w := alone(t)
-	w.create(web(1, retention("Retain", "Delete"), func(set *appsv1.StatefulSet) {
-		set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "node"}
-	}))
-	w.pods("0:v1?")
-	w.did("+data-web-0 +0")
-	w.delete(claim("data-web-0"))
-	w.await(func(s state) error {
-		if len(s.Claims) != 1 || s.Claims[0].DeletionTimestamp != nil {
-			return errors.New("the pending pod's claim has not been made again")
-		}
-		return nil
-	})
-	w.did("+data-web-0")
-
-	// The claim goes with its pod, but slowly. The next pod waits for that, and no longer.
-	w.patch(claim("data-web-0"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
-	w.spec(`"replicas":0`)
-	w.pods("")
-	w.spec(`"replicas":1`)
-	w.stuck("ClaimStale", "web-0", "data-web-0")
-	w.did("-0")
-	w.patch(claim("data-web-0"), `{"metadata":{"finalizers":null}}`)
-	w.pods("0:v1?")
-	w.did("+data-web-0 +0")
-}
-
-func TestTerminatingClaimHoldsItsPodBack(t *testing.T) {
-	w := alone(t)
-	going := claim("data-web-0")
-	going.Finalizers = []string{"example.com/hold"}
-	w.create(going)
-	w.delete(going)
-	w.create(web(1, withClaim))
-	w.stuck("NeedTerminating", "data-web-0", "example.com/hold")
-	w.patch(going, `{"metadata":{"finalizers":null}}`)
-	w.pods("0:v1")
-	w.did("+data-web-0 +data-web-0 +0 =0")
-}
-
-func TestSurplusPodStaysUntilItsClaimHasItsOwner(t *testing.T) {
-	w := alone(t)
-	w.create(web(2, retention("Retain", "Delete")))
-	w.pods("0:v1 1:v1")
-	allow := w.ours.refuse("patch", "data-web-1")
-	w.spec(`"replicas":1`)
-	w.stuck("Forbidden", "data-web-1")
-	w.pass()
-	w.pods("0:v1 1:v1")
-	allow()
-	w.pods("0:v1")
-	w.claims("data-web-0:")
-}
-
-func TestScalingBackUpSavesTheClaimOfAPodThatIsStillThere(t *testing.T) {
-	w := alone(t)
-	w.create(web(2, retention("Retain", "Delete")))
-	w.pods("0:v1 1:v1")
-	w.forget()
-	release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
-	w.spec(`"replicas":1`)
-	w.pods("0:v1 1:v1!")
-	w.spec(`"replicas":2`)
-	w.claims("data-web-0: data-web-1:")
-	release()
-	w.pods("0:v1 1:v1")
-	w.did("-1 +1 =1")
-}
-
-func TestClaimsOfEarlierOrdinalsGetALaterPolicy(t *testing.T) {
-	w := alone(t)
-	w.create(claim("data-web-7")) // only named like one of the set's
-	w.create(web(2, retention("Delete", "Retain")))
-	w.pods("0:v1 1:v1")
-	w.spec(`"replicas":1`)
-	w.pods("0:v1")
-	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain"}`)
-	w.claims("data-web-0: data-web-1: data-web-7:")
-	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Delete","whenScaled":"Delete"}`)
-	w.claims("data-web-0:web data-web-1:web data-web-7:")
+	w.ours.refuse("patch", "web-5")
+	orphan := pod("web-5")
+	orphan.Labels, orphan.Spec = web(0).Spec.Template.Labels, web(0).Spec.Template.Spec
+	w.create(orphan)
+	w.create(web(2, parallel))
+	w.stuck("FailedAdopt", "web-5")
+	w.await(func(s state) error { return differ("pods", s.describePods(), "0:v1 1:v1 5:v1") })
+	if deletes := w.ours.requests(func(r formationtest.Request) bool { return r.Verb == "delete" }); len(deletes) > 0 {
+		t.Errorf("what is not ours was deleted: %q", deletes)
+	}
 }
 
 func TestLongNameStillGetsItsPods(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -30,7 +29,7 @@ func claimKeys(claim client.Object) []string {
 
 // newClaims returns an ordinal's claims. They have their owner from the start, which saves a write each.
 func (s statefulSet) newClaims(key string) (claims []client.Object) {
-	for _, template := range s.Spec.VolumeClaimTemplates {
+	for _, template := range s.templates {
 		claim := &corev1.PersistentVolumeClaim{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
 			Name: template.Name + "-" + s.podName(key), Labels: map[string]string{},
 			Annotations: template.Annotations, Finalizers: template.Finalizers, OwnerReferences: template.OwnerReferences,
@@ -58,7 +57,7 @@ type claims struct {
 
 func (s statefulSet) claims(ctx context.Context, view formation.View, pods map[int]*corev1.Pod) (*claims, error) {
 	c := &claims{holdDelete: map[int]formation.Health{}, holdCreate: map[int]formation.Health{}, missingFor: map[int]bool{}}
-	for _, template := range s.Spec.VolumeClaimTemplates {
+	for _, template := range s.templates {
 		existing, err := formation.ListShared(ctx, view, &corev1.PersistentVolumeClaim{},
 			client.InNamespace(s.Namespace), client.MatchingFields{claimIndex: s.Namespace + "/" + template.Name + "-" + s.Name})
 		if err != nil {
@@ -96,9 +95,8 @@ func (c *claims) review(s statefulSet, claim *corev1.PersistentVolumeClaim, podN
 		}
 		return
 	}
-	// With no pod to use it, only the labels say that a claim is this set's and not just named like one.
-	if pod == nil && !refersTo(claim, "StatefulSet", s.Name) &&
-		(len(s.Spec.Selector.MatchLabels) == 0 || !labels.ValidatedSetSelector(s.Spec.Selector.MatchLabels).Matches(labels.Set(claim.Labels))) {
+	// A claim with no pod may be an earlier set's, or a backup. It can lose our reference, and gains none.
+	if pod == nil && !refersTo(claim, "StatefulSet", s.Name) {
 		return
 	}
 	owners, rival := s.ownersOf(claim, podName, pod, !s.inRange(ordinal))

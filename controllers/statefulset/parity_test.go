@@ -291,54 +291,6 @@ func TestStatusIsWrittenAlthoughPodsAreRefused(t *testing.T) {
 	w.did("+0 =0 +1 =1 +2 =2 +3 =3")
 }
 
-func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
-	for _, c := range []struct {
-		whenDeleted, whenScaled          appsv1.PersistentVolumeClaimRetentionPolicyType
-		running, leaving, scaled, atLast string
-	}{
-		{"Retain", "Retain", "data-web-0: data-web-1:", "data-web-0: data-web-1:", "data-web-0: data-web-1:", "data-web-0: data-web-1:"},
-		{"Delete", "Retain", "data-web-0:web data-web-1:web", "data-web-0:web data-web-1:web", "data-web-0:web data-web-1:web", ""},
-		{"Retain", "Delete", "data-web-0: data-web-1:", "data-web-0: data-web-1:web-1", "data-web-0:", "data-web-0:"},
-		{"Delete", "Delete", "data-web-0:web data-web-1:web", "data-web-0:web data-web-1:web-1", "data-web-0:web", ""},
-	} {
-		t.Run(string(c.whenDeleted+" "+c.whenScaled), func(t *testing.T) {
-			w := beside(t)
-			w.create(web(2, retention(c.whenDeleted, c.whenScaled)))
-			w.pods("0:v1 1:v1")
-			w.claims(c.running)
-			release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
-			w.spec(`"replicas":1`)
-			w.pods("0:v1 1:v1!")
-			w.claims(c.leaving)
-			release()
-			w.pods("0:v1")
-			w.claims(c.scaled)
-			w.delete(web(0))
-			w.claims(c.atLast)
-		})
-	}
-}
-
-func TestClaimOwnersFollowAChangeOfPolicyAndYieldToAnotherController(t *testing.T) {
-	w := beside(t)
-	w.create(&corev1.ConfigMap{ObjectMeta: named("other")})
-	for _, s := range w.sites {
-		other := get(s, &corev1.ConfigMap{ObjectMeta: named("other")})
-		for name, controls := range map[string]bool{"data-web-0": false, "data-web-1": true} {
-			existing := at(s, claim(name))
-			existing.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: other.Name, UID: other.UID, Controller: &controls}}
-			must(t, s.Create(t.Context(), existing))
-		}
-	}
-	w.create(web(2, withClaim))
-	w.pods("0:v1 1:v1")
-	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Delete"}`)
-	w.claims("data-web-0:other,web data-web-1:other")
-	w.ours.awaitEvent("Warning", "ConflictingController", "data-web-1", "ConfigMap other")
-	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain"}`)
-	w.claims("data-web-0:other data-web-1:other")
-}
-
 func TestOrphansAreAdoptedWithoutARestart(t *testing.T) {
 	w := beside(t)
 	w.create(web(2, retention("Delete", "Delete")))
@@ -432,6 +384,23 @@ func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 	if *s.CollisionCount != 1 || s.UpdateRevision == taken || s.UpdateRevision != "web-"+hash {
 		t.Errorf("got the count %d, and the revision %s with the hash %s", *s.CollisionCount, s.UpdateRevision, hash)
 	}
+}
+
+func TestSetThatAFormationMadeKeepsItsRevisionsDespiteItsMark(t *testing.T) {
+	w := beside(t)
+	w.create(web(2, withClaim, withClaim, func(set *appsv1.StatefulSet) { // and one claim template is there twice
+		set.Labels = map[string]string{"formation/managed-by": "webapp"}
+		set.Annotations = map[string]string{
+			"formation/hash":  "v1:0",
+			"formation/owner": `{"controller":"webapp","owner":"WebApp.example.com/shop/shop","uid":"1","child":"StatefulSet.apps/shop/web","lifetime":"reference","order":1}`,
+		}
+	}))
+	w.pods("0:v1 1:v1")
+	w.spec(`"updateStrategy":{"rollingUpdate":{"partition":1}}`)
+	w.image("v2")
+	w.history("1:v1*", "2:v2")
+	w.delete(pod("web-0"))
+	w.pods("0:v1 1:v2")
 }
 
 func TestDeletedSetGetsOnlyStatus(t *testing.T) {

@@ -56,7 +56,7 @@ func (s statefulSet) podSet(revisions revisions, pods map[int]*corev1.Pod, claim
 	return formation.Set[*corev1.Pod]{
 		Name:     podSetName,
 		Slots:    slots,
-		Strategy: s.strategy(revisions.Update.Name),
+		Strategy: s.strategy(),
 		MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second,
 		Adopt:    s.selector,
 		Release:  true,
@@ -68,6 +68,7 @@ func (s statefulSet) podSet(revisions revisions, pods map[int]*corev1.Pod, claim
 				return formation.Instance{}, false
 			}
 			instance := resources.PodInstance(pod, key, revisionOf(pod))
+			instance.Updating = false // what changes a pod in place, such as a resize, is no part of a rollout
 			instance.Hold = claims.holdDelete[ordinal]
 			instance.Stale = !identified(pod) || claims.missingFor[ordinal]
 			return instance, true
@@ -113,7 +114,7 @@ func (s statefulSet) newPod(slot formation.Slot, template *corev1.PodTemplateSpe
 
 	// The claims' volumes come first, and displace the template's of the same name.
 	pod.Spec.Volumes = nil
-	for _, claim := range s.Spec.VolumeClaimTemplates {
+	for _, claim := range s.templates {
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + pod.Name},
 		}})

@@ -6,6 +6,7 @@ package statefulset
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -85,6 +86,8 @@ type statefulSet struct {
 	selector labels.Selector
 	// The range of ordinals is from start to before start+replicas.
 	start, replicas int
+	// templates has one claim template for each name. The API server allows more, and the last counts.
+	templates []*corev1.PersistentVolumeClaim
 }
 
 // maxReplicas is as many pods as a cluster supports. The API server would take two
@@ -96,6 +99,10 @@ func read(owner *appsv1.StatefulSet) (set statefulSet, err error) {
 	set = statefulSet{StatefulSet: owner, replicas: int(ptr.Deref(owner.Spec.Replicas, 1))}
 	if owner.Spec.Ordinals != nil {
 		set.start = int(owner.Spec.Ordinals.Start)
+	}
+	for i := range owner.Spec.VolumeClaimTemplates {
+		template := &owner.Spec.VolumeClaimTemplates[i]
+		set.templates = append(slices.DeleteFunc(set.templates, func(t *corev1.PersistentVolumeClaim) bool { return t.Name == template.Name }), template)
 	}
 	set.selector, err = metav1.LabelSelectorAsSelector(owner.Spec.Selector)
 	switch {

@@ -76,6 +76,7 @@ func (s statefulSet) needsHelp(slots []formation.Slot, pod formation.Instance) b
 // trackRecreate keeps the condition Progressing, which only the strategy Recreate has.
 func (s statefulSet) trackRecreate(slots []formation.Slot, now metav1.Time) {
 	if s.Spec.UpdateStrategy.Type != appsv1.RecreateStatefulSetStrategyType {
+		s.Status.Conditions = slices.DeleteFunc(s.Status.Conditions, func(c appsv1.StatefulSetCondition) bool { return c.Reason == "RecreateInProgress" })
 		return
 	}
 	outdated := slices.ContainsFunc(slots, func(slot formation.Slot) bool {

@@ -56,7 +56,7 @@ func (s statefulSet) knownStrategy() bool {
 	return false
 }
 
-func (s statefulSet) strategy(updateRevision string) formation.Strategy {
+func (s statefulSet) strategy() formation.Strategy {
 	if !s.knownStrategy() {
 		return formation.StrategyFunc(func([]formation.Slot) formation.Decision { return formation.Decision{} })
 	}
@@ -66,7 +66,7 @@ func (s statefulSet) strategy(updateRevision string) formation.Strategy {
 		strategy = rollout.Budgeted{MaxUnavailable: budget}
 	}
 	if s.Spec.UpdateStrategy.Type == appsv1.RecreateStatefulSetStrategyType {
-		return rollout.Recreate{Revision: updateRevision, Then: strategy}
+		return rollout.Recreate{Then: strategy}
 	}
 	return strategy
 }

@@ -35,7 +35,7 @@ func (o Operator) diffCommand() *cobra.Command {
 		Use:   "diff -f FILE",
 		Short: "Show what the operator would change in the cluster",
 		Long: `Show what the operator would create, change, replace and prune if the custom
-resources in the files were applied, and what would wait behind a gate. It only reads.
+resources in the files were applied, and what would wait behind a gate. It changes nothing.
 
 It exits 0 if nothing would change, 1 if something would, and 2 on an error.`,
 		Example: fmt.Sprintf("  %s diff -f sample.yaml", o.Name),

@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -52,6 +53,9 @@ type Operator struct {
 	Controllers []formation.Controller
 	// Extend, if set, adds commands or flags of the program's own.
 	Extend func(root *cobra.Command)
+	// Includes lists, for the name of a controller, the others that --controllers and OptIn
+	// mean by it too. It is for a job that takes a Definition for each of several kinds.
+	Includes map[string][]string
 	// OptIn names the controllers that run, and are deployed, only if --controllers names them.
 	OptIn []string
 	// ForeignKinds describes other operators' kinds to the commands that have no cluster
@@ -166,11 +170,16 @@ func (o Operator) loadToRun(only []string) (*program, error) {
 	if err != nil || len(only) > 0 {
 		return p, err
 	}
-	p.controllers = slices.DeleteFunc(p.controllers, func(c formation.Controller) bool { return slices.Contains(o.OptIn, c.ControllerName()) })
+	p.controllers = slices.DeleteFunc(p.controllers, func(c formation.Controller) bool { return o.means(o.OptIn, c.ControllerName()) })
 	if len(p.controllers) == 0 {
 		return nil, fmt.Errorf("no controller runs unless --controllers names it (there are: %s)", strings.Join(o.OptIn, ", "))
 	}
 	return p, nil
+}
+
+// means reports whether one of the names stands for a controller.
+func (o Operator) means(names []string, controller string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return name == controller || slices.Contains(o.Includes[name], controller) })
 }
 
 func (o Operator) byDefault() string {
@@ -199,19 +208,31 @@ func (p *program) checkStatusWriters() error {
 
 func (o Operator) choose(only []string) ([]formation.Controller, error) {
 	var (
-		names  []string
-		chosen []formation.Controller
+		all, names []string
+		chosen     []formation.Controller
 	)
+	wholes := slices.Sorted(maps.Keys(o.Includes))
 	for i, c := range o.Controllers {
 		if c == nil {
 			return nil, fmt.Errorf("Operator.Controllers[%d] is nil", i)
 		}
-		name := c.ControllerName()
-		if slices.Contains(names, name) {
-			return nil, fmt.Errorf("Operator.Controllers has two named %q", name)
+		if slices.Contains(all, c.ControllerName()) {
+			return nil, fmt.Errorf("Operator.Controllers has two named %q", c.ControllerName())
 		}
-		if names = append(names, name); len(only) == 0 || slices.Contains(only, name) {
+		name := c.ControllerName()
+		// A mere part is not offered by itself.
+		if all = append(all, name); o.Includes[name] != nil || !o.means(wholes, name) {
+			names = append(names, name)
+		}
+		if len(only) == 0 || o.means(only, name) {
 			chosen = append(chosen, c)
+		}
+	}
+	for _, whole := range wholes {
+		for _, name := range append([]string{whole}, o.Includes[whole]...) {
+			if !slices.Contains(all, name) {
+				return nil, fmt.Errorf("Operator.Includes: there is no controller %q (there are: %s)", name, strings.Join(all, ", "))
+			}
 		}
 	}
 	if names == nil {

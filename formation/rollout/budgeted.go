@@ -8,7 +8,7 @@ import (
 
 // Budgeted fills every empty slot and empties every surplus one at once. It replaces
 // what is outdated from the last slot to the first, as far as its two budgets allow.
-// An outdated member that is unhealthy costs no budget to replace, so a bad revision
+// An outdated member that is not ready costs no budget to replace, so a bad revision
 // never blocks its own fix.
 //
 // If neither budget is above 0, MaxUnavailable is 1.
@@ -42,13 +42,13 @@ func (s Budgeted) Decide(slots []formation.Slot) (d formation.Decision) {
 		}
 		switch {
 		case o.outdated == nil:
-		case o.current != nil && (o.current.Healthy() || !o.outdated.Healthy()):
+		case o.current != nil && (o.current.Healthy() || !serves(o.outdated)):
 			d.Delete = append(d.Delete, *o.outdated)
-		case o.current != nil || o.leaving && o.outdated.Healthy():
+		case o.current != nil || o.leaving && serves(o.outdated):
 			left.MaxSurge-- // the surge is under way, or its last try has yet to go
 		case o.outdated.Healthy():
 			due = append(due, i)
-		default:
+		case !serves(o.outdated):
 			replace(&d, o.outdated)
 		}
 	}

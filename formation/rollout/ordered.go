@@ -13,7 +13,7 @@ type Ordered struct {
 	// MaxUnavailable is how many members one step of an update takes down. They come back
 	// one by one, and then the next step is taken. Less than 1 means 1.
 	MaxUnavailable int
-	// Recover replaces an outdated member that holds everything up by being unhealthy, so
+	// Recover replaces an outdated member that holds everything up by not being ready, so
 	// that reverting or fixing a bad revision is enough. Without it someone must delete
 	// that member. It is not done while a member of the new revision is unhealthy too.
 	Recover bool
@@ -21,6 +21,11 @@ type Ordered struct {
 
 // Decide implements formation.Strategy.
 func (s Ordered) Decide(slots []formation.Slot) (d formation.Decision) {
+	surplus := func(slot formation.Slot) bool { return slot.Surplus }
+	if first := slices.IndexFunc(slots, surplus); first >= 0 { // a caller's own order may have mixed them
+		slots = slices.Concat(slices.DeleteFunc(slices.Clone(slots), surplus),
+			slices.DeleteFunc(slices.Clone(slots[first:]), func(slot formation.Slot) bool { return !slot.Surplus }))
+	}
 	all := make([]occupants, len(slots))
 	wanted := len(slots)
 	for i, slot := range slices.Backward(slots) {
@@ -44,13 +49,13 @@ func (s Ordered) fill(d *formation.Decision, slots []formation.Slot, all []occup
 			d.Create = append(d.Create, slots[i].Key)
 		case o.current != nil && o.outdated != nil: // left by a strategy that surges
 			extra := o.outdated
-			if o.outdated.Healthy() && !o.current.Healthy() {
+			if serves(o.outdated) && !o.current.Healthy() {
 				extra = o.current
 			}
 			d.Delete = append(d.Delete, *extra)
 		case o.healthy():
 			continue
-		case s.Recover && o.outdated != nil && !suspect(slots, all, slots[i].Revision):
+		case s.Recover && o.outdated != nil && !serves(o.outdated) && !suspect(slots, all, slots[i].Revision):
 			replace(d, o.outdated)
 		}
 		d.Awaits = slots[i].Key

@@ -6,20 +6,24 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// Recreate never lets two revisions run at once. It deletes every member that is not at
-// the revision, surplus ones too, and creates nothing until they are gone.
+// Recreate never lets two revisions run at once. It deletes every outdated member, and
+// every surplus one at a revision that is not wanted, and creates nothing until they are gone.
 type Recreate struct {
-	// Revision is the one that may run.
-	Revision string
 	// Then decides once no other is left. The default is Budgeted{}.
 	Then formation.Strategy
 }
 
 // Decide implements formation.Strategy.
 func (s Recreate) Decide(slots []formation.Slot) (d formation.Decision) {
+	wanted := map[string]bool{}
+	for _, slot := range slots {
+		if !slot.Surplus {
+			wanted[slot.Revision] = true
+		}
+	}
 	for _, slot := range slices.Backward(slots) {
 		for _, instance := range slot.Instances {
-			if instance.Revision == s.Revision {
+			if !slot.Outdated(instance) && (!slot.Surplus || len(wanted) == 0 || wanted[instance.Revision]) {
 				continue
 			}
 			if d.Awaits = slot.Key; !instance.Terminating {

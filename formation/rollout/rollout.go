@@ -31,6 +31,10 @@ func (o occupants) healthy() bool { return healthy(o.current) || healthy(o.outda
 
 func healthy(instance *formation.Instance) bool { return instance != nil && instance.Healthy() }
 
+// serves is true even before a member counts as available. Only one that does not may be
+// replaced out of turn: a raised minimum time would otherwise take all of them down at once.
+func serves(instance *formation.Instance) bool { return instance.State == status.Ready }
+
 // upkeep deletes a slot's failed members and its duplicates.
 func upkeep(d *formation.Decision, slot formation.Slot) (o occupants) {
 	for i := range slot.Instances {

@@ -13,13 +13,13 @@ import (
 
 // parse reads slots that all want the revision "b". A slot is "_" if it is empty, or its
 // members joined by "+". A member is its revision, followed by "?" if it is unready, "!" if
-// it is terminating, "x" if it has failed, "~" if it is stale, and "^" if it can be updated
-// in place. A slot in brackets is pinned, and those after "|" are surplus.
+// it is terminating, "*" if it is ready but not yet available, "x" if it has failed, "~" if it is stale, and "^" if it can be updated
+// in place. A slot in brackets is pinned, and those between "|" are surplus.
 func parse(text string) (slots []formation.Slot) {
 	surplus := false
 	for word := range strings.FieldsSeq(text) {
 		if word == "|" {
-			surplus = true
+			surplus = !surplus
 			continue
 		}
 		slot := formation.Slot{Key: strconv.Itoa(len(slots)), Revision: "b", Surplus: surplus, Pinned: word[0] == '['}
@@ -37,7 +37,7 @@ func parse(text string) (slots []formation.Slot) {
 			} else if has("x") {
 				instance.State = status.Failed
 			}
-			instance.Available = instance.State == status.Ready
+			instance.Available = instance.State == status.Ready && !has("*")
 			slot.Instances = append(slot.Instances, instance)
 		}
 		slots = append(slots, slot)
@@ -97,11 +97,15 @@ func TestDecisions(t *testing.T) {
 		{ordered{Recover: true}, "b b a?", "delete 2a?, await 2"},
 		{ordered{Recover: true}, "a? a b?", "await 0"},
 		{ordered{Recover: true}, "[a?] b", "await 0"},
+		{ordered{Recover: true}, "a* a*", "await 0"},
+		{ordered{}, "| b | b b", "delete 0b, await 0"},
 
 		{budgeted{}, "_ b? _ | b b? b!", "create 0, create 2, delete 4b?, delete 3b"},
 		{budgeted{}, "b! bx", "delete 1bx"},
 		{budgeted{}, "a a a", "delete 2a"},
 		{budgeted{}, "b? a a", ""},
+		{budgeted{}, "a* a* a*", ""},
+		{budgeted{MaxSurge: 1}, "a*+b?", ""},
 		{budgeted{}, "a? a a?", "delete 2a?, delete 0a?"},
 		{budgeted{}, "b?+b", "delete 0b?"},
 		{budgeted{MaxUnavailable: 3}, "[a] a a^ _", "update 2a^, create 3, delete 1a"},
@@ -115,9 +119,10 @@ func TestDecisions(t *testing.T) {
 		{budgeted{MaxSurge: 1, MaxUnavailable: 1}, "a a a", "create 2, delete 1a"},
 		{budgeted{MaxSurge: 1, MaxUnavailable: 1}, "a^ a^", "update 1a^"},
 
-		{rollout.Recreate{Revision: "b"}, "a _ b | a!", "delete 0a, await 0"},
-		{rollout.Recreate{Revision: "b"}, "_ _", "create 0, create 1"},
-		{rollout.Recreate{Revision: "b", Then: ordered{}}, "_ _", "create 0, await 0"},
+		{rollout.Recreate{}, "a _ b | a!", "delete 0a, await 0"},
+		{rollout.Recreate{}, "b [a] _ | b", "create 2, delete 3b"},
+		{rollout.Recreate{}, "_ _", "create 0, create 1"},
+		{rollout.Recreate{Then: ordered{}}, "_ _", "create 0, await 0"},
 	} {
 		if got := describe(c.strategy.Decide(parse(c.slots))); got != c.want {
 			t.Errorf("%s on %q:\n got %s\nwant %s", fmt.Sprintf("%T%+[1]v", c.strategy), c.slots, got, c.want)

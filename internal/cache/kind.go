@@ -40,6 +40,8 @@ type Spec struct {
 	// Slim drops the managedFields of whole objects too, which are half of a small one.
 	Slim    bool
 	Indexes map[string]IndexFunc
+	// Orders has the indexes that are kept sorted. Their kind must be cached whole.
+	Orders map[string]OrderFunc
 	// Changed is called after each watch event. Either object may be nil.
 	Changed func(old, current client.Object)
 	// StateChanged is called when the result of Err changes.
@@ -86,8 +88,9 @@ func NewKind(c client.WithWatch, crds *CRDs, spec Spec) *Kind {
 
 func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
 	s := &store{
-		strip: strip, indexers: k.Indexes, changed: k.Changed,
+		strip: strip, indexers: k.Indexes, orders: k.Orders, changed: k.Changed,
 		entries: map[client.ObjectKey]entry{},
+		sorted:  map[indexKey][]client.Object{},
 		index:   map[indexKey]sets.Set[client.ObjectKey]{},
 	}
 	s.listed = func() { k.setErr(s, nil) }

@@ -22,9 +22,9 @@ type Still struct {
 }
 
 // NewStill returns an empty picture of what the reader has. Only the spec's GVK,
-// Empty and Indexes are used.
+// Empty, Indexes and Orders are used.
 func NewStill(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTMapper, spec Spec) *Still {
-	k := NewKind(nil, nil, Spec{GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Whole: labels.Everything(), StateChanged: func() {}})
+	k := NewKind(nil, nil, Spec{GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Orders: spec.Orders, Whole: labels.Everything(), StateChanged: func() {}})
 	k.reader = reader
 	k.start.Do(func() {})
 	mapping, err := mapper.RESTMapping(spec.GVK.GroupKind(), spec.GVK.Version)

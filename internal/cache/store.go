@@ -1,7 +1,9 @@
 package cache
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,12 +19,14 @@ import (
 type store struct {
 	strip    func(client.Object) client.Object // nil keeps objects whole
 	indexers map[string]IndexFunc
+	orders   map[string]OrderFunc
 	changed  func(old, current client.Object) // either may be nil
 	listed   func()
 
 	mu      sync.RWMutex
 	entries map[client.ObjectKey]entry
 	index   map[indexKey]sets.Set[client.ObjectKey]
+	sorted  map[indexKey][]client.Object
 	seen    string // the version that the watch has reached
 }
 
@@ -100,7 +104,7 @@ func (s *store) doom(key client.ObjectKey, uid types.UID, at time.Time) {
 	defer s.mu.Unlock()
 	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
 		e.obj, e.doomed = Doomed(e.obj, at), at
-		s.entries[key] = e
+		s.set(key, e)
 	}
 }
 
@@ -131,6 +135,7 @@ func (s *store) bury(key client.ObjectKey, uid types.UID) {
 func (s *store) set(key client.ObjectKey, e entry) {
 	if old := s.entries[key]; old.obj != nil {
 		for _, at := range s.indexKeys(old.obj) {
+			s.displace(at, old.obj)
 			if s.index[at].Delete(key).Len() == 0 {
 				delete(s.index, at)
 			}
@@ -149,6 +154,7 @@ func (s *store) set(key client.ObjectKey, e entry) {
 			s.index[at] = sets.New[client.ObjectKey]()
 		}
 		s.index[at].Insert(key)
+		s.place(at, e.obj)
 	}
 }
 
@@ -242,6 +248,7 @@ func (s *store) Replace(items []any, version string) error {
 	}
 	s.mu.Unlock()
 	s.listed()
+	slices.SortFunc(changes, func(a, b [2]client.Object) int { return OlderFirst(cmp.Or(a[1], a[0]), cmp.Or(b[1], b[0])) })
 	for _, change := range changes {
 		s.changed(change[0], change[1])
 	}

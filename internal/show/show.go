@@ -76,9 +76,12 @@ func pending(step formation.PlannedStep) bool {
 // Summary returns a line for every child, and one for each field that would change.
 // It gives reasons and no messages, so that a better wording breaks no golden file.
 func Summary(plan formation.Plan) string {
-	timer := ""
+	more := ""
+	for _, e := range plan.Events {
+		more += "event: " + e.Type + " " + e.Reason + "\n"
+	}
 	if plan.Timer > 0 {
-		timer = "timer: " + plan.Timer.String() + "\n"
+		more += "timer: " + plan.Timer.String() + "\n"
 	}
 	return text(plan, func(step formation.PlannedStep) (string, bool) {
 		switch {
@@ -88,7 +91,7 @@ func Summary(plan formation.Plan) string {
 			return "", true
 		}
 		return state(step.Health), true
-	}) + timer + "result: " + state(plan.Health) + "\n"
+	}) + more + "result: " + state(plan.Health) + "\n"
 }
 
 func state(health formation.Health) string {
