@@ -23,6 +23,7 @@ assets: ## Install the control plane's binaries, unless they are there
 
 lint: ## Run golangci-lint on all code, tests too
 	$${GOLANGCI_LINT:-golangci-lint} run ./...
+	cd internal/peers && $${GOLANGCI_LINT:-golangci-lint} run ./...
 
 generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
@@ -32,6 +33,7 @@ generate: ## Regenerate deep copies and CRDs
 tidy: ## Tidy every go.mod
 	go mod tidy
 	cd internal/tools && go mod tidy
+	cd internal/peers && go mod tidy
 
 # A tag, or else the commit as a Go pseudo-version. An archive has no history, so it has a .version.
 VERSION = $(shell cat .version 2>/dev/null || { test -e .git && { git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null || \

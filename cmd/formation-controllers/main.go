@@ -1,9 +1,10 @@
-// Formation-controllers runs the workload controllers that are written as formations.
+// Formation-controllers runs Kubernetes' own controllers, written as formations.
 package main
 
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/controllers/statefulset"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/operator"
@@ -11,18 +12,66 @@ import (
 
 func main() { program().Main() }
 
+// settings are the flags of this program's own.
+type settings struct {
+	allowNewer   bool
+	provisioning bool
+	helpers      persistentvolume.Helpers
+	root         string
+}
+
+func (s settings) controllers() ([]formation.Controller, error) {
+	binder := persistentvolume.Binder{Helpers: s.helpers, DisableProvisioning: !s.provisioning}
+	local, err := persistentvolume.LocalPath{Root: s.root, Helpers: s.helpers}.Provisioner()
+	return []formation.Controller{
+		versionGuard{statefulset.Definition(), s.allowNewer},
+		binder.Volumes(), binder.Claims(),
+		local.Volumes(), local.Claims(),
+	}, err
+}
+
 func program() operator.Operator {
-	allowNewer := new(bool)
+	var s settings
+	controllers, _ := s.controllers() // the defaults are valid
 	return operator.Operator{
 		Name:        "formation-controllers",
-		Controllers: []formation.Controller{versionGuard{statefulset.Definition(), allowNewer}},
-		OptIn:       []string{"statefulset"}, // two controllers of one kind would fight
-		Extend: func(root *cobra.Command) {
-			root.Short = "Kubernetes workload controllers, written as formations"
-			run, _, _ := root.Find([]string{"run"})
-			run.Flags().BoolVar(allowNewer, allowNewerFlag, false, "run against a Kubernetes newer than "+newest.String()+", whose new pod fields are then dropped")
-			run.Example = `  # Once kube-controller-manager runs with --controllers=*,-statefulset-controller
-  formation-controllers run --controllers=statefulset --leader-elect`
+		Controllers: controllers,
+		Includes: map[string][]string{
+			"persistentvolume": {"persistentvolume-claims", "localpath", "localpath-claims"},
+			"localpath":        {"localpath-claims"},
 		},
+		// Two controllers of one kind would fight, and the last needs the nodes' files.
+		OptIn: []string{"statefulset", "persistentvolume", "localpath"},
+		Extend: func(root *cobra.Command) {
+			root.Short = "Kubernetes' own controllers, written as formations"
+			s.bind(root)
+			root.PersistentPreRunE = func(*cobra.Command, []string) error {
+				configured, err := s.controllers()
+				copy(controllers, configured) // only now have the flags been read
+				return err
+			}
+		},
+	}
+}
+
+func (s *settings) bind(root *cobra.Command) {
+	for _, cmd := range root.Commands() {
+		flags := cmd.Flags()
+		switch cmd.Name() {
+		case "run":
+			flags.BoolVar(&s.allowNewer, allowNewerFlag, false, "run against a Kubernetes newer than "+newest.String()+", whose new pod fields are then dropped")
+			cmd.Example = `  # Once kube-controller-manager runs with --controllers=*,-statefulset-controller
+  formation-controllers run --controllers=statefulset --leader-elect
+
+  # On any cluster, beside the built-in binder
+  formation-controllers run --controllers=localpath --local-path-root=/mnt/volumes`
+		case "render", "diff", "graph":
+		default:
+			continue
+		}
+		flags.BoolVar(&s.provisioning, "enable-dynamic-provisioning", true, "hand claims to the provisioners of their classes")
+		flags.StringVar(&s.root, "local-path-root", "", "the directory on each node that holds local-path volumes (default /var/lib/formation/volumes)")
+		flags.StringVar(&s.helpers.Namespace, "helper-namespace", "", "the namespace of the pods that set up, delete and scrub volumes (default kube-system)")
+		flags.StringVar(&s.helpers.Image, "helper-image", "", "their image (default busybox:1.37)")
 	}
 }

@@ -40,7 +40,7 @@ func execute(ctx context.Context, stdin string, args ...string) (out string, cod
 
 func TestReplacementOfABuiltInControllerRunsOnlyWhenNamed(t *testing.T) {
 	for _, command := range []string{"run", "manifests"} {
-		if out, code := execute(t.Context(), "", command); code != 1 || !strings.Contains(out, "no controller runs unless --controllers names it (there are: statefulset)") {
+		if out, code := execute(t.Context(), "", command); code != 1 || !strings.Contains(out, "no controller runs unless --controllers names it (there are: statefulset, persistentvolume, localpath)") {
 			t.Errorf("%s: got %d and %s", command, code, out)
 		}
 	}
@@ -48,6 +48,23 @@ func TestReplacementOfABuiltInControllerRunsOnlyWhenNamed(t *testing.T) {
 		t.Errorf("got %d and %s", code, out)
 	}
 	if out, code := execute(t.Context(), web, "render", "-f", "-"); code != 0 || !strings.Contains(out, "hostname: web-1\n") {
+		t.Errorf("got %d and %s", code, out)
+	}
+}
+
+func TestANameMeansAllOfItsPartsAndFlagsReachThem(t *testing.T) {
+	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: x, annotations: {
+  volume.kubernetes.io/storage-provisioner: formation-sdk.io/local-path}}, spec: {storageClassName: local}, status: {phase: Pending}}`
+	for names, want := range map[string]int{"persistentvolume": 2, "localpath": 1} {
+		if out, code := execute(t.Context(), claim, "graph", "-f", "-", "--controllers", names); code != 0 || strings.Count(out, "{{") != want {
+			t.Errorf("%s: want %d controllers of claims, got %d and %s", names, want, code, out)
+		}
+	}
+	const released = "../../controllers/persistentvolume/testdata/localpath/released"
+	if out, code := execute(t.Context(), "", "render", "-f", released+"/owner.yaml", "--local-path-root=/srv/.."); code != 1 || !strings.Contains(out, `"/srv/.." is empty, relative or the root`) {
+		t.Errorf("got %d and %s", code, out)
+	}
+	if out, code := execute(t.Context(), "", "run", "--controllers=localpath-claims"); code != 1 || !strings.Contains(out, "there are: statefulset, persistentvolume, localpath") {
 		t.Errorf("got %d and %s", code, out)
 	}
 }

@@ -19,7 +19,7 @@ var oldest, newest = version.MajorMinor(1, 34), version.MajorMinor(1, 37)
 // whole: Go types drop the fields that they do not know, and say nothing.
 type versionGuard struct {
 	formation.Controller
-	allowNewer *bool
+	allowNewer bool
 }
 
 func (g versionGuard) SetupWithManager(mgr manager.Manager, opts formation.Options) error {
@@ -31,7 +31,7 @@ func (g versionGuard) SetupWithManager(mgr manager.Manager, opts formation.Optio
 	if err != nil {
 		return fmt.Errorf("asking the API server for its version: %w", err)
 	}
-	if err := checkVersion(info.GitVersion, *g.allowNewer); err != nil {
+	if err := checkVersion(info.GitVersion, g.allowNewer); err != nil {
 		return fmt.Errorf("controller %q: %w", g.ControllerName(), err)
 	}
 	return g.Controller.SetupWithManager(mgr, opts)

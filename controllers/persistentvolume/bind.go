@@ -1,0 +1,105 @@
+package persistentvolume
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	storage "k8s.io/component-helpers/storage/volume"
+
+	"github.com/formation-sdk/formation/formation"
+)
+
+// bind returns the four writes of a binding. Each is locked to a version, and skipped if
+// it is already true, so a crash between any two is mended by the next pass.
+func bind(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) *formation.Formation {
+	if bound(claim, volume) {
+		return formation.New()
+	}
+	return formation.New().
+		Group("reserve", formation.Edit(volume, func(v *corev1.PersistentVolume) { pointAtClaim(v, claim) })). // this one decides races
+		Group("volume phase", setPhase(volume, corev1.VolumeBound, "")).
+		Group("complete", formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) { pointAtVolume(c, volume) })). // the scheduler waits for this one
+		Group("claim phase", formation.EditStatus(claim, func(c *corev1.PersistentVolumeClaim) { showBound(&c.Status, volume) }))
+}
+
+// bound spares a settled pair the comparing of four edits.
+func bound(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) bool {
+	ref := volume.Spec.ClaimRef
+	return ref != nil && ref.UID == claim.UID && ref.Name == claim.Name && ref.Namespace == claim.Namespace && volume.Status.Phase == corev1.VolumeBound &&
+		claim.Spec.VolumeName == volume.Name && annotated(claim, storage.AnnBindCompleted) && claim.Status.Phase == corev1.ClaimBound &&
+		equality.Semantic.DeepEqual(claim.Status.AccessModes, volume.Spec.AccessModes)
+}
+
+func pointAtClaim(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) {
+	switch reserved := storage.IsVolumeBoundToClaim(volume, claim); {
+	case !reserved:
+		metav1.SetMetaDataAnnotation(&volume.ObjectMeta, storage.AnnBoundByController, "yes")
+	case volume.Spec.ClaimRef.UID == claim.UID:
+		return
+	default:
+		// A person made this reservation. One left from an earlier binding would let an unbind drop it.
+		delete(volume.Annotations, storage.AnnBoundByController)
+	}
+	volume.Spec.ClaimRef = referenceTo(claim)
+}
+
+func referenceTo(claim *corev1.PersistentVolumeClaim) *corev1.ObjectReference {
+	return &corev1.ObjectReference{
+		APIVersion: "v1", Kind: "PersistentVolumeClaim",
+		Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID, ResourceVersion: claim.ResourceVersion,
+	}
+}
+
+func pointAtVolume(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) {
+	if claim.Spec.VolumeName == "" {
+		claim.Spec.VolumeName = volume.Name
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, storage.AnnBoundByController, "yes")
+	}
+	if !annotated(claim, storage.AnnBindCompleted) {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, storage.AnnBindCompleted, "yes")
+	}
+}
+
+const preResizeCapacityKey = "volume.alpha.kubernetes.io/pre-resize-capacity"
+
+func showBound(status *corev1.PersistentVolumeClaimStatus, volume *corev1.PersistentVolume) {
+	if status.Phase == corev1.ClaimPending {
+		status.CurrentVolumeAttributesClassName = volume.Spec.VolumeAttributesClassName
+	}
+	if status.Phase != corev1.ClaimBound { // later it is the resizer's
+		status.Capacity = volume.Spec.Capacity.DeepCopy()
+		if before, err := resource.ParseQuantity(volume.Annotations[preResizeCapacityKey]); err == nil && status.Capacity != nil {
+			status.Capacity[corev1.ResourceStorage] = before
+		}
+	}
+	status.Phase, status.AccessModes = corev1.ClaimBound, volume.Spec.AccessModes
+}
+
+// unbound returns the edit that shows a claim as Pending or Lost.
+func unbound(claim *corev1.PersistentVolumeClaim, phase corev1.PersistentVolumeClaimPhase) formation.Resource {
+	return formation.EditStatus(claim, func(c *corev1.PersistentVolumeClaim) {
+		c.Status.Phase, c.Status.AccessModes, c.Status.Capacity, c.Status.CurrentVolumeAttributesClassName = phase, nil, nil, nil
+	})
+}
+
+func setPhase(volume *corev1.PersistentVolume, phase corev1.PersistentVolumePhase, message string) formation.Resource {
+	return formation.EditStatus(volume, func(v *corev1.PersistentVolume) {
+		if v.Status.Phase != phase || message != "" {
+			v.Status.Phase, v.Status.Message = phase, message
+		}
+	})
+}
+
+// unbind frees a volume. A reservation that a person made stays, for the next claim of that name.
+func unbind(after *formation.Formation, volume *corev1.PersistentVolume) *formation.Formation {
+	return after.
+		Group("unbind", formation.Edit(volume, func(v *corev1.PersistentVolume) {
+			if v.Spec.ClaimRef.UID = ""; annotated(v, storage.AnnBoundByController) {
+				v.Spec.ClaimRef = nil
+			}
+			delete(v.Annotations, storage.AnnBoundByController)
+			delete(v.Annotations, attemptKey)
+		})).
+		Group("volume phase", setPhase(volume, corev1.VolumeAvailable, ""))
+}

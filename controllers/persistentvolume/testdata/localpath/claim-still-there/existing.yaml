@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: data
+  uid: the-claim
+spec:
+  storageClassName: disk
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 2Gi}}
+  volumeName: pvc-the-claim
+status: {phase: Pending}

@@ -1,0 +1,14 @@
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  name: a
+  annotations:
+    pv.kubernetes.io/migrated-to: ebs.csi.aws.com
+spec:
+  storageClassName: disk
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  nfs: {server: nfs.example.com, path: /exports/a}
+  claimRef: {namespace: default, name: data, uid: the-claim}
+  persistentVolumeReclaimPolicy: Delete
+status: {phase: Released}
