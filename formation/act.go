@@ -125,8 +125,7 @@ func (p *pass) send(ctx context.Context, k *cache.Kind, id identity, patch clien
 	if err := p.client.Patch(ctx, live, patch, opts...); err != nil {
 		return nil, err
 	}
-	p.wrote.Store(true)
-	k.Put(live)
+	p.takeReply(k, id, live)
 	return live, nil
 }
 

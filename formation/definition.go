@@ -83,7 +83,8 @@ type Definition[T client.Object] struct {
 
 	// BuildWhileDeleting goes on with Build for an owner that is being deleted, for as long
 	// as others' finalizers keep it. It is for an owner whose going waits on this controller's
-	// work, and that is to get no finalizer of the engine's. It does not go with Finalize.
+	// work. There is no teardown: Build must drop the children that have no owner reference,
+	// and the owner stays until they are gone. It does not go with Finalize.
 	BuildWhileDeleting bool
 
 	// EventSource is who events say they are from. The default is "formation/" and the Name.

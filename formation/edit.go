@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
+	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -97,7 +98,7 @@ type editChain struct {
 	order   int           // of the last that was compiled
 	from    string        // the version that Build saw
 	current client.Object // what the edits so far have made of it
-	once    sync.Once     // counts the chain as one write, for the brake on fights
+	begun   bool          // one has been sent, so the rest are not slowed
 }
 
 func (p *pass) compileEdit(c *child, e *edit) error {
@@ -200,9 +201,20 @@ func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
 	return client.RawPatch(types.MergePatchType, data), err
 }
 
+// An object may well be edited again and again, so only the pace is limited, and not the
+// number as with repairs. That keeps a fight, or an edit that is never done, from running hot.
+const (
+	freeEdits = 20
+	editEvery = 500 * time.Millisecond
+)
+
 func (e *editPass) write(ctx context.Context, step *Step, base client.Object, patch client.Patch) Health {
-	if !e.mayRepair(e.child) {
-		return waiting(reasonContested, "it keeps needing this edit, so edits are being slowed")
+	if e.child.edits == nil {
+		e.child.edits = rate.NewLimiter(rate.Every(editEvery), freeEdits)
+	}
+	if !e.chain.begun && e.child.edits.TokensAt(e.now) < 1 {
+		e.wakeIn(editEvery)
+		return waiting(reasonContested, "it keeps needing an edit, so edits are being slowed")
 	}
 	// A write that is known to conflict is not sent.
 	if !e.reserve(e.cache, e.id, base) {
@@ -225,7 +237,9 @@ func (e *editPass) write(ctx context.Context, step *Step, base client.Object, pa
 		return e.explain(problem)
 	}
 	step.Done = true
-	e.chain.once.Do(func() { e.child.repairs, e.child.lastRepair, e.child.edited = e.child.repairs+1, e.now, true })
+	if !e.chain.begun {
+		e.chain.begun = e.child.edits.AllowN(e.now, 1)
+	}
 	e.logger.V(1).Info(step.Action.past() + " " + e.id.String())
 	e.metrics.countWrite(e.id.kind, step.Action)
 	return ready()

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -116,14 +117,15 @@ func TestDiscardWaitsBehindAGate(t *testing.T) {
 }
 
 func TestEditThatIsNeverDoneIsSlowed(t *testing.T) {
-	r := newEditRig(t)
+	r, began := newEditRig(t), time.Now()
 	r.wantEdits(func(seen *corev1.Service) []formation.Resource {
 		n, _ := strconv.Atoi(seen.Labels["n"])
 		return []formation.Resource{formation.Edit(seen, label("n", fmt.Sprint(n+1)))}
 	})
-	r.awaitReconciling("Contested", "keeps needing this edit")
-	if writes := len(r.childWrites()); writes > 20 {
-		t.Errorf("got %d writes", writes)
+	r.awaitReconciling("Contested", "keeps needing an edit")
+	await(r, theirs(), true, func(s *corev1.Service) bool { n, _ := strconv.Atoi(s.Labels["n"]); return n > 23 })
+	if writes, limit := len(r.childWrites()), 21+int(2*time.Since(began).Seconds()); writes > limit {
+		t.Errorf("got %d writes, want at most %d", writes, limit)
 	}
 }
 

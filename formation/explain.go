@@ -56,7 +56,7 @@ func (p *pass) explain(err error) Health {
 		return failed(reasonForbidden, "%s", message)
 	case tooLarge(err):
 		return failed(reasonTooLarge, "the object is over the API server's size limit: %s", message)
-	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsMethodNotSupported(err) || unfit(err):
+	case apierrors.IsInvalid(err) || noNamespace(err) || apierrors.IsBadRequest(err) || apierrors.IsMethodNotSupported(err) || unfit(err):
 		return failed(reasonInvalid, "%s", message)
 	}
 	return waiting(reasonRetrying, "%s", message)
@@ -67,6 +67,11 @@ func tooLarge(err error) bool {
 	return apierrors.IsRequestEntityTooLargeError(err) ||
 		strings.Contains(err.Error(), "request is too large") ||
 		strings.Contains(err.Error(), "message larger than max")
+}
+
+func noNamespace(err error) bool {
+	var refusal apierrors.APIStatus
+	return apierrors.IsNotFound(err) && errors.As(err, &refusal) && refusal.Status().Details != nil && refusal.Status().Details.Kind == "namespaces"
 }
 
 // unfit knows an apply that does not fit the schema, which is an internal error too.

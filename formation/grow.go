@@ -70,6 +70,17 @@ func (p *pass) resolveGrowth(c *child) error {
 	if c.manifest.Get(restarted) == nil {
 		c.yielded = append(c.yielded, restarted) // ours once we have created it, and dropping it would roll the pods
 	}
+	// This default depends on the image that the object was created with, and then stays.
+	for _, list := range [...]string{"initContainers", "containers"} {
+		path := manifest.Fields("spec", "template", "spec", list)
+		containers, _ := c.manifest.Get(path).([]any)
+		for _, item := range containers {
+			if container, _ := item.(map[string]any); container["imagePullPolicy"] == nil {
+				c.yielded = append(c.yielded, append(slices.Clip(path),
+					manifest.Step{Item: true, Name: "name", Value: fmt.Sprint(container["name"])}, manifest.Step{Name: "imagePullPolicy"}))
+			}
+		}
+	}
 
 	_, undeclared := p.cacheOf(kinds.Claim.WithVersion("v1"), useOwn|useEdit, "Edits")
 	errs := []error{err, undeclared}

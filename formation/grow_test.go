@@ -358,3 +358,29 @@ func TestMistakeInGrowClaimsIsNamed(t *testing.T) {
 	}
 	r.assertChildWrites()
 }
+
+func TestGrowthKeepsADefaultThatAnEarlierImageSet(t *testing.T) {
+	r := newGrowRig(t)
+	for _, image := range []string{"db", "db:2"} { // the first makes the pull policy Always
+		r.want(growing(sized(image, "1Gi", replicas(1))))
+		r.awaitReady()
+	}
+	before := r.survivors()
+	r.want(growing(sized("db:2", "2Gi", replicas(1))))
+	r.awaitReady()
+	equal(r, "pods and claims", r.survivors(), before)
+}
+
+func TestSelectorWithoutLabelsMakesNoStrangersClaimOurs(t *testing.T) {
+	r := newGrowRig(t)
+	stranger := claim("data-db-1")
+	r.create(stranger)
+	await(r, stranger, corev1.ClaimBound, func(c *corev1.PersistentVolumeClaim) corev1.PersistentVolumeClaimPhase { return c.Status.Phase })
+	r.want(growing(sized("db:1", "5Gi", replicas(1), func(s *appsv1.StatefulSet) {
+		for key := range s.Spec.Selector.MatchLabels {
+			s.Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: "Exists"}}}
+		}
+	})))
+	r.awaitReady()
+	equal(r, "the stranger's request", requestOf(get(r, stranger)), "1Gi")
+}

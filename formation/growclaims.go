@@ -47,7 +47,7 @@ func (p *pass) findClaims(c *child, set *appsv1.StatefulSet, changing bool) (cla
 				continue
 			}
 			gap = 0
-			labelled := selector.AsSelectorPreValidated().Matches(labels.Set(found.GetLabels()))
+			labelled := len(selector) > 0 && selector.AsSelectorPreValidated().Matches(labels.Set(found.GetLabels()))
 			if p.wanted[id] == nil && (labelled || changing && ordinal < end) { // a child has a size of its own
 				claims = append(claims, setClaim{id: id, size: t.size, labelled: labelled, memory: c.memory.claims[id]})
 			}

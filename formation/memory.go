@@ -62,7 +62,7 @@ type childMemory struct {
 	futilePatch string // digest of a patch that the server took, and undid
 	repairs     int
 	lastRepair  time.Time
-	edited      bool // the repairs were edits
+	edits       *rate.Limiter
 }
 
 // record is what was last applied to a child. It outlives the child, in the owner's status.
@@ -165,7 +165,7 @@ func (e *engine) sweep(m *memory) {
 	e.dropReads(m, m.passes-1)
 	maps.DeleteFunc(m.children, func(_ identity, c *childMemory) bool {
 		// An edit leaves the formation as soon as it is made, and comes back if it is undone.
-		return c.pass < m.passes && len(c.doubts) == 0 && (!c.edited || e.clock.Since(c.lastRepair) > truce)
+		return c.pass < m.passes && len(c.doubts) == 0 && (c.edits == nil || c.edits.TokensAt(e.clock.Now()) >= freeEdits)
 	})
 }
 

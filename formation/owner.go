@@ -39,10 +39,18 @@ func (p *pass) confirmOwner(ctx context.Context) error {
 	if err != nil {
 		return verdict{p.explainOwner(err)}
 	}
-	if !sameIntent(live, p.owner) {
+	// In a kind that has no generation, any change but our own may be one of intent.
+	if !sameIntent(live, p.owner) || live.GetGeneration() == 0 && version(live) != version(p.owner) && !p.wroteOwner(live) {
+		p.wake(p.self.key)
 		return p.giveWay()
 	}
 	return nil
+}
+
+// wroteOwner reports whether that version of the owner is the result of this pass's own write.
+func (p *pass) wroteOwner(live client.Object) bool {
+	written := p.ownVersion.Load()
+	return written != nil && *written == version(live)
 }
 
 // giveWay ends the pass quietly. The watch is about to show the owner's change.
@@ -88,8 +96,8 @@ func (p *pass) setFinalizers(ctx context.Context, built bool) error {
 	needsTeardown := p.finalize != nil || p.orderedTeardown ||
 		built && !p.remove && p.wantsUncollectable() ||
 		hasTeardown && (!built || p.hasUncollectable())
-	if needsTeardown && !hasTeardown && p.owner.GetDeletionTimestamp() != nil {
-		return verdict{failed(reasonBuildFailed, "the owner is being deleted, and can take no finalizer for a child that has no owner reference")}
+	if p.owner.GetDeletionTimestamp() != nil { // under BuildWhileDeleting; it is too late to add one
+		needsTeardown = needsTeardown && hasTeardown
 	}
 	if needsTeardown == hasTeardown && (p.finalize != nil) == controllerutil.ContainsFinalizer(p.owner, finalize) {
 		return nil

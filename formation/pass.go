@@ -51,7 +51,8 @@ type pass struct {
 	confirmOnce func() error
 	outdated    atomic.Bool // the owner has changed, and a pass for that is coming
 	wrote       atomic.Bool
-	undeclared  atomic.Pointer[error] // of a read that the Definition does not allow
+	ownVersion  atomic.Pointer[string] // of the owner, as this pass last wrote it
+	undeclared  atomic.Pointer[error]  // of a read that the Definition does not allow
 }
 
 func (e *engine) newPass(ctx context.Context, owner client.Object, m *memory, req request) *pass {
@@ -77,12 +78,10 @@ func (e *engine) newPass(ctx context.Context, owner client.Object, m *memory, re
 func (p *pass) run(ctx context.Context) (Report, error) {
 	var report Report
 	switch {
-	case p.owner.GetDeletionTimestamp() == nil:
+	case p.owner.GetDeletionTimestamp() == nil || p.outlasts:
 		report = p.keep(ctx)
 	case p.holdsOwner():
 		report = p.letGo(ctx)
-	case p.outlasts:
-		report = p.keep(ctx)
 	case p.uses(useMember) && p.status != nil && !p.solo:
 		report = p.watchMembersGo(ctx)
 	default:
@@ -243,6 +242,14 @@ func (p *pass) startIfLazy(ctx context.Context, kind schema.GroupKind) error {
 		return p.consult(ctx, kind)
 	}
 	return nil
+}
+
+// takeReply takes in the reply to a write.
+func (p *pass) takeReply(k *cache.Kind, id identity, reply client.Object) {
+	if p.wrote.Store(true); id == p.self {
+		p.ownVersion.Store(new(version(reply)))
+	}
+	k.Put(reply)
 }
 
 // cacheFor returns the cache that has an object first. For the owner that is its own.

@@ -181,7 +181,7 @@ func (r *rehearsal) note(id identity) *PlannedStep {
 
 func (p *pass) rehearse(ctx context.Context) (Plan, error) {
 	r, build, culprit := p.rehearsal, p.build, ""
-	deleting := p.owner.GetDeletionTimestamp() != nil && (!p.outlasts || p.holdsOwner())
+	deleting := p.owner.GetDeletionTimestamp() != nil && !p.outlasts
 	if deleting {
 		p.origin, culprit = fromFinalize, "Finalize: "
 		if build = p.finalize; build == nil {

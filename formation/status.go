@@ -110,8 +110,7 @@ func (p *pass) sendStatus(ctx context.Context, k *cache.Kind, id identity, patch
 	if err := p.client.Status().Patch(ctx, stored, patch); err != nil {
 		return nil, err
 	}
-	p.wrote.Store(true)
-	k.Put(stored)
+	p.takeReply(k, id, stored)
 	return stored, nil
 }
 

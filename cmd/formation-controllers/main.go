@@ -2,6 +2,9 @@
 package main
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
@@ -23,10 +26,14 @@ type settings struct {
 func (s settings) controllers() ([]formation.Controller, error) {
 	binder := persistentvolume.Binder{Helpers: s.helpers, DisableProvisioning: !s.provisioning}
 	local, err := persistentvolume.LocalPath{Root: s.root, Helpers: s.helpers}.Provisioner()
+	if err != nil {
+		return nil, err
+	}
+	localClaims, localVolumes, err := local.Controllers()
 	return []formation.Controller{
 		versionGuard{statefulset.Definition(), s.allowNewer},
 		binder.Volumes(), binder.Claims(),
-		local.Volumes(), local.Claims(),
+		localVolumes, localClaims,
 	}, err
 }
 
@@ -45,7 +52,11 @@ func program() operator.Operator {
 		Extend: func(root *cobra.Command) {
 			root.Short = "Kubernetes' own controllers, written as formations"
 			s.bind(root)
-			root.PersistentPreRunE = func(*cobra.Command, []string) error {
+			root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+				names, _ := cmd.Flags().GetStringSlice("controllers") // not every command has it
+				if cmd.Name() == "run" && cmd.Flags().Changed("namespace") && (slices.Contains(names, "persistentvolume") || slices.Contains(names, "localpath")) {
+					return errors.New("--namespace does not go with the controllers of volumes, which are in no namespace")
+				}
 				configured, err := s.controllers()
 				copy(controllers, configured) // only now have the flags been read
 				return err

@@ -64,6 +64,9 @@ func TestANameMeansAllOfItsPartsAndFlagsReachThem(t *testing.T) {
 	if out, code := execute(t.Context(), "", "render", "-f", released+"/owner.yaml", "--local-path-root=/srv/.."); code != 1 || !strings.Contains(out, `"/srv/.." is empty, relative or the root`) {
 		t.Errorf("got %d and %s", code, out)
 	}
+	if out, code := execute(t.Context(), "", "run", "--controllers=localpath", "--namespace=a"); code != 1 || !strings.Contains(out, "--namespace does not go with") {
+		t.Errorf("got %d and %s", code, out)
+	}
 	if out, code := execute(t.Context(), "", "run", "--controllers=localpath-claims"); code != 1 || !strings.Contains(out, "there are: statefulset, persistentvolume, localpath") {
 		t.Errorf("got %d and %s", code, out)
 	}

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -20,9 +21,9 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// attemptKey, on a claim or a volume and on its helper pods, is "<chore>/<number>". It is on
-// the owner before any pod exists, and no claim is bound to a volume that has it. Removing
-// it starts the count again.
+// attemptKey, on a claim or a volume, is "<chore>/<number>/<start in Unix time>", and on its
+// helper pods the first two. It is on the owner before any pod exists, and our binder gives
+// no claim a volume that has it. Removing it starts the count again.
 const attemptKey = "formation/attempt"
 
 const (
@@ -44,21 +45,22 @@ func (c chore) id() string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(string(c.owner.GetUID())+"/"+c.occasion)))
 }
 
-// attempt returns the number of the current try, or 0 before the first.
-func (c chore) attempt() int {
-	text, ours := strings.CutPrefix(c.owner.GetAnnotations()[attemptKey], c.id()+"/")
-	if n, err := strconv.Atoi(text); ours && err == nil {
-		return max(n, 0)
+// attempt returns the number of the current try, or 0 before the first, and when it began.
+func (c chore) attempt() (n int, began time.Time) {
+	var seconds int64
+	if _, err := fmt.Sscanf(c.owner.GetAnnotations()[attemptKey], c.id()+"/%d/%d", &n, &seconds); err != nil {
+		return 0, began
 	}
-	return 0
+	return max(n, 0), time.Unix(seconds, 0)
 }
 
-func (c chore) exhausted() bool { return c.attempt() > maxAttempts }
+func (c chore) exhausted() bool {
+	n, _ := c.attempt()
+	return n > maxAttempts
+}
 
-func (c chore) label(attempt int) string { return c.id() + "/" + strconv.Itoa(attempt) }
-
-func (c chore) begin(attempt int) formation.Resource {
-	return setAttempt(c.owner, c.label(attempt))
+func (c chore) begin(attempt int, now time.Time) formation.Resource {
+	return setAttempt(c.owner, fmt.Sprintf("%s/%d/%d", c.id(), attempt, now.Unix()))
 }
 
 // setAttempt returns the edit that sets the annotation, or with "" removes it.
@@ -82,6 +84,9 @@ type progress struct {
 	// done is true once every pod has succeeded. Only the group's readiness says that
 	// they are the owner's, so what follows must still be in a later group.
 	done bool
+	// decisive is true if the resources begin the chore or let a pod run, or if it is done. A
+	// caller that destroys data reads live then, which is after the pods have been read.
+	decisive bool
 	// trouble is what is wrong with the current try, if anything is known to be.
 	trouble string
 	// givenUp is true once the last try has failed too.
@@ -91,30 +96,34 @@ type progress struct {
 // advance looks at the pods. The engine trusts none that is not the owner's, and replaces
 // those of an earlier try, making the next only once the last is gone.
 func (c chore) advance(ctx context.Context, view formation.View) (progress, error) {
-	attempt := c.attempt()
+	attempt, began := c.attempt()
 	if attempt == 0 {
-		return progress{resources: []formation.Resource{c.begin(1)}}, nil
+		return progress{resources: []formation.Resource{c.begin(1, view.Now())}, decisive: true}, nil
 	}
-	p := progress{done: true}
+	p, label := progress{done: true}, fmt.Sprintf("%s/%d", c.id(), attempt)
 	var failedAt time.Time
 	for _, pod := range c.pods {
 		pod.Name += "-" + c.id()
-		pod.Annotations = map[string]string{attemptKey: c.label(attempt)}
+		pod.Annotations = map[string]string{attemptKey: label}
 		pod.Spec.ActiveDeadlineSeconds = new(int64(c.deadline / time.Second))
-		p.resources = append(p.resources, resources.New(pod))
-
 		live, err := find[corev1.Pod](ctx, view, pod.Namespace, pod.Name)
 		if err != nil {
 			return progress{}, err
 		}
-		if live == nil || live.Annotations[attemptKey] != c.label(attempt) || live.DeletionTimestamp != nil {
-			p.done = false
-			continue
+		helper := gatedPod{Object: resources.New(pod)}
+		health := formation.Health{Reason: "PodRunning", Message: "it could not be created"}
+		switch {
+		case live == nil:
+		case live.DeletionTimestamp != nil || live.Annotations[attemptKey] != label || live.Labels["formation/managed-by"] == "":
+			health.Message = "another pod of its name has not gone"
+		default:
+			if health = resources.Health(live); len(live.Spec.SchedulingGates) > 0 {
+				helper.open, p.decisive = live.UID, true
+			}
 		}
-		health := resources.Health(live)
-		p.done = p.done && health.State == status.Ready
-		// A pod that is never scheduled, or whose node is gone, is ended by no kubelet.
-		switch due := live.CreationTimestamp.Add(c.deadline); {
+		p.resources, p.done = append(p.resources, helper), p.done && health.State == status.Ready
+		// A pod that is never made or scheduled, or whose node is gone, is ended by no kubelet.
+		switch due := began.Add(c.deadline); {
 		case health.State == status.Failed:
 			failedAt, p.trouble = endOf(live), "pod "+pod.Name+": "+strings.TrimSpace(health.Message+" "+lastWords(live))
 		case health.State != status.Ready && view.Reached(due):
@@ -123,14 +132,28 @@ func (c chore) advance(ctx context.Context, view formation.View) (progress, erro
 			p.trouble = "pod " + pod.Name + ": " + health.Message
 		}
 	}
-	switch {
+	switch p.decisive = p.decisive || p.done; {
 	case failedAt.IsZero():
 	case attempt >= maxAttempts:
 		return progress{givenUp: true, trouble: fmt.Sprintf("%d tries have failed, the last as %s", maxAttempts, p.trouble)}, nil
 	case view.Reached(failedAt.Add(time.Duration(attempt) * firstPause)):
-		p.resources = []formation.Resource{c.begin(attempt + 1)}
+		p.resources = []formation.Resource{c.begin(attempt+1, view.Now())}
 	}
 	return p, nil
+}
+
+// gatedPod is a helper that may be created with a scheduling gate. Only the very pod that a
+// Build has seen is let through, so one that a stale controller makes too late never runs.
+type gatedPod struct {
+	*resources.Object[*corev1.Pod]
+	open types.UID
+}
+
+func (g gatedPod) Update(_ context.Context, live runtime.Object) error {
+	if pod, _ := live.(*corev1.Pod); pod.UID == g.open {
+		pod.Spec.SchedulingGates = slices.DeleteFunc(pod.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return gate.Name == attemptKey })
+	}
+	return nil
 }
 
 func endOf(pod *corev1.Pod) time.Time {

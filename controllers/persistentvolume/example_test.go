@@ -36,11 +36,7 @@ func buckets(namespace string) persistentvolume.Provisioner {
 }
 
 func ExampleProvisioner() {
-	plugin := buckets("storage-system")
-	for _, controller := range []formation.Controller{plugin.Claims(), plugin.Volumes()} { // for operator.Operator
-		fmt.Println(controller.ControllerName())
-	}
-	// Output:
-	// buckets-claims
-	// buckets
+	claims, volumes, err := buckets("storage-system").Controllers() // for operator.Operator
+	fmt.Println(claims.ControllerName(), volumes.ControllerName(), err)
+	// Output: buckets-claims buckets <nil>
 }

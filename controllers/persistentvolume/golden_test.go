@@ -12,7 +12,9 @@ func TestGolden(t *testing.T) {
 	binder := persistentvolume.Binder{}
 	local, err := persistentvolume.LocalPath{}.Provisioner()
 	must(t, err)
-	for _, c := range []formation.Controller{binder.Claims(), binder.Volumes(), local.Claims(), local.Volumes()} {
+	localClaims, localVolumes, err := local.Controllers()
+	must(t, err)
+	for _, c := range []formation.Controller{binder.Claims(), binder.Volumes(), localClaims, localVolumes} {
 		t.Run(c.ControllerName(), func(t *testing.T) {
 			formationtest.GoldenIn(t, "testdata/"+c.ControllerName(), c, formationtest.Options{})
 		})

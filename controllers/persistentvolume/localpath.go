@@ -65,11 +65,11 @@ func (l LocalPath) provision(ctx context.Context, request Request, view formatio
 	}
 
 	pod := l.Helpers.pod("set-up-"+request.VolumeName, l.root(corev1.HostPathDirectoryOrCreate), setUpScript, request.VolumeName)
-	pod.Spec.NodeName = node.Name
+	pod.Spec.NodeName, pod.Spec.TerminationGracePeriodSeconds = node.Name, new(int64(0)) // it is harmless, so no dead node need confirm its end
 	setUp := chore{owner: request.Claim, occasion: "set-up/" + node.Name, pods: []*corev1.Pod{pod}, deadline: setUpDeadline}
 	p, err := setUp.advance(ctx, view)
 	if p.givenUp {
-		return Provisioned{}, Refusal{Message: "on node " + node.Name + ", " + p.trouble, OtherNode: true, Then: setAttempt(request.Claim, "")}
+		return Provisioned{}, Refusal{Message: "on node " + node.Name + ", " + p.trouble, OtherNode: true}
 	}
 	return Provisioned{
 		Work:   Work{Resources: p.resources, More: !p.done, Trouble: p.trouble},
@@ -93,10 +93,6 @@ func unsupported(request Request) string {
 		return "spec.volumeMode: a directory is no block device"
 	case slices.Contains(spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(spec.AccessModes, corev1.ReadOnlyMany):
 		return "spec.accessModes: a directory on one node cannot serve many"
-	case spec.DataSource != nil || spec.DataSourceRef != nil:
-		return "spec.dataSource: a new directory is empty"
-	case spec.Selector != nil:
-		return "spec.selector: a new volume has no labels to select"
 	case ptr.Deref(spec.VolumeAttributesClassName, "") != "":
 		return "spec.volumeAttributesClassName: a directory has no attributes"
 	}
@@ -116,14 +112,14 @@ func (l LocalPath) delete(ctx context.Context, volume *corev1.PersistentVolume, 
 		return Work{}, Refusal{Message: "spec.nodeAffinity does not say which node has the directory"}
 	}
 	pod := l.Helpers.pod("delete-"+volume.Name, l.root(corev1.HostPathDirectory), deleteScript, volume.Name)
-	pod.Spec.Affinity = affinityOf(volume)
+	pod.Spec.Affinity = affinityTo(volume.Spec.NodeAffinity.Required)
 	removal := chore{owner: volume, occasion: "delete", pods: []*corev1.Pod{pod}, deadline: max(setUpDeadline, scrubDeadline(volume))}
 	if removal.exhausted() {
 		return Work{More: true}, nil
 	}
 	p, err := removal.advance(ctx, view)
 	if p.givenUp {
-		return Work{}, Refusal{Message: p.trouble + "; to try again, remove the annotation " + attemptKey, Then: removal.begin(maxAttempts + 1)}
+		return Work{}, Refusal{Message: p.trouble + tryAgain, then: removal.begin(maxAttempts+1, view.Now())}
 	}
 	return Work{Resources: p.resources, More: !p.done, Trouble: p.trouble}, err
 }

@@ -68,8 +68,8 @@ func (b Binder) Volumes() formation.Definition[*corev1.PersistentVolume] {
 		EventSource: binderSource,
 		Owns:        []client.Object{&corev1.Pod{}},
 		Reads:       []client.Object{&corev1.PersistentVolumeClaim{}, &corev1.Node{}},
-		Edits:       []formation.EditKind{{Kind: &corev1.PersistentVolume{}, Status: true}},
-		Cached:      []client.Object{&corev1.PersistentVolumeClaim{}},
+		Edits:       []formation.EditKind{{Kind: &corev1.PersistentVolume{}, Status: true}, {Kind: &corev1.Pod{}, Delete: true}},
+		Cached:      []client.Object{&corev1.PersistentVolumeClaim{}, &corev1.Node{}},
 		Build:       b.buildVolume,
 
 		BuildWhileDeleting: true, // its protection is lifted only once its phase is not Bound

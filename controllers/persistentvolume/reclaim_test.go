@@ -6,16 +6,15 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation/formationtest"
 )
 
@@ -28,14 +27,16 @@ func released(w *world, behavior formationtest.Behavior, options ...func(*pv)) (
 	return release
 }
 
+func running(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
+
 func TestOnlyOurOwnScrubOfThisReleaseFreesAVolume(t *testing.T) {
 	w := alone(t)
-	impostor := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "recycler-for-" + w.id + "-a"}, Spec: corev1.PodSpec{
+	impostor := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.ours.helpers, Name: "recycler-for-" + w.id + "-a"}, Spec: corev1.PodSpec{
 		RestartPolicy: "Never", Containers: []corev1.Container{{Name: "c", Image: "c"}},
 	}}
 	w.create(impostor)
 	finish := released(w, formationtest.Behavior{KeepRunning: true}, onNode("node-2"))
-	first := w.helpers(1, nil)[0]
+	first := w.helpers(1, running)[0]
 	equal(t, "the scrub's node and path", first.Spec.NodeName+first.Spec.Volumes[0].HostPath.Path, "node-2/srv/"+w.id+"-a")
 	w.create(w.claim("y", "1Gi"))
 	w.stop()
@@ -70,7 +71,7 @@ func TestHostPathVolumeThatNamesNoNodeIsScrubbedOnEach(t *testing.T) {
 	w := alone(t)
 	finish := released(w, formationtest.Behavior{KeepRunning: true}, onNode(""), func(v *pv) { v.Spec.NodeAffinity = nil })
 	nodes := map[string]bool{}
-	for _, pod := range w.helpers(3, nil) {
+	for _, pod := range w.helpers(3, running) {
 		nodes[pod.Spec.NodeName] = true
 	}
 	equal(t, "nodes", nodes, map[string]bool{"node-1": true, "node-2": true, "node-3": true})
@@ -93,7 +94,7 @@ func (w *world) stepUntil(clock *clocktesting.FakeClock, phase corev1.PodPhase, 
 			return nil
 		}
 		var pods corev1.PodList
-		must(w.T, w.ours.List(w.Context(), &pods, client.InNamespace(w.ours.ns), client.HasLabels{"formation/managed-by"}))
+		must(w.T, w.ours.List(w.Context(), &pods, client.InNamespace(w.ours.helpers), client.HasLabels{"formation/managed-by"}))
 		if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == phase && len(pod.Status.ContainerStatuses) > 0 }) {
 			clock.Step(5 * time.Second)
 		}
@@ -159,7 +160,7 @@ func TestScrubWaitsForThePodsOfAClaimThatWasForcedAway(t *testing.T) {
 func TestVolumeFreedByHandInMidScrubIsNotBoundUntilThePodIsGone(t *testing.T) {
 	w := alone(t)
 	letGo := released(w, formationtest.Behavior{KeepRunning: true, HoldTermination: true})
-	w.helpers(1, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
+	w.helpers(1, running)
 	w.patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
 	w.create(w.claim("y", "1Gi", w.naming("a")))
 	w.event(w.claim("y", "0"), "Warning", "VolumeMismatch", "a pod may still be wiping it")
@@ -194,138 +195,96 @@ func TestVolumeThatSomeoneRebindsIsNotScrubbedOnTheWordOfTheCache(t *testing.T) 
 	equal(t, "pods made", w.podsMade(""), 0)
 }
 
-const localPath = "formation-sdk.io/local-path"
-
-// withLocalPath starts the provisioner. Its volumes have no label of the world's, so these
-// tests serve all volumes, and do not run beside the others.
-func withLocalPath(w *world) {
-	plugin, err := persistentvolume.LocalPath{Root: "/srv/volumes/", Helpers: persistentvolume.Helpers{Namespace: w.ours.ns}}.Provisioner()
-	must(w.T, err)
-	w.start(plugin.Claims(), plugin.Volumes())
+func TestScrubGoesOnlyToTheNodeThatAFieldNames(t *testing.T) {
+	w := alone(t)
+	released(w, formationtest.Behavior{KeepRunning: true}, onNode(""), func(v *pv) {
+		v.Spec.NodeAffinity.Required.NodeSelectorTerms = []corev1.NodeSelectorTerm{{
+			MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: "In", Values: []string{"node-2"}}},
+		}}
+	})
+	equal(t, "the node", w.helpers(1, running)[0].Spec.NodeName, "node-2")
+	equal(t, "pods made", w.podsMade(""), 1)
 }
 
-func localWorld(t *testing.T, cluster *formationtest.Cluster, reclaim corev1.PersistentVolumeReclaimPolicy) *world {
-	w := newWorld(t, cluster)
-	w.options.Selector = nil
-	class := w.class(localPath, storagev1.VolumeBindingWaitForFirstConsumer)
-	class.ReclaimPolicy = &reclaim
-	w.create(class)
-	return w
-}
-
-func (w *world) provisioned() *pv {
-	w.Helper()
-	w.await("for-x:Bound>x | x:Bound>for-x")
+func TestScrubPodThatASlowSecondCopyMakesTooLateNeverRuns(t *testing.T) {
+	w := alone(t)
+	held, goOn := make(chan struct{}), make(chan struct{})
+	hold, slow := sync.OnceFunc(func() { close(held); <-goOn }), w.taps[1]
+	slow.Intercept(func(r formationtest.Request) error {
+		if r.Verb == "apply" && r.Resource == "pods" {
+			hold()
+		}
+		return nil
+	})
+	released(w, formationtest.Behavior{})
+	<-held
+	w.startBinder()
+	w.await("a:Available |")
 	w.helpers(0, nil)
-	return &w.state(w.ours).Volumes[0]
+	w.create(w.claim("y", "1Gi"))
+	w.await("a:Bound>y | y:Bound>a")
+
+	w.resetTaps()
+	close(goOn)
+	formationtest.Eventually(t, func() error {
+		if len(w.requests(func(r formationtest.Request) bool { return r.Verb == "delete" && r.Code == http.StatusOK })) == 0 {
+			return errors.New("the late pod has not been pruned")
+		}
+		return nil
+	})
+	w.helpers(0, nil)
+	equal(t, "gates opened", w.requests(func(r formationtest.Request) bool { return r.Verb == "patch" && r.Resource == "pods" }), nil)
 }
 
-func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *testing.T) {
-	for name, cluster := range map[string]func(testing.TB) *formationtest.Cluster{"our binder": ourCluster, "the built-in binder": theirCluster} {
+func TestBuiltInRecyclersLeftoverPodGoesBeforeTheScrub(t *testing.T) {
+	w := alone(t)
+	leftover := user("recycler-for-"+w.id+"-a", "", "nowhere")
+	leftover.Namespace, leftover.Spec.Volumes[0].VolumeSource = "default", corev1.VolumeSource{NFS: w.volume("a", "0").Spec.NFS}
+	leftover.Finalizers = []string{"example.com/hold"}
+	w.create(leftover)
+	released(w, formationtest.Behavior{})
+	w.event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "the built-in recycler's pod")
+	equal(t, "it is deleted, and pods made", fmt.Sprint(get(w, leftover).DeletionTimestamp != nil, w.podsMade("")), "true 0")
+	w.patch(leftover, `{"metadata":{"finalizers":null}}`)
+	w.await("a:Available |")
+}
+
+func TestScrubThatCannotBeCreatedOrWhoseNodeIsDeadFailsToo(t *testing.T) {
+	for name, want := range map[string]string{"no namespace": "it could not be created", "dead node": "another pod of its name has not gone"} {
 		t.Run(name, func(t *testing.T) {
-			w := localWorld(t, cluster(t), "Delete")
-			start := func() {
-				if w.stop(); name == "our binder" {
-					w.startBinder()
-				}
-				withLocalPath(w)
+			t.Parallel()
+			w := newWorld(t, ourCluster(t))
+			if name == "no namespace" {
+				w.ours.helpers = "mistyped"
 			}
-			start()
-			finish := w.script(formationtest.Behavior{KeepRunning: true})
-			w.create(w.claim("x", "1Gi"), user("app", "x", "node-2"))
-			setUp := w.helpers(1, nil)[0]
-			directory := "pvc-" + string(get(w, w.claim("x", "0")).UID)
-			equal(t, "the set-up", []string{setUp.Spec.NodeName, setUp.Spec.Volumes[0].HostPath.Path, setUp.Spec.Containers[0].Args[1]}, []string{"node-2", "/srv/volumes", directory})
-			w.await("| x:Pending")
-			finish()
-			volume := w.provisioned()
-			w.appRunsOn("node-2")
-			equal(t, "the volume's path", volume.Spec.Local.Path, "/srv/volumes/"+directory)
-			equal(t, "its owners", volume.OwnerReferences, nil)
+			clock := withClock(w)
+			w.startBinder()
+			released(w, formationtest.Behavior{KeepRunning: true, HoldTermination: true}, onNode("node-1"))
+			volume := w.volume("a", "0")
+			if name == "no namespace" {
+				w.event(volume, "Warning", "Invalid", `namespaces "mistyped" not found`)
+			} else {
+				w.helpers(1, running)
+			}
 			formationtest.Eventually(t, func() error {
-				if finalizers := get(w, w.claim("x", "0")).Finalizers; len(finalizers) != 1 {
-					return fmt.Errorf("the claim has the finalizers %q", finalizers)
+				if clock.Step(20 * time.Second); get(w, volume).Status.Phase != corev1.VolumeFailed {
+					return errors.New("it has not given up")
 				}
 				return nil
 			})
-
-			// The volume is deleted first, and the claim while the controller is away.
-			finish = w.script(formationtest.Behavior{KeepRunning: true})
-			w.delete(volume)
-			w.stop()
-			w.delete(user("app", "x", ""), w.claim("x", "0"))
-			start()
-			removal := w.helpers(1, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })[0]
-			equal(t, "the removal", []string{removal.Spec.NodeName, removal.Spec.Containers[0].Args[1]}, []string{"node-2", directory})
-			w.await("for-x:Released>x |")
-			finish()
-			w.await("|")
-			w.helpers(0, nil)
+			w.event(volume, "Warning", "VolumeFailedRecycle", "3 tries have failed", want)
 		})
 	}
 }
 
-func TestLocalPathKeepsWhatIsRetainedAndNeverRemakesALostVolume(t *testing.T) {
-	w := localWorld(t, ourCluster(t), "Delete")
-	w.startBinder()
-	withLocalPath(w)
-	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
-	volume := w.provisioned()
-	w.patch(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
-	w.delete(volume, user("app", "x", ""), w.claim("x", "0"))
-	w.await("|")
-	equal(t, "removals", w.podsMade("delete-"), 0)
-
-	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
-	volume = w.provisioned()
-	w.delete(volume)
-	w.patch(volume, `{"metadata":{"finalizers":null}}`)
-	w.await("| x:Lost>" + volume.Name)
-	w.create(w.claim("y", "1Gi"), user("other", "y", "node-1"))
-	w.await("for-y:Bound>y | x:Lost>" + volume.Name + " y:Bound>for-y")
-	w.delete(user("other", "y", ""), w.claim("y", "0"))
-	w.await("| x:Lost>" + volume.Name)
-}
-
-func TestLocalPathGivesUpOnANodeAndOnARemoval(t *testing.T) {
-	w := localWorld(t, ourCluster(t), "Delete")
-	clock := withClock(w)
-	w.startBinder()
-	withLocalPath(w)
-	mend := w.script(formationtest.Behavior{Fault: formationtest.Exit})
-	claim := w.claim("x", "100Gi", func(c *pvc) { c.Annotations = map[string]string{"volume.kubernetes.io/selected-node": "node-3"} })
-	w.create(claim)
-	w.stepUntil(clock, corev1.PodFailed, func() bool { return get(w, claim).Annotations["volume.kubernetes.io/selected-node"] == "" })
-	w.event(claim, "Warning", "ProvisioningFailed", "on node node-3, 3 tries have failed")
-	w.helpers(0, nil)
-	equal(t, "set-ups", w.podsMade("set-up-"), 3)
-
-	mend()
-	clock = withClock(w)
-	w.stop()
-	w.startBinder()
-	withLocalPath(w)
-	w.patch(claim, `{"metadata":{"annotations":{"volume.kubernetes.io/selected-node":"node-3"}}}`)
-	volume := w.provisioned()
-	mend = w.script(formationtest.Behavior{Fault: formationtest.Exit})
-	w.delete(claim)
-	w.stepUntil(clock, corev1.PodFailed, func() bool { return get(w, volume).Status.Phase == corev1.VolumeFailed })
-	w.helpers(0, nil)
-	equal(t, "removals", w.podsMade("delete-"), 3)
-	mend()
-	w.patch(volume, `{"metadata":{"annotations":{"formation/attempt":null}}}`)
-	w.await("|")
-}
-
-func TestAnotherPlugInProvisionsAndDeletesThroughItsOwnResources(t *testing.T) {
-	w := newWorld(t, ourCluster(t))
-	w.options.Selector = nil
-	plugin := buckets(w.ours.ns)
-	w.startBinder()
-	w.start(plugin.Claims(), plugin.Volumes())
-	w.create(w.class(plugin.Provisioner, "Immediate"), w.claim("x", "1Gi"))
-	w.await("for-x:Bound>x | x:Bound>for-x")
-	w.delete(w.claim("x", "0"))
-	w.await("|")
-	equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
+func TestVolumeInConstantUseIsRecycledEveryTime(t *testing.T) {
+	w := alone(t)
+	w.create(w.volume("a", "1Gi", policy("Recycle")))
+	for range 6 {
+		w.create(w.claim("x", "1Gi"))
+		w.await("a:Bound>x | x:Bound>a")
+		w.delete(w.claim("x", "0"))
+		w.await("a:Available |")
+	}
+	equal(t, "scrubs", w.podsMade(""), 6)
 }

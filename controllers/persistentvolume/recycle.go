@@ -10,8 +10,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	storage "k8s.io/component-helpers/storage/volume"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -37,34 +39,23 @@ func (b Binder) recycle(ctx context.Context, volume *corev1.PersistentVolume, vi
 		return fail(volume, "VolumeFailedRecycle", err.Error()), nil
 	}
 
-	live, err := confirmed(ctx, view, volume)
-	if err != nil {
-		return nil, err
-	}
-	if live.volume == nil || !live.released() {
-		return formation.New(), nil
-	}
-	if live.volume.ResourceVersion != volume.ResourceVersion {
-		return b.buildVolume(ctx, live.volume, view)
-	}
-	// With a new claim of the same name, the pods that name it are that one's.
-	if live.claim == nil {
-		if user, err := firstUser(ctx, view, volume.Spec.ClaimRef); user != "" || err != nil {
-			return note(formation.New(), "VolumeFailedRecycle", "waiting for pod "+user+", which still uses the volume, to finish"), err
-		}
-	}
 	if scrub.pods, err = b.scrubbers(ctx, view, volume, source); errors.As(err, &Refusal{}) {
 		return fail(volume, "VolumeFailedRecycle", err.Error()), nil
 	} else if err != nil {
 		return nil, err
 	}
-
 	p, err := scrub.advance(ctx, view)
+	if err == nil && p.decisive {
+		if instead, err := obstacle(ctx, view, volume); instead != nil || err != nil {
+			return instead, err
+		}
+	}
 	switch {
 	case err != nil:
 		return nil, err
 	case p.givenUp:
-		return giveUp(scrub, volume, "VolumeFailedRecycle", p.trouble), nil
+		// The reason is written before the count ends, as it goes with the pods.
+		return fail(volume, "VolumeFailedRecycle", p.trouble+tryAgain).Group("give up", scrub.begin(maxAttempts+1, view.Now())), nil
 	case p.done:
 		return note(unbind(formation.New().Group("scrub", p.resources...), volume), "VolumeRecycled", "the volume is empty, and available again"), nil
 	}
@@ -75,9 +66,33 @@ func (b Binder) recycle(ctx context.Context, volume *corev1.PersistentVolume, vi
 	return f, nil
 }
 
-// giveUp writes the reason before it ends the count, as the reason goes with the pods.
-func giveUp(c chore, volume *corev1.PersistentVolume, reason, trouble string) *formation.Formation {
-	return fail(volume, reason, trouble+"; to try again, remove the annotation "+attemptKey).Group("give up", c.begin(maxAttempts+1))
+const tryAgain = "; to try again, remove the annotation " + attemptKey
+
+// obstacle asks the API server whether a scrub may go on, and if not returns what to do instead.
+func obstacle(ctx context.Context, view formation.View, volume *corev1.PersistentVolume) (*formation.Formation, error) {
+	live, err := confirmed(ctx, view, volume)
+	switch {
+	case err != nil:
+		return nil, err
+	case live.volume == nil || !live.released() || live.volume.Annotations[attemptKey] != volume.Annotations[attemptKey] ||
+		!equality.Semantic.DeepEqual(live.volume.Spec, volume.Spec):
+		return formation.New(), nil // the watch is about to show why
+	}
+	// With a new claim of the same name, the pods that name it are that one's.
+	if live.claim == nil {
+		if user, err := firstUser(ctx, view, volume.Spec.ClaimRef); user != "" || err != nil {
+			return note(formation.New(), "VolumeFailedRecycle", "waiting for pod "+user+", which still uses the volume, to finish"), err
+		}
+	}
+	// The built-in recycler's pod could start at any time after we have taken over.
+	theirs, err := find[corev1.Pod](ctx, view.Live(), metav1.NamespaceDefault, "recycler-for-"+volume.Name)
+	if theirs != nil && !finished(theirs) && slices.ContainsFunc(theirs.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.HostPath != nil && volume.Spec.HostPath != nil && v.HostPath.Path == volume.Spec.HostPath.Path ||
+			v.NFS != nil && volume.Spec.NFS != nil && v.NFS.Server == volume.Spec.NFS.Server && v.NFS.Path == volume.Spec.NFS.Path
+	}) {
+		return note(formation.New(formation.Discard(theirs)), "VolumeFailedRecycle", "waiting for the built-in recycler's pod to be gone"), nil
+	}
+	return nil, err
 }
 
 func scrubSource(volume *corev1.PersistentVolume) (corev1.VolumeSource, error) {
@@ -123,36 +138,50 @@ func firstUser(ctx context.Context, view formation.View, claim *corev1.ObjectRef
 // scrubbers returns one pod for a network volume. A hostPath volume may have left data on
 // every node that it can be used on, so each of those gets a pod.
 func (b Binder) scrubbers(ctx context.Context, view formation.View, volume *corev1.PersistentVolume, source corev1.VolumeSource) ([]*corev1.Pod, error) {
-	name := "recycler-for-" + volume.Name[:min(len(volume.Name), 150)]
+	scrubber := func(suffix string, on *corev1.NodeSelector) *corev1.Pod {
+		pod := b.Helpers.pod("recycler-for-"+strings.TrimRight(volume.Name[:min(len(volume.Name), 150)], ".")+suffix, source, scrubScript)
+		pod.Spec.Affinity, pod.Spec.SchedulingGates = affinityTo(on), []corev1.PodSchedulingGate{{Name: attemptKey}}
+		return pod
+	}
+	required := ptr.Deref(volume.Spec.NodeAffinity, corev1.VolumeNodeAffinity{}).Required
 	if source.HostPath == nil {
-		pod := b.Helpers.pod(name, source, scrubScript)
-		pod.Spec.Affinity, pod.Spec.Tolerations = affinityOf(volume), nil
+		pod := scrubber("", required)
+		pod.Spec.Tolerations = nil // any node will do, so not a dead one
 		return []*corev1.Pod{pod}, nil
 	}
-	nodes := &metav1.PartialObjectMetadataList{}
-	nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
-	if err := view.Live().List(ctx, nodes); err != nil {
+	nodes, err := formation.ListShared(ctx, view, &corev1.Node{})
+	if err != nil {
 		return nil, err
 	}
 	var pods []*corev1.Pod
-	for _, node := range nodes.Items {
-		if storage.CheckNodeAffinity(volume, node.Labels) == nil {
-			pod := b.Helpers.pod(fmt.Sprintf("%s-%.3x", strings.TrimRight(name, "."), sha256.Sum256([]byte(node.Name))), source, scrubScript)
-			pod.Spec.NodeName = node.Name
-			pods = append(pods, pod)
+	for _, node := range nodes {
+		if allows(required, node) {
+			pods = append(pods, scrubber(fmt.Sprintf("-%.6x", sha256.Sum256([]byte(node.Name))), &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+				MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Name}}},
+			}}}))
 		}
 	}
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 	if len(pods) == 0 || len(pods) > maxScrubNodes {
 		return nil, Refusal{Message: fmt.Sprintf("spec.nodeAffinity: the volume can be on %d nodes, and is scrubbed only if that is 1 to %d", len(pods), maxScrubNodes)}
 	}
 	return pods, nil
 }
 
-func affinityOf(volume *corev1.PersistentVolume) *corev1.Affinity {
-	if volume.Spec.NodeAffinity == nil {
+// allows takes an affinity that cannot be parsed to allow no node.
+func allows(required *corev1.NodeSelector, node *corev1.Node) bool {
+	if required == nil {
+		return true
+	}
+	matches, _ := scheduling.MatchNodeSelectorTerms(node, required)
+	return matches
+}
+
+func affinityTo(nodes *corev1.NodeSelector) *corev1.Affinity {
+	if nodes == nil {
 		return nil
 	}
-	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: volume.Spec.NodeAffinity.Required}}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: nodes}}
 }
 
 // callOffScrub is for a volume that someone has freed by hand, or given another policy, in

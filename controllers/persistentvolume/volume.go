@@ -85,7 +85,7 @@ func (b Binder) buildVolume(ctx context.Context, volume *corev1.PersistentVolume
 	if err != nil {
 		return nil, err
 	}
-	if annotated(volume, attemptKey) && (!p.released() || volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRecycle) && !provisionedToBeDeleted(volume) {
+	if annotated(volume, attemptKey) && (!p.released() || volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRecycle) && !beingRemoved(volume) {
 		return b.callOffScrub(ctx, volume, view)
 	}
 
@@ -106,6 +106,11 @@ func (b Binder) buildVolume(ctx context.Context, volume *corev1.PersistentVolume
 		return formation.New(setPhase(volume, corev1.VolumeReleased, "")), nil
 	}
 	return b.reclaim(ctx, volume, view)
+}
+
+// beingRemoved reports whether a volume's attempts are its provisioner's.
+func beingRemoved(volume *corev1.PersistentVolume) bool {
+	return provisionedToBeDeleted(volume) && volume.DeletionTimestamp != nil
 }
 
 func reclaimable(volume *corev1.PersistentVolume) bool {

@@ -47,6 +47,7 @@ type site struct {
 	client.Client
 	cluster *formationtest.Cluster
 	ns      string
+	helpers string // the namespace of our helper pods
 }
 
 // A world does everything at each of its sites, and requires them to agree. Its volumes and
@@ -65,7 +66,7 @@ type world struct {
 func newWorld(t *testing.T, clusters ...*formationtest.Cluster) *world {
 	w := &world{T: t, id: fmt.Sprint("w", worlds.Add(1))}
 	for _, cluster := range clusters {
-		w.sites = append(w.sites, &site{cluster.Client(), cluster, cluster.Namespace(t)})
+		w.sites = append(w.sites, &site{cluster.Client(), cluster, cluster.Namespace(t), cluster.Namespace(t)})
 	}
 	w.ours, w.options.Selector = w.sites[0], labels.SelectorFromSet(labels.Set{"world": w.id})
 	return w
@@ -97,7 +98,7 @@ func (w *world) start(controllers ...formation.Controller) {
 
 // startBinder leaves the tap of the claims' controller first, and that of the volumes' second.
 func (w *world) startBinder() {
-	binder := persistentvolume.Binder{Helpers: persistentvolume.Helpers{Namespace: w.ours.ns}}
+	binder := persistentvolume.Binder{Helpers: persistentvolume.Helpers{Namespace: w.ours.helpers}}
 	w.start(binder.Claims(), binder.Volumes())
 }
 
@@ -214,7 +215,7 @@ func at[T client.Object](w *world, s *site, obj T) T {
 	set := labels.Set{"world": w.id}
 	maps.Copy(set, obj.GetLabels())
 	copied.SetLabels(set)
-	if namespaced, _ := s.IsObjectNamespaced(obj); namespaced {
+	if namespaced, _ := s.IsObjectNamespaced(obj); namespaced && copied.GetNamespace() == "" {
 		copied.SetNamespace(s.ns)
 	}
 	if volume, ok := any(copied).(*pv); ok && volume.Spec.ClaimRef != nil {
@@ -361,7 +362,7 @@ func (w *world) helpers(n int, keep func(corev1.Pod) bool) (pods []corev1.Pod) {
 	w.Helper()
 	formationtest.Eventually(w.T, func() error {
 		var list corev1.PodList
-		must(w.T, w.ours.List(w.Context(), &list, client.InNamespace(w.ours.ns), client.HasLabels{"formation/managed-by"}))
+		must(w.T, w.ours.List(w.Context(), &list, client.InNamespace(w.ours.helpers), client.HasLabels{"formation/managed-by"}))
 		if pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return keep != nil && !keep(pod) }); len(pods) != n {
 			return fmt.Errorf("got %d such helper pods, want %d", len(pods), n)
 		}
@@ -373,7 +374,7 @@ func (w *world) helpers(n int, keep func(corev1.Pod) bool) (pods []corev1.Pod) {
 // script has the kubelet treat our helper pods in some way.
 func (w *world) script(behavior formationtest.Behavior) (remove func()) {
 	remove = w.ours.cluster.Kubelet().Script(func(pod *corev1.Pod) (formationtest.Behavior, bool) {
-		return behavior, pod.Namespace == w.ours.ns && pod.Spec.Containers[0].Name == "helper"
+		return behavior, pod.Namespace == w.ours.helpers && pod.Spec.Containers[0].Name == "helper"
 	})
 	w.Cleanup(remove)
 	return remove

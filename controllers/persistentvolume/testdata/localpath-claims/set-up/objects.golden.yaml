@@ -5,7 +5,7 @@ kind: Pod
 metadata:
   annotations:
     formation/attempt: f4b0afc7e8f7/1
-    formation/hash: v1:c96f17d515d31973be7cd4a91359b99a7458650da4f9a9204fe1cacad90a2895
+    formation/hash: v1:df3075839a7cc9d91fe29c56e6b1c78ee2151835d6a7020ebae665ed71375a02
   labels:
     formation/managed-by: localpath-claims
   name: set-up-pvc-the-claim-f4b0afc7e8f7
@@ -46,6 +46,7 @@ spec:
   enableServiceLinks: false
   nodeName: node-1
   restartPolicy: Never
+  terminationGracePeriodSeconds: 0
   tolerations:
   - operator: Exists
   volumes:

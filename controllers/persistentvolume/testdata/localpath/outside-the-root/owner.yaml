@@ -6,7 +6,7 @@ metadata:
   finalizers: [external-provisioner.volume.kubernetes.io/finalizer]
   annotations:
     pv.kubernetes.io/provisioned-by: formation-sdk.io/local-path
-    formation/attempt: c0f06d3ffc85/1
+    formation/attempt: c0f06d3ffc85/1/1893456000
 spec:
   storageClassName: disk
   capacity: {storage: 1Gi}

@@ -5,13 +5,22 @@ kind: Pod
 metadata:
   annotations:
     formation/attempt: 97d8ac683b50/1
-    formation/hash: v1:cfcb8f886942afa99eb68926e4277fea4ea502617c715573140d2d9a6ca3740a
+    formation/hash: v1:d63729dcfb30e91163ff8fb28ff56c24e1d0572a79c7e4c757de32f1436b7fd7
   labels:
     formation/managed-by: persistentvolume
-  name: recycler-for-a-35971b-97d8ac683b50
+  name: recycler-for-a-35971be6e9bb-97d8ac683b50
   namespace: kube-system
 spec:
   activeDeadlineSeconds: 120
+  affinity:
+    nodeAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        nodeSelectorTerms:
+        - matchFields:
+          - key: metadata.name
+            operator: In
+            values:
+            - node-1
   automountServiceAccountToken: false
   containers:
   - args:
@@ -42,8 +51,9 @@ spec:
     - mountPath: /data
       name: vol
   enableServiceLinks: false
-  nodeName: node-1
   restartPolicy: Never
+  schedulingGates:
+  - name: formation/attempt
   tolerations:
   - operator: Exists
   volumes:

@@ -5,7 +5,7 @@ metadata:
   uid: the-volume
   annotations:
     pv.kubernetes.io/bound-by-controller: "yes"
-    formation/attempt: 97d8ac683b50/1
+    formation/attempt: 97d8ac683b50/1/1893456000
 spec:
   storageClassName: disk
   capacity: {storage: 4Gi}
