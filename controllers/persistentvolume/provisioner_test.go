@@ -27,12 +27,10 @@ func (w *world) startPlugIn(plugin persistentvolume.Provisioner) {
 	w.start(claims, volumes)
 }
 
-func localWorld(t *testing.T, cluster *formationtest.Cluster, reclaim corev1.PersistentVolumeReclaimPolicy) *world {
+func localWorld(t *testing.T, cluster *formationtest.Cluster) *world {
 	w := newWorld(t, cluster)
 	w.options.Selector = nil
-	class := w.class(localPath, storagev1.VolumeBindingWaitForFirstConsumer)
-	class.ReclaimPolicy = &reclaim
-	w.create(class)
+	w.create(w.class(localPath, storagev1.VolumeBindingWaitForFirstConsumer))
 	return w
 }
 
@@ -46,7 +44,7 @@ func (w *world) provisioned() *pv {
 func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *testing.T) {
 	for name, cluster := range map[string]func(testing.TB) *formationtest.Cluster{"our binder": ourCluster, "the built-in binder": theirCluster} {
 		t.Run(name, func(t *testing.T) {
-			w := localWorld(t, cluster(t), "Delete")
+			w := localWorld(t, cluster(t))
 			start := func() {
 				if w.stop(); name == "our binder" {
 					w.startBinder()
@@ -89,7 +87,7 @@ func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *test
 }
 
 func TestLocalPathKeepsWhatIsRetainedAndNeverRemakesALostVolume(t *testing.T) {
-	w := localWorld(t, ourCluster(t), "Delete")
+	w := localWorld(t, ourCluster(t))
 	w.startBinder()
 	withLocalPath(w)
 	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
@@ -111,7 +109,7 @@ func TestLocalPathKeepsWhatIsRetainedAndNeverRemakesALostVolume(t *testing.T) {
 }
 
 func TestLocalPathGivesUpOnANodeAndOnARemoval(t *testing.T) {
-	w := localWorld(t, ourCluster(t), "Delete")
+	w := localWorld(t, ourCluster(t))
 	clock := withClock(w)
 	w.startBinder()
 	withLocalPath(w)
@@ -174,7 +172,7 @@ func TestStorageThatWasBegunIsDeletedEvenIfItsClaimGoesFirst(t *testing.T) {
 }
 
 func TestDirectoryStaysWhileAClaimNamesItsVolume(t *testing.T) {
-	w := localWorld(t, ourCluster(t), "Delete")
+	w := localWorld(t, ourCluster(t))
 	w.startBinder()
 	withLocalPath(w)
 	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))

@@ -99,12 +99,16 @@ func (m lenientMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*
 // routine is what every manager logs as it starts and stops, and would bury the rest.
 var routine = regexp.MustCompile(`^"level"=0 "msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting|Shutdown signal|All workers finished|Wait completed)`)
 
+// silence has no effect if the test has set a logger, and without any controller-runtime
+// complains. Two calls of SetLogger at once would race.
+var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 // Run runs a controller in this process, until stop is called or the test ends.
 // Its configuration comes from [Cluster.ConfigFor], perhaps through a [Tap].
 // If the test fails, the controller's log is shown.
 func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options) (stop func()) {
 	t.Helper()
-	log.SetLogger(logr.Discard()) // has no effect if the test has set one; without any, controller-runtime complains
+	silence()
 	var (
 		mu    sync.Mutex
 		lines strings.Builder
