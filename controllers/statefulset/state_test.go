@@ -62,7 +62,7 @@ func (s *state) normalize() {
 	}
 	for i := range s.Claims {
 		metadata(&s.Claims[i].ObjectMeta)
-		s.Claims[i].Spec.VolumeName = ""
+		s.Claims[i].Spec.VolumeName, s.Claims[i].Status.Conditions = "", nil
 	}
 	for i := range s.Revisions {
 		metadata(&s.Revisions[i].ObjectMeta)
