@@ -19,10 +19,10 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// scrubScript empties a directory, and fails unless it is there and ends up empty. Find
-// follows no link, and has no limit on the number of files.
+// scrubScript empties a directory, and fails unless it is there and ends up empty. It follows
+// no link, and has no limit on the number of files. Not every BusyBox has find's -delete.
 const scrubScript = `test -d "$1"
-find "$1/." -mindepth 1 -delete
+find "$1/." -mindepth 1 -maxdepth 1 -exec rm -rf {} +
 left=$(ls -A "$1")
 test -z "$left"`
 

@@ -5,7 +5,7 @@ kind: Pod
 metadata:
   annotations:
     formation/attempt: 97d8ac683b50/1
-    formation/hash: v1:d63729dcfb30e91163ff8fb28ff56c24e1d0572a79c7e4c757de32f1436b7fd7
+    formation/hash: v1:027c31689930949b2b665510a0c820da5168813d1ba7b24127264713dd155978
   labels:
     formation/managed-by: persistentvolume
   name: recycler-for-a-35971be6e9bb-97d8ac683b50
@@ -30,7 +30,7 @@ spec:
     - -euc
     - |-
       test -d "$1"
-      find "$1/." -mindepth 1 -delete
+      find "$1/." -mindepth 1 -maxdepth 1 -exec rm -rf {} +
       left=$(ls -A "$1")
       test -z "$left"
     - helper
