@@ -47,6 +47,9 @@ func (k *Kubelet) AddNode(ctx context.Context, name string, labels map[string]st
 // KillNode leaves a node as the control plane does once it has gone silent: its
 // conditions are Unknown, it is tainted as unreachable, and its pods are not
 // ready. Until [Kubelet.ReviveNode], no pod on it starts and no deleted pod goes.
+//
+// The node lifecycle controller keeps the taints too, and may take one off for a few
+// seconds. A test that depends on a taint waits for it.
 func (k *Kubelet) KillNode(ctx context.Context, name string) error {
 	err := k.setNode(ctx, name, false)
 	if err == nil {

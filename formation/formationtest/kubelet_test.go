@@ -246,9 +246,15 @@ func TestDeadNodeServesNoPodUntilRevived(t *testing.T) {
 
 	must(t, kubelet.KillNode(t.Context(), node.Name))
 	must(t, cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(node), node))
-	if len(node.Spec.Taints) != 2 || len(node.Status.Conditions) != 4 || node.Status.Conditions[3].Status != corev1.ConditionUnknown {
+	if len(node.Status.Conditions) != 4 || node.Status.Conditions[3].Status != corev1.ConditionUnknown {
 		t.Errorf("got %v, want an unreachable node", node)
 	}
+	formationtest.Eventually(t, func() error {
+		if must(t, cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(node), node)); len(node.Spec.Taints) != 2 {
+			return fmt.Errorf("got the taints %v, want both effects", node.Spec.Taints)
+		}
+		return nil
+	})
 	must(t, cluster.Client().Delete(t.Context(), deleted))
 	waiting := onNode("waiting")
 	settle(t, deleted)
