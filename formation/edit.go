@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -177,8 +178,10 @@ func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
 	if err != nil {
 		return nil, err
 	}
-	var changed map[string]json.RawMessage
-	if err := json.Unmarshal(data, &changed); err != nil || len(changed) == 0 {
+	var changed manifest.Object
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&changed); err != nil || len(changed) == 0 {
 		return nil, err
 	}
 	// The API server would drop the other part without a word.
@@ -190,14 +193,8 @@ func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
 	case client.ObjectKeyFromObject(next) != e.id.key || version(next) != version(base) || next.GetUID() != base.GetUID():
 		return nil, errors.New("it changes the object's name, namespace, UID or version")
 	}
-	var tree manifest.Object
-	decoder := json.NewDecoder(strings.NewReader(string(data)))
-	decoder.UseNumber()
-	if err := decoder.Decode(&tree); err != nil {
-		return nil, err
-	}
-	tree.Map("metadata")["resourceVersion"] = version(base)
-	data, err = json.Marshal(tree)
+	changed.Map("metadata")["resourceVersion"] = version(base)
+	data, err = json.Marshal(changed)
 	return client.RawPatch(types.MergePatchType, data), err
 }
 
@@ -250,13 +247,12 @@ func (e *editPass) sendEdit(ctx context.Context, base client.Object, patch clien
 		e.chain.current = cache.Doomed(base, e.now)
 		return e.doom(ctx, e.cache, base, client.Preconditions{UID: new(base.GetUID()), ResourceVersion: new(version(base))})
 	}
-	send := e.sendStatus
+	var edited client.Object
 	if e.does == useEdit {
-		send = func(ctx context.Context, k *cache.Kind, id identity, patch client.Patch) (client.Object, error) {
-			return e.send(ctx, k, id, patch)
-		}
+		edited, err = e.send(ctx, e.cache, e.id, patch)
+	} else {
+		edited, err = e.sendStatus(ctx, e.cache, e.id, patch)
 	}
-	edited, err := send(ctx, e.cache, e.id, patch)
 	if err == nil {
 		e.chain.current = edited
 	}

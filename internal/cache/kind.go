@@ -248,9 +248,7 @@ func (k *Kind) Objects(index, value string) []client.Object {
 	if k.stripped == nil {
 		return k.whole.objects(indexKey{index, value})
 	}
-	found := sets.New[client.ObjectKey]()
-	k.whole.collect(found, indexKey{index, value})
-	k.stripped.collect(found, indexKey{index, value})
+	found := k.keySet(index, value)
 	objects := make([]client.Object, 0, len(found))
 	for key := range found {
 		if obj := k.Peek(key); obj != nil {
@@ -262,12 +260,17 @@ func (k *Kind) Objects(index, value string) []client.Object {
 
 // Keys returns the keys under a value of an index, or with no index all keys, in order.
 func (k *Kind) Keys(index, value string) []client.ObjectKey {
-	found := sets.New[client.ObjectKey]()
-	k.whole.collect(found, indexKey{index, value})
-	k.stripped.collect(found, indexKey{index, value})
-	keys := found.UnsortedList()
+	keys := k.keySet(index, value).UnsortedList()
 	slices.SortFunc(keys, func(a, b client.ObjectKey) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return keys
+}
+
+// keySet has each key once, although an object whose label changes may be in both stores.
+func (k *Kind) keySet(index, value string) sets.Set[client.ObjectKey] {
+	found := sets.New[client.ObjectKey]()
+	k.whole.collect(found, indexKey{index, value})
+	k.stripped.collect(found, indexKey{index, value})
+	return found
 }
