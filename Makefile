@@ -2,6 +2,7 @@
 
 TOOLS := go tool -modfile=internal/tools/go.mod
 APIS  := internal/testapi examples/minimal examples/embedded examples/webapp/api/v1alpha1
+CONTROLLERS_API := controllers/api/v1alpha1
 
 # For example: make test TESTFLAGS='-race -run Prune' PACKAGES=./formation
 TESTFLAGS ?=
@@ -29,6 +30,8 @@ generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
 	for api in $(APIS); do $(TOOLS) controller-gen crd paths=./$$api output:crd:dir=$$api || exit; done
 	$(TOOLS) controller-gen object crd:maxDescLen=0 paths=./builders/internal/testapp output:crd:dir=builders/internal/testapp
+	$(TOOLS) controller-gen object crd:generateEmbeddedObjectMeta=true paths=./$(CONTROLLERS_API) output:crd:dir=$(CONTROLLERS_API)
+	go run ./internal/crds/shorten $(CONTROLLERS_API)/*.yaml
 
 tidy: ## Tidy every go.mod
 	go mod tidy

@@ -51,6 +51,7 @@ type declaration struct {
 	uses     use
 	indexes  []Index
 	triggers []Trigger
+	keep     func(client.Object) client.Object // of its projection
 	// unlabelled is true if members of the kind do not get our label.
 	unlabelled bool
 }
@@ -116,6 +117,9 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*catalog, error) {
 		errs = append(errs, within(fmt.Sprintf("Triggers[%d]", i), c.declareTrigger(trigger)))
 	}
 	errs = append(errs, c.declareConsulted())
+	for i, projection := range d.Projections {
+		errs = append(errs, within(fmt.Sprintf("Projections[%d]", i), c.declareProjection(projection)))
+	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("definition %q: %w", d.Name, err)
 	}

@@ -50,6 +50,9 @@ type Definition[T client.Object] struct {
 	// objects are read. Reading them then costs no request.
 	Cached []client.Object
 
+	// Projections lists the kinds in Reads of which Build needs only some fields.
+	Projections []Projection
+
 	// Indexes let Build list by key.
 	Indexes []Index
 
@@ -196,9 +199,7 @@ func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error
 	}
 	c, err := controller.New(d.Name, mgr, controller.Options{
 		MaxConcurrentReconciles: opts.Workers,
-		Reconciler: reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-			return reconcile.Result{}, e.reconcile(ctx, req.NamespacedName)
-		}),
+		Reconciler:              reconcile.Func(e.reconcile),
 	})
 	if err != nil {
 		return fmt.Errorf("definition %q: %w", d.Name, err)

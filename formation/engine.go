@@ -76,15 +76,18 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 }
 
 // reconcile never asks for a retry: the engine's own timers back off per child.
-func (e *engine) reconcile(ctx context.Context, key client.ObjectKey) error {
-	owner := e.owners.Peek(key)
+func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	owner := e.owners.Peek(req.NamespacedName)
 	if owner == nil {
-		return nil
+		return reconcile.Result{}, nil
+	}
+	if left := e.restLeft(owner); left > 0 {
+		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	if _, err := e.run(ctx, owner, request{wants: e.build}); err != nil && ctx.Err() == nil {
-		return reconcile.TerminalError(err)
+		return reconcile.Result{}, reconcile.TerminalError(err)
 	}
-	return nil
+	return reconcile.Result{}, nil
 }
 
 // request is what a pass is asked to do.
@@ -107,6 +110,7 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 	}()
 	p := e.newPass(ctx, owner, m, req)
 	defer p.unreserve()
+	defer p.earnRest()
 	return p.run(ctx)
 }
 

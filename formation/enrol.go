@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/cache"
@@ -86,9 +87,22 @@ func (p *pass) enrolKind(ctx context.Context, k *cache.Kind, sets []*setPass) er
 				s.adoptions = append(s.adoptions, obj)
 			}
 		}
+		s.enrolGuests()
 		s.sortSlots()
 	}
 	return nil
+}
+
+func (s *setPass) enrolGuests() {
+	for _, guest := range s.spec.guests {
+		if instance, member := s.see(guest); member && instance.Key != "" && s.instance(instance.Key, instance.Name) == nil {
+			if s.guests == nil {
+				s.guests = sets.New[client.Object]()
+			}
+			s.guests.Insert(guest)
+			s.add(instance, nil)
+		}
+	}
 }
 
 // identifyOnce refuses an object that two Sets claim: each would delete what the other makes.

@@ -65,12 +65,22 @@ func (s *setPass) announceMember(id identity, action Action, purpose string) {
 // large Set would spend more requests on events than on its members.
 func newEventLimiter() *rate.Limiter { return rate.NewLimiter(rate.Every(5*time.Minute), 25) }
 
-func (p *pass) memberEvent(id identity, e event, action Action) {
-	limiter := p.memory.normalEvents
-	if e.eventType == corev1.EventTypeWarning {
-		limiter = p.memory.warningEvents
+// mayEmit spends one of the owner's events of a sort. A Set's writes call it in parallel.
+func (p *pass) mayEmit(sort string) bool {
+	m := p.memory
+	m.throttling.Lock()
+	defer m.throttling.Unlock()
+	if m.throttles[sort] == nil {
+		if m.throttles == nil {
+			m.throttles = map[string]*rate.Limiter{}
+		}
+		m.throttles[sort] = newEventLimiter()
 	}
-	if limiter.AllowN(p.now, 1) {
+	return m.throttles[sort].AllowN(p.now, 1)
+}
+
+func (p *pass) memberEvent(id identity, e event, action Action) {
+	if p.mayEmit("member " + e.eventType) {
 		p.emitAbout(id, e, action)
 	}
 }
@@ -102,7 +112,7 @@ func (p *pass) tell(report Report) {
 		return
 	}
 	for _, e := range p.events {
-		if !quiet && !slices.Contains(m.events, e) {
+		if !quiet && !slices.Contains(m.events, e) && p.mayEmit(e.reason) {
 			p.emit(event{e.eventType, e.reason, p.secrets.redact(e.message)})
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+
+	"github.com/formation-sdk/formation/status"
 )
 
 // A Formation is the resources that an owner should have, in ordered groups.
@@ -18,6 +20,7 @@ type Formation struct {
 	flat   []Resource
 	groups []group
 	events []event
+	awaits []Health
 }
 
 type group struct {
@@ -49,9 +52,20 @@ func (f *Formation) Group(name string, resources ...Resource) *Formation {
 }
 
 // Event records an event on the owner, of type "Normal" or "Warning". It is
-// emitted when it first appears, and not again while every pass repeats it.
+// emitted when it first appears, and not again while every pass repeats it. After 25
+// of one reason, an owner gets one every five minutes.
 func (f *Formation) Event(eventType, reason, message string) *Formation {
 	f.events = append(f.events, event{eventType, reason, message})
+	return f
+}
+
+// Await keeps the owner from being ready for a reason that is no child's, such as a trial
+// period that has yet to end. A failed Health stalls the owner, and a ready or zero one
+// has no effect. It closes no gate, and holds back no prune.
+func (f *Formation) Await(health Health) *Formation {
+	if health != (Health{}) && health.State != status.Ready {
+		f.awaits = append(f.awaits, health)
+	}
 	return f
 }
 

@@ -33,13 +33,15 @@ type memory struct {
 	// chatter counts the passes in a row that wrote a status with nothing much new in it.
 	chatter    int
 	lastStatus time.Time
-	// These throttle the events about the members of Sets.
-	normalEvents, warningEvents *rate.Limiter
+
+	throttling sync.Mutex
+	throttles  map[string]*rate.Limiter // of events
 
 	// Guarded by the engine's lock, since they are touched when the owner goes.
 	state status.ResourceState
 	timer clock.Timer
 	due   time.Time
+	rest  respite
 }
 
 // childMemory is touched only by the goroutine that converges its child.
@@ -117,9 +119,6 @@ func (e *engine) remember(owner client.Object) *memory {
 	previous := m
 	if m == nil || m.uid != owner.GetUID() {
 		m = &memory{key: key, uid: owner.GetUID(), children: map[identity]*childMemory{}}
-		if e.uses(useMember) {
-			m.normalEvents, m.warningEvents = newEventLimiter(), newEventLimiter()
-		}
 		e.memories[key] = m
 	}
 	e.mu.Unlock()

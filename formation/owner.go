@@ -193,7 +193,7 @@ func (p *pass) runFinalize(ctx context.Context, orphaned bool) Report {
 			return Report{Health: health}
 		}
 		steps, _ := p.convergeGroups(ctx, groups)
-		if report := summarize(steps); !report.Ready() {
+		if report := p.summarize(steps); !report.Ready() {
 			report.Message = "finalizing: " + report.Message
 			if report.State == status.Failed {
 				report.Message += p.howToSkipFinalize()

@@ -46,6 +46,7 @@ type pass struct {
 	strays   map[schema.GroupKind][]client.Object // that the owner controls, and no Set identifies
 	reserved []identity                           // guarded by the reservations' lock
 	events   []event
+	awaits   []Health
 	secrets  secrets
 
 	confirmOnce func() error
@@ -124,7 +125,7 @@ func (p *pass) keep(ctx context.Context) Report {
 	if !p.solo {
 		steps = append(steps, p.prune(ctx, gate, p.strays, p.wanted, func(o owned) bool { return o.mark.Origin != fromApply })...)
 	}
-	return summarize(steps)
+	return p.summarize(steps)
 }
 
 // watchMembersGo keeps the counts in a deleted owner's status true, and writes nothing else.
@@ -152,7 +153,7 @@ func (p *pass) ask(ctx context.Context, build buildFunc, culprit string) (groups
 			return *err // a Build that takes any error for "not found" would never see the object
 		}
 		if groups, err = p.compile(ctx, f); err == nil {
-			p.events = f.events
+			p.events, p.awaits = f.events, f.awaits
 		}
 		return err
 	})

@@ -112,7 +112,7 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	e := &engine{catalog: c, reader: opts.Reader, clock: clock.RealClock{}, log: logr.Discard(), caches: map[schema.GroupKind]*cache.Kind{}}
 	r := &rehearsal{stills: map[schema.GroupKind]*cache.Still{}, notes: map[identity]*PlannedStep{}, made: map[identity]bool{}}
 	for _, d := range c.declared {
-		still := cache.NewStill(opts.Reader, opts.Scheme, opts.Mapper, cache.Spec{GVK: d.gvk, Empty: d.empty, Indexes: e.indexes(d), Orders: e.orders(d)})
+		still := cache.NewStill(opts.Reader, opts.Scheme, opts.Mapper, cache.Spec{GVK: d.gvk, Empty: d.empty, Indexes: e.indexes(d), Orders: e.orders(d), Project: e.projector(d)})
 		r.stills[d.gvk.GroupKind()], e.caches[d.gvk.GroupKind()] = still, still.Kind
 	}
 	ctx = log.IntoContext(ctx, logr.Discard())
@@ -210,7 +210,7 @@ func (p *pass) rehearse(ctx context.Context) (Plan, error) {
 		return Plan{}, fmt.Errorf("%s: %w", p.self, r.err)
 	}
 
-	plan := Plan{Health: summarize(steps).Health}
+	plan := Plan{Health: p.summarize(steps).Health}
 	for _, e := range p.events {
 		plan.Events = append(plan.Events, Event{e.eventType, e.reason, p.secrets.redact(e.message)})
 	}

@@ -2,6 +2,7 @@ package formation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,12 +18,14 @@ type Report struct {
 	// Steps has one entry per resource, in order, and then one per child that is
 	// being removed. It is empty if the pass did not get as far as the children.
 	Steps []Step
+
+	awaits bool // the formation was converged, and itself awaits something
 }
 
 // Ready reports whether everything is as wanted, and works.
 func (r Report) Ready() bool { return r.State == status.Ready }
 
-func (r Report) reachedChildren() bool { return len(r.Steps) > 0 || r.Ready() }
+func (r Report) reachedChildren() bool { return len(r.Steps) > 0 || r.Ready() || r.awaits }
 
 // Step is what a pass did about one child, and where that leaves it.
 type Step struct {
@@ -159,6 +162,27 @@ func summarize(steps []Step) Report {
 		report.Health = Health{State: status.Ready, Reason: reasonReady, Message: describe(frozen)}
 	default:
 		report.Health = Health{State: status.Ready, Reason: reasonReady, Message: "all resources are ready"}
+	}
+	return report
+}
+
+// summarize adds what the formation itself awaits. That comes first, but for a child that has failed.
+func (p *pass) summarize(steps []Step) Report {
+	report := summarize(steps)
+	if len(p.awaits) == 0 {
+		return report
+	}
+	var causes []Health
+	for _, health := range p.awaits {
+		causes = append(causes, p.tidy(health))
+	}
+	if !report.Ready() {
+		causes = append(causes, report.Health)
+	}
+	first := max(0, slices.IndexFunc(causes, func(h Health) bool { return h.State == status.Failed }))
+	report.Health, report.awaits = causes[first], true
+	for _, other := range slices.Delete(causes, first, first+1) {
+		report.Message += "; " + other.Message
 	}
 	return report
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,7 +19,7 @@ import (
 
 // A Set is many children of one kind, each in a keyed [Slot], that come and go as a
 // [Strategy] decides. It is ready when each wanted slot has one member, which is
-// healthy and up to date, and there is no other.
+// healthy and up to date, and there is no other. Members that are excused do not count.
 //
 // Its members are found by their controller reference, and built only when they are
 // written. They follow their revision: they carry no hash, and drift is not repaired.
@@ -55,6 +57,10 @@ type Set[T client.Object] struct {
 	// Adopt, if set, takes over the objects with these labels that have no controller, if
 	// Identify accepts them.
 	Adopt labels.Selector
+	// Guests are objects that others control, and that fill the slots in which Identify finds
+	// them until the strategy deletes them. They are never changed. It is for taking over
+	// from another controller within a budget.
+	Guests []T
 	// Release lets go of the objects that no Set identifies, instead of pruning them.
 	Release bool
 	// Silent emits no event for a write that succeeds.
@@ -66,6 +72,9 @@ func (s Set[T]) ToResource() Resource {
 	erased := &set{
 		name: s.Name, empty: emptyOf(s.For), slots: s.Slots, strategy: s.Strategy, minReady: s.MinReady,
 		needs: s.Needs, adopt: s.Adopt, release: s.Release, silent: s.Silent,
+	}
+	for _, guest := range s.Guests {
+		erased.guests = append(erased.guests, guest)
 	}
 	// The engine checks that the kind is cached as a T.
 	if s.Identify != nil {
@@ -101,6 +110,7 @@ type set struct {
 	update   func(Slot, client.Object) error
 
 	adopt           labels.Selector
+	guests          []client.Object
 	release, silent bool
 }
 
@@ -137,6 +147,11 @@ func (p *pass) compileSet(c *child, s *set) error {
 	if s.adopt != nil && s.adopt.Empty() {
 		errs = append(errs, errors.New("Adopt: an empty selector would take every object"))
 	}
+	if i := slices.IndexFunc(s.guests, func(guest client.Object) bool {
+		return isNil(guest) || metav1.GetControllerOfNoCopy(guest) == nil || metav1.IsControlledBy(guest, p.owner)
+	}); i >= 0 {
+		errs = append(errs, fmt.Errorf("Guests[%d]: it is nil, or no other object is its controller", i))
+	}
 	if p.solo {
 		errs = append(errs, errors.New("a Set goes in a whole formation: Converge would prune what Apply made of it"))
 	}
@@ -155,7 +170,7 @@ func (p *pass) compileSet(c *child, s *set) error {
 			errs = append(errs, fmt.Errorf("Slots[%d]: the key %q is empty, or not the only one", i, slot.Key))
 			break
 		}
-		slot.Surplus, slot.Instances = false, nil
+		slot.Surplus, slot.Refusals, slot.Instances = false, 0, nil
 		run.slots[i], run.position[slot.Key] = slot, i
 	}
 	if p.sets[c.id] != nil {

@@ -74,6 +74,17 @@ func (s *setPass) paced() *setMemory {
 	return s.child.set
 }
 
+func (s *setPass) noteRefusals() {
+	if s.child.set == nil {
+		return
+	}
+	for key, m := range s.child.set.moves {
+		if slot := s.slot(key.name); key.action == ActionCreate && slot != nil {
+			slot.Refusals = max(m.retry.failures, 1) // a failed Build sends nothing
+		}
+	}
+}
+
 // carryOut makes a decision's writes.
 func (s *setPass) carryOut(ctx context.Context, d Decision) {
 	var updates, creates, deletes []*move
@@ -96,7 +107,7 @@ func (s *setPass) carryOut(ctx context.Context, d Decision) {
 // appendMove adds a write to a member, with whatever holds it back.
 func (s *setPass) appendMove(moves []*move, action Action, chosen Instance) []*move {
 	slot, instance := s.slot(chosen.Key), *s.instance(chosen.Key, chosen.Name)
-	if instance.Terminating || !s.controls(s.id.kind, instance.Object) {
+	if instance.Terminating || !s.controls(s.id.kind, instance.Object) && (action != ActionDelete || !s.guests.Has(instance.Object)) {
 		return moves
 	}
 	var hold Health

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/cache"
@@ -27,6 +28,7 @@ type setPass struct {
 	slots               []Slot // kept up to date with this pass's writes
 	position            map[string]int
 	adoptions, releases []client.Object
+	guests              sets.Set[client.Object]
 	confirmAdoption     func() error
 
 	moves []*move // those that were due, with their outcome
@@ -112,6 +114,7 @@ func (s *setPass) hash() string {
 
 // decide asks the strategy. A decision with any mistake in it is refused whole.
 func (s *setPass) decide() (Decision, error) {
+	s.noteRefusals()
 	d := s.spec.strategy.Decide(s.slots)
 	var errs []error
 	once := map[string]bool{}
@@ -146,7 +149,7 @@ func (s *setPass) judge(awaits string) (Health, *Instance) {
 		return trouble.problem, nil
 	}
 	slot := s.slot(awaits)
-	if slot == nil || settled(*slot) {
+	if slot == nil || settled(*slot) && !slices.ContainsFunc(slot.Instances, unhealthy) {
 		slot = s.longestWaiting()
 	}
 	if slot == nil {
@@ -155,7 +158,7 @@ func (s *setPass) judge(awaits string) (Health, *Instance) {
 	if len(slot.Instances) == 0 {
 		return waiting(reasonQueued, "slot %s is waiting for its turn to be filled", slot.Key), nil
 	}
-	awaited := &slot.Instances[max(0, slices.IndexFunc(slot.Instances, func(i Instance) bool { return !i.Healthy() }))]
+	awaited := &slot.Instances[max(0, slices.IndexFunc(slot.Instances, unhealthy))]
 	return about(s.memberID(awaited.Object), s.waitOf(*awaited)), awaited
 }
 
@@ -164,12 +167,19 @@ func about(id identity, health Health) Health {
 	return health
 }
 
+func unhealthy(i Instance) bool { return !i.Healthy() }
+
 func settled(slot Slot) bool {
-	if slot.Surplus || len(slot.Instances) != 1 {
-		return false
+	awaited := 0
+	for _, instance := range slot.Instances {
+		if instance.Excused {
+			continue
+		}
+		if awaited++; awaited > 1 || slot.Surplus || !instance.Healthy() || instance.Stale || slot.Outdated(instance) {
+			return false
+		}
 	}
-	only := slot.Instances[0]
-	return only.Healthy() && !only.Stale && !slot.Outdated(only)
+	return len(slot.Instances) > 0
 }
 
 // longestWaiting returns the slot of the member that has been unhealthy for longest,
@@ -182,7 +192,7 @@ func (s *setPass) longestWaiting() (found *Slot) {
 			found = slot
 		}
 		for j := range slot.Instances {
-			if instance := &slot.Instances[j]; !instance.Healthy() && (longest == nil || waitsLonger(instance, longest)) {
+			if instance := &slot.Instances[j]; !instance.Healthy() && !instance.Excused && (longest == nil || waitsLonger(instance, longest)) {
 				found, longest = slot, instance
 			}
 		}

@@ -125,8 +125,9 @@ func (p *memberPlan) planInstance(slot Slot, instance Instance) PlannedStep {
 	case moved && step.Action == ActionDelete && len(slot.Instances) == 1 && !slot.Surplus:
 		step.Action = ActionReplace
 	case moved || instance.Terminating:
-	case !p.controls(p.id.kind, instance.Object):
+	case !p.controls(p.id.kind, instance.Object) && !p.guests.Has(instance.Object):
 		step.Action, step.Health = ActionAdopt, p.held
+	case instance.Excused:
 	case slot.Surplus || outdated && len(slot.Instances) > 1:
 		step.Action, step.Health = ActionDelete, p.held
 	case outdated && !instance.InPlace || instance.State == status.Failed:

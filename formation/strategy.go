@@ -20,6 +20,9 @@ type Slot struct {
 
 	// Surplus is set by the engine on a slot that is not wanted, but has members.
 	Surplus bool
+	// Refusals is set by the engine to how many creates in a row have failed here. A strategy
+	// that makes only a few at a time takes the fewest first, or one slot could hold up all.
+	Refusals int
 	// Instances is filled in by the engine, oldest first. There are several during a
 	// surge, or while a successor overlaps a member that is terminating.
 	Instances []Instance
@@ -50,6 +53,9 @@ type Instance struct {
 	Updating bool
 	// Hold, if set, is why it may be neither deleted nor brought to another revision yet.
 	Hold Health
+	// Excused keeps the Set from waiting for it, whatever its slot, revision and health, as
+	// for a pod on a node that is gone. What becomes of it is still up to the strategy.
+	Excused bool
 
 	// The engine fills in the rest.
 

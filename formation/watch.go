@@ -56,6 +56,7 @@ func (e *engine) makeCaches(c client.WithWatch, opts Options) {
 			Orders:       e.orders(d),
 			StateChanged: e.wakeAll,
 			Slim:         !d.is(useOwn),
+			Project:      e.projector(d),
 		}
 		spec.Changed = func(old, current client.Object) { e.objectChanged(d, spec.Indexes, old, current) }
 		switch {
@@ -145,6 +146,9 @@ func (e *engine) ownerChanged(old, current client.Object) {
 }
 
 func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFunc, old, current client.Object) {
+	if e.unseenChange(d, old, current) {
+		return
+	}
 	var keys []client.ObjectKey
 	for _, obj := range [...]client.Object{old, current} {
 		if obj == nil {

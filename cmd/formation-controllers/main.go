@@ -1,12 +1,16 @@
-// Formation-controllers runs Kubernetes' own controllers, written as formations.
+// Formation-controllers runs workload and volume controllers that are written as formations:
+// stand-ins for Kubernetes' own, and those of custom workloads.
 package main
 
 import (
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/daemonset"
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/controllers/statefulset"
 	"github.com/formation-sdk/formation/formation"
@@ -32,6 +36,8 @@ func (s settings) controllers() ([]formation.Controller, error) {
 	localClaims, localVolumes, err := local.Controllers()
 	return []formation.Controller{
 		versionGuard{statefulset.Definition(), s.allowNewer},
+		versionGuard{daemonset.Definition(), s.allowNewer},
+		daemonset.Extended(), daemonset.Settings(),
 		binder.Volumes(), binder.Claims(),
 		localVolumes, localClaims,
 	}, err
@@ -42,15 +48,18 @@ func program() operator.Operator {
 	controllers, _ := s.controllers() // the defaults are valid
 	return operator.Operator{
 		Name:        "formation-controllers",
+		AddToScheme: v1alpha1.AddToScheme,
+		CRDs:        []fs.FS{v1alpha1.CRDs},
 		Controllers: controllers,
 		Includes: map[string][]string{
-			"persistentvolume": {"persistentvolume-claims", "localpath", "localpath-claims"},
-			"localpath":        {"localpath-claims"},
+			"extendeddaemonset": {"extendeddaemonset-settings"},
+			"persistentvolume":  {"persistentvolume-claims", "localpath", "localpath-claims"},
+			"localpath":         {"localpath-claims"},
 		},
 		// Two controllers of one kind would fight, and the last needs the nodes' files.
-		OptIn: []string{"statefulset", "persistentvolume", "localpath"},
+		OptIn: []string{"statefulset", "daemonset", "persistentvolume", "localpath"},
 		Extend: func(root *cobra.Command) {
-			root.Short = "Kubernetes' own controllers, written as formations"
+			root.Short = "Workload and volume controllers, written as formations"
 			s.bind(root)
 			root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 				names, _ := cmd.Flags().GetStringSlice("controllers") // not every command has it
@@ -71,7 +80,10 @@ func (s *settings) bind(root *cobra.Command) {
 		switch cmd.Name() {
 		case "run":
 			flags.BoolVar(&s.allowNewer, allowNewerFlag, false, "run against a Kubernetes newer than "+newest.String()+", whose new pod fields are then dropped")
-			cmd.Example = `  # Once kube-controller-manager runs with --controllers=*,-statefulset-controller
+			cmd.Example = `  # The custom workloads, on any cluster that has their CRDs
+  formation-controllers run --leader-elect
+
+  # Once kube-controller-manager runs with --controllers=*,-statefulset-controller
   formation-controllers run --controllers=statefulset --leader-elect
 
   # On any cluster, beside the built-in binder

@@ -71,7 +71,7 @@ func rootCommand(name string, stdout, stderr io.Writer) *cobra.Command {
 	root.SetOut(stdout) // now, as the completion command keeps the writer that it finds
 	root.SetErr(stderr)
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(initCommand(name), addCommand(name), statusCommand(name), clusterCommand(name), versionCommand(name))
+	root.AddCommand(initCommand(name), addCommand(name), statusCommand(name), canaryCommand(name), clusterCommand(name), versionCommand(name))
 
 	// Left alone, these answer an unknown shell or command with their help and exit code 0.
 	root.InitDefaultCompletionCmd()

@@ -32,7 +32,8 @@ func statusCommand(name string) *cobra.Command {
 		Use:   "status (KIND/NAME | KIND NAME)",
 		Short: "Show a formation as a tree of groups and children",
 		Long: `Show the groups and children of a custom resource, with the state of each, how
-long it has been in that state, and what it waits for.
+long it has been in that state, and what it waits for. For an ExtendedDaemonSet it
+also shows its canary's progress, and the time that is left.
 
 KIND is written as for kubectl: a plural, singular or short name, with or without its group.`,
 		Example: fmt.Sprintf(`  # Why is it not ready?
@@ -122,7 +123,11 @@ func (s *screen) showOwner(owner *unstructured.Unstructured) error {
 	if err != nil {
 		return fmt.Errorf("the status of %s %s is not that of a formation: %w", owner.GetKind(), owner.GetName(), err)
 	}
-	return s.show(tree.New(owner.GetKind(), owner, stored))
+	t := tree.New(owner.GetKind(), owner, stored)
+	if t.Canary, err = canaryOf(owner); err != nil {
+		return err
+	}
+	return s.show(t)
 }
 
 func (s *screen) show(t tree.Tree) (err error) {

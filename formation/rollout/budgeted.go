@@ -27,7 +27,7 @@ func (s Budgeted) Decide(slots []formation.Slot) (d formation.Decision) {
 	if s.MaxSurge <= 0 {
 		s.MaxSurge, s.MaxUnavailable = 0, max(s.MaxUnavailable, 1)
 	}
-	var due []int // the slots whose only member is outdated and healthy, last first
+	var due []int // the slots whose only healthy member is outdated, last first
 	all, left := make([]occupants, len(slots)), s
 	for i, slot := range slices.Backward(slots) {
 		o := upkeep(&d, slot)
@@ -44,6 +44,8 @@ func (s Budgeted) Decide(slots []formation.Slot) (d formation.Decision) {
 		case o.outdated == nil:
 		case o.current != nil && (o.current.Healthy() || !serves(o.outdated)):
 			d.Delete = append(d.Delete, *o.outdated)
+		case o.current != nil && s.MaxSurge == 0 && o.outdated.Healthy():
+			due = append(due, i) // left from a surge, and the new one may be waiting for its place
 		case o.current != nil || o.leaving && serves(o.outdated):
 			left.MaxSurge-- // the surge is under way, or its last try has yet to go
 		case o.outdated.Healthy():

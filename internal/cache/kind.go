@@ -38,7 +38,9 @@ type Spec struct {
 	// copy of the content, as kubectl's last-applied-configuration does.
 	Annotations []string
 	// Slim drops the managedFields of whole objects too, which are half of a small one.
-	Slim    bool
+	Slim bool
+	// Project, if set, returns what is kept of a whole object, in place of Slim.
+	Project func(client.Object) client.Object
 	Indexes map[string]IndexFunc
 	// Orders has the indexes that are kept sorted. Their kind must be cached whole.
 	Orders map[string]OrderFunc
@@ -76,7 +78,7 @@ func NewKind(c client.WithWatch, crds *CRDs, spec Spec) *Kind {
 	}
 	if spec.Whole != nil {
 		k.whole = k.newStore(nil)
-		if spec.Slim {
+		if k.whole.strip = spec.Project; spec.Slim && spec.Project == nil {
 			k.whole.strip = slim
 		}
 	}
@@ -179,6 +181,9 @@ func (k *Kind) Get(ctx context.Context, key client.ObjectKey) (client.Object, er
 	content := k.contents[key]
 	k.mu.Unlock()
 	if content != nil && content.GetResourceVersion() == known.GetResourceVersion() {
+		if deletion := known.GetDeletionTimestamp(); deletion != nil {
+			return Doomed(content, deletion.Time), nil // our own delete makes no new version
+		}
 		return content, nil
 	}
 	content, err := k.Refresh(ctx, key)

@@ -22,9 +22,12 @@ type Still struct {
 }
 
 // NewStill returns an empty picture of what the reader has. Only the spec's GVK,
-// Empty, Indexes and Orders are used.
+// Empty, Indexes, Orders and Project are used.
 func NewStill(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTMapper, spec Spec) *Still {
-	k := NewKind(nil, nil, Spec{GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Orders: spec.Orders, Whole: labels.Everything(), StateChanged: func() {}})
+	k := NewKind(nil, nil, Spec{
+		GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Orders: spec.Orders, Project: spec.Project,
+		Whole: labels.Everything(), StateChanged: func() {},
+	})
 	k.reader = reader
 	k.start.Do(func() {})
 	mapping, err := mapper.RESTMapping(spec.GVK.GroupKind(), spec.GVK.Version)
@@ -84,6 +87,9 @@ func (s *Still) Pretend(key client.ObjectKey, obj client.Object) {
 
 func (s *Still) set(key client.ObjectKey, obj client.Object) {
 	s.known.Insert(key)
+	if obj != nil {
+		obj = s.whole.stripped(obj)
+	}
 	s.whole.mu.Lock()
 	defer s.whole.mu.Unlock()
 	s.whole.set(key, entry{obj: obj})

@@ -46,6 +46,7 @@ type Tree struct {
 	Reason     string      `json:"reason,omitempty"`
 	Message    string      `json:"message,omitempty"`
 	Since      metav1.Time `json:"since,omitzero"`
+	Canary     *Canary     `json:"canary,omitempty"`
 	Groups     []Group     `json:"groups"`
 }
 
@@ -168,7 +169,7 @@ func (t Tree) Text(now time.Time, color bool) string {
 		}
 		b.WriteString(strings.TrimRight(fmt.Sprintf("%-*s  %s  %*s  %s", labelWidth, r.label, state, ageWidth, r.age, r.why), " ") + "\n")
 	}
-	return b.String()
+	return b.String() + t.Canary.text(now)
 }
 
 func branches(last bool) (branch, stem string) {

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -38,6 +39,9 @@ type Wanted struct {
 	Trusted string
 	// Usable reports whether pods can be made from a revision. Nil means that they can.
 	Usable func(*appsv1.ControllerRevision) bool
+
+	// HashLabel, if set, is a label that a revision which lacks it gets, with its own name as the value.
+	HashLabel string
 
 	// Collisions is the count in the owner's status.
 	Collisions int32
@@ -145,6 +149,13 @@ func (h *History) Named(name string) *appsv1.ControllerRevision {
 	return nil
 }
 
+// All returns the owner's revisions, oldest first.
+func (h *History) All() []*appsv1.ControllerRevision { return h.all }
+
+func (h *History) lacksHash(r *appsv1.ControllerRevision) bool {
+	return h.wanted.HashLabel != "" && r.Labels[h.wanted.HashLabel] == "" && len(r.Name) <= validation.LabelValueMaxLength
+}
+
 // Keep returns the Set that adopts revisions, creates the wanted one, and after a
 // rollback renumbers it as the newest.
 func (h *History) Keep() formation.Resource {
@@ -166,7 +177,7 @@ func (h *History) Keep() formation.Resource {
 		// Only one that is terminating is no member, and that is not released but left to go.
 		Release: true,
 		Identify: func(r *appsv1.ControllerRevision) (formation.Instance, bool) {
-			stale := r.Name == h.Update.Name && (r.Revision != number || h.sameAs != "" && r.Annotations[sameAsKey] != h.sameAs)
+			stale := h.lacksHash(r) || r.Name == h.Update.Name && (r.Revision != number || h.sameAs != "" && r.Annotations[sameAsKey] != h.sameAs)
 			return formation.Instance{Key: r.Name, Health: formation.Health{State: status.Ready}, Stale: stale}, r.DeletionTimestamp == nil
 		},
 		Build: func(slot formation.Slot) (*appsv1.ControllerRevision, error) {
@@ -177,6 +188,12 @@ func (h *History) Keep() formation.Resource {
 			}, nil
 		},
 		Update: func(_ formation.Slot, r *appsv1.ControllerRevision) error {
+			if h.lacksHash(r) {
+				metav1.SetMetaDataLabel(&r.ObjectMeta, h.wanted.HashLabel, r.Name)
+			}
+			if r.Name != h.Update.Name {
+				return nil
+			}
 			if r.Revision = number; h.sameAs != "" {
 				metav1.SetMetaDataAnnotation(&r.ObjectMeta, sameAsKey, h.sameAs)
 			}

@@ -1,0 +1,145 @@
+package daemonset
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
+)
+
+// maxUnscheduled keeps the status of a large fleet small.
+const maxUnscheduled = 500
+
+func stateOf(s *v1alpha1.ExtendedDaemonSetStatus, paused, frozen bool) v1alpha1.DaemonState {
+	switch {
+	case s.Failed != nil:
+		return v1alpha1.StateCanaryFailed
+	case s.Canary != nil && s.Canary.Paused != nil:
+		return v1alpha1.StateCanaryPaused
+	case s.Canary != nil:
+		return v1alpha1.StateCanary
+	case frozen:
+		return v1alpha1.StateRolloutFrozen
+	case paused:
+		return v1alpha1.StateRollingUpdatePaused
+	}
+	return v1alpha1.StateRunning
+}
+
+// record returns the edit that writes this pass's decisions, if there are any.
+func (e *extended) record() []formation.Resource {
+	var verdict v1alpha1.CanaryVerdict
+	switch e.next.State {
+	case v1alpha1.StateCanaryFailed:
+		verdict = e.next.Failed.CanaryVerdict
+	case v1alpha1.StateCanaryPaused:
+		verdict = *e.next.Canary.Paused
+	default:
+	}
+	e.next.Reason = verdict.Reason
+	e.setCondition(v1alpha1.ConditionCanaryFailed, e.next.State == v1alpha1.StateCanaryFailed, verdict.Reason, verdict.Message)
+	e.setCondition(v1alpha1.ConditionCanaryPaused, e.next.State == v1alpha1.StateCanaryPaused, verdict.Reason, verdict.Message)
+	if equality.Semantic.DeepEqual(e.next, &e.Status) {
+		return nil
+	}
+	return []formation.Resource{formation.EditStatus(e.ExtendedDaemonSet, func(set *v1alpha1.ExtendedDaemonSet) { set.Status = *e.next })}
+}
+
+func (e *extended) setCondition(kind string, holds bool, reason, message string) {
+	setCondition(e.next, metav1.Condition{Type: kind, Reason: reason, Message: message, ObservedGeneration: e.Generation, LastTransitionTime: e.now()}, holds)
+}
+
+var words = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*`)
+
+// setCondition keeps a condition only while it holds. Its reason may be a person's words, and has to be one.
+func setCondition(s *v1alpha1.ExtendedDaemonSetStatus, condition metav1.Condition, holds bool) {
+	if !holds {
+		meta.RemoveStatusCondition(&s.Conditions, condition.Type)
+		return
+	}
+	var reason strings.Builder
+	for _, word := range words.FindAllString(condition.Reason, -1) {
+		reason.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	condition.Status, condition.Reason = metav1.ConditionTrue, cmp.Or(reason.String(), "Unknown")
+	meta.SetStatusCondition(&s.Conditions, condition)
+}
+
+// fillExtendedStatus counts. What is decided has been recorded by then.
+func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, view formation.View, report formation.Report) error {
+	slots, listed := podSlots(report)
+	if !listed {
+		return nil
+	}
+	revisions, err := formation.Members(ctx, view, &appsv1.ControllerRevision{}, nil)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(revisions, func(a, b *appsv1.ControllerRevision) int {
+		return cmp.Or(cmp.Compare(a.Revision, b.Revision), strings.Compare(a.Name, b.Name))
+	})
+	s := &owner.Status
+	s.Desired, s.Current, s.Ready, s.Available, s.UpToDate, s.Revisions = 0, 0, 0, 0, 0, nil
+	for _, r := range revisions {
+		if r.DeletionTimestamp == nil {
+			s.Revisions = append(s.Revisions, v1alpha1.RevisionStatus{Name: r.Name, Role: roleOf(s, r.Name)})
+		}
+	}
+	unscheduled := countPods(owner, slots)
+	slices.Sort(unscheduled)
+	s.UnscheduledNodes = unscheduled[:min(len(unscheduled), maxUnscheduled)]
+	setCondition(s, metav1.Condition{
+		Type: v1alpha1.ConditionUnschedule, Reason: "Unschedulable", Message: "nodes:" + abridge(unscheduled, 20, ";"),
+		ObservedGeneration: owner.Generation, LastTransitionTime: metav1.NewTime(view.Now()).Rfc3339Copy(),
+	}, len(unscheduled) > 0)
+	return nil
+}
+
+func countPods(owner *v1alpha1.ExtendedDaemonSet, slots []formation.Slot) (unscheduled []string) {
+	s, byHash, unlisted := &owner.Status, map[string]*v1alpha1.RevisionStatus{}, &v1alpha1.RevisionStatus{}
+	for i := range s.Revisions {
+		byHash[hashIn(s.Revisions[i].Name)] = &s.Revisions[i]
+	}
+	of := func(revision string) *v1alpha1.RevisionStatus {
+		hash, _, _ := strings.Cut(revision, "+")
+		return cmp.Or(byHash[hash], unlisted)
+	}
+	for _, slot := range slots {
+		if !slot.Surplus {
+			s.Desired++
+			if s.Canary != nil && s.Canary.Paused != nil && slices.Contains(s.Canary.Nodes, slot.Key) {
+				of(hashIn(s.Canary.Revision)).Desired++
+			} else {
+				of(slot.Revision).Desired++
+			}
+		}
+		refused := false
+		for _, pod := range slot.Instances {
+			if pod.Terminating || !metav1.IsControlledBy(pod.Object, owner) {
+				continue
+			}
+			r := of(pod.Revision)
+			for _, counts := range [...][3]*int32{{&s.Current, &s.Ready, &s.Available}, {&r.Current, &r.Ready, &r.Available}} {
+				*counts[0]++
+				tally(counts[1], pod.State == status.Ready)
+				tally(counts[2], pod.Available)
+			}
+			tally(&s.UpToDate, s.Canary != nil && r.Role == v1alpha1.RoleCanary || s.Canary == nil && pod.Revision == slot.Revision)
+			refused = refused || !slot.Surplus && unschedulable(podOf(pod))
+		}
+		if refused {
+			unscheduled = append(unscheduled, slot.Key)
+		}
+	}
+	return unscheduled
+}

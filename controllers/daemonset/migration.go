@@ -1,0 +1,88 @@
+package daemonset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/formation"
+)
+
+// A migration is the native DaemonSet whose pods an ExtendedDaemonSet replaces, if there is one.
+type migration struct {
+	from *appsv1.DaemonSet
+	pods []*corev1.Pod
+}
+
+// oldDaemonSetProjection keeps what says which pods a DaemonSet has, and where it wants them.
+func oldDaemonSetProjection() formation.Projection {
+	return formation.Projection{Kind: &appsv1.DaemonSet{}, Keep: func(obj client.Object) client.Object {
+		set, _ := obj.(*appsv1.DaemonSet)
+		pod := &set.Spec.Template.Spec
+		return &appsv1.DaemonSet{Spec: appsv1.DaemonSetSpec{Selector: set.Spec.Selector, Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+			NodeName: pod.NodeName, NodeSelector: pod.NodeSelector, Affinity: pod.Affinity, Tolerations: pod.Tolerations, HostNetwork: pod.HostNetwork,
+		}}}}
+	}}
+}
+
+func (e *extended) migration(ctx context.Context) (*migration, error) {
+	name := e.Annotations[v1alpha1.OldDaemonSetKey]
+	if name == "" {
+		return &migration{}, nil
+	}
+	m := &migration{from: &appsv1.DaemonSet{}}
+	err := e.view.Get(ctx, client.ObjectKey{Namespace: e.Namespace, Name: name}, m.from)
+	if apierrors.IsNotFound(err) {
+		e.formation.Event(corev1.EventTypeNormal, "OldDaemonSetMissing",
+			fmt.Sprintf("There is no DaemonSet %s, so the annotation %s has no effect", name, v1alpha1.OldDaemonSetKey))
+		return &migration{}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	selector, err := metav1.LabelSelectorAsSelector(m.from.Spec.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("DaemonSet %s: spec.selector: %w", name, err)
+	}
+	m.pods, err = formation.ListShared(ctx, e.view, &corev1.Pod{}, client.InNamespace(e.Namespace), client.MatchingLabelsSelector{Selector: selector})
+	m.pods = slices.DeleteFunc(m.pods, func(pod *corev1.Pod) bool { return !m.owns(pod) })
+	return m, err
+}
+
+func (m *migration) owns(pod *corev1.Pod) bool {
+	return m.from != nil && metav1.IsControlledBy(pod, m.from)
+}
+
+// guests returns the old pods on the nodes that get a new one. The others are not ours to remove.
+func (e *extended) guests() (guests []*corev1.Pod) {
+	if len(e.old.pods) == 0 {
+		return nil
+	}
+	old, revived := newVersion("", &e.old.from.Spec.Template, nil), ""
+	for _, p := range e.fleet.places {
+		for _, pod := range p.pods {
+			if !e.old.owns(pod) || p.class != run {
+				continue
+			}
+			if guests = append(guests, pod); e.CreationTimestamp.Before(&pod.CreationTimestamp) && old.classOf(p.node) == run {
+				revived = p.name
+			}
+		}
+	}
+	// The two controllers would otherwise delete and create that node's pod for ever.
+	if revived != "" {
+		e.formation.Await(failed("OldDaemonSetActive",
+			"DaemonSet %s is still making pods, as on node %s, so its pods are left alone: keep it off the nodes with a taint that it does not tolerate", e.old.from.Name, revived))
+		for _, pod := range guests {
+			e.fleet.byName[nodeOf(pod)].contested = true
+		}
+	}
+	return guests
+}

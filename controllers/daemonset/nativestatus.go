@@ -1,0 +1,89 @@
+package daemonset
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/controllers/internal/stuck"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
+)
+
+func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formation.View, report formation.Report) error {
+	if owner.DeletionTimestamp != nil {
+		return nil
+	}
+	// Without the pods there are no counts, and this generation has not been observed.
+	if slots, listed := podSlots(report); listed {
+		set, err := readNative(ctx, owner, view)
+		if err != nil {
+			return err
+		}
+		if err := set.count(ctx, view, slots); err != nil {
+			return err
+		}
+	}
+
+	conditions := &owner.Status.Conditions
+	i := slices.IndexFunc(*conditions, func(c appsv1.DaemonSetCondition) bool { return c.Type == stuck.Condition })
+	switch cause, _, isStuck := stuck.Cause(view, report); {
+	case isStuck && i >= 0:
+		(*conditions)[i].Reason, (*conditions)[i].Message = cause.Reason, cause.Message
+	case isStuck:
+		*conditions = append(*conditions, appsv1.DaemonSetCondition{
+			Type: stuck.Condition, Status: corev1.ConditionTrue, Reason: cause.Reason, Message: cause.Message,
+			LastTransitionTime: metav1.NewTime(view.Now()).Rfc3339Copy(),
+		})
+	case i >= 0:
+		*conditions = slices.Delete(*conditions, i, i+1)
+	}
+	return nil
+}
+
+func podSlots(report formation.Report) (slots []formation.Slot, listed bool) {
+	for _, step := range report.Steps {
+		if step.Name == podSetName && step.Set != nil {
+			return step.Set.Slots, true
+		}
+	}
+	return nil, false
+}
+
+// count judges each node by its first pod, which during a surge is the old one.
+func (s *native) count(ctx context.Context, view formation.View, slots []formation.Slot) error {
+	counts := appsv1.DaemonSetStatus{ObservedGeneration: s.Generation, Conditions: s.Status.Conditions, CollisionCount: s.Status.CollisionCount}
+	if s.history.Collisions > 0 {
+		counts.CollisionCount = &s.history.Collisions
+	}
+	for _, slot := range slots {
+		if slot.Surplus {
+			err := view.Get(ctx, client.ObjectKey{Name: slot.Key}, &corev1.Node{})
+			if client.IgnoreNotFound(err) != nil {
+				return err
+			}
+			tally(&counts.NumberMisscheduled, err == nil)
+			continue
+		}
+		if counts.DesiredNumberScheduled++; len(slot.Instances) > 0 {
+			first := ranked(slot.Instances)[0]
+			counts.CurrentNumberScheduled++
+			tally(&counts.NumberReady, first.State == status.Ready)
+			tally(&counts.NumberAvailable, first.Available)
+			tally(&counts.UpdatedNumberScheduled, first.Revision == slot.Revision)
+		}
+	}
+	counts.NumberUnavailable = counts.DesiredNumberScheduled - counts.NumberAvailable
+	s.Status = counts
+	return nil
+}
+
+func tally(count *int32, counts bool) {
+	if counts {
+		*count++
+	}
+}

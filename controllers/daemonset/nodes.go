@@ -1,0 +1,133 @@
+package daemonset
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+)
+
+// nodeProjection keeps what the controllers look at, so that a heartbeat wakes nothing.
+func nodeProjection() []formation.Projection {
+	return []formation.Projection{{Kind: &corev1.Node{}, Keep: func(obj client.Object) client.Object {
+		node, _ := obj.(*corev1.Node)
+		kept := &corev1.Node{Spec: corev1.NodeSpec{Taints: node.Spec.Taints}}
+		kept.Labels = node.Labels
+		for key, value := range node.Annotations {
+			if !strings.HasPrefix(key, resourcesPrefix) {
+				continue
+			}
+			if kept.Annotations == nil {
+				kept.Annotations = map[string]string{}
+			}
+			kept.Annotations[key] = value
+		}
+		if state, since := readiness(node); state != corev1.ConditionTrue {
+			kept.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: state}}
+			kept.Status.Conditions[0].LastTransitionTime.Time = since
+		}
+		return kept
+	}}}
+}
+
+// readiness is False for a node whose kubelet reports trouble, and Unknown for one that is silent.
+func readiness(node *corev1.Node) (state corev1.ConditionStatus, since time.Time) {
+	for i := range node.Status.Conditions {
+		if c := &node.Status.Conditions[i]; c.Type == corev1.NodeReady {
+			return c.Status, c.LastTransitionTime.Time
+		}
+	}
+	return corev1.ConditionTrue, since
+}
+
+// A class is what a node is to a template.
+type class uint8
+
+const (
+	run   class = iota // it has one pod
+	keep               // it gets none, but one that is there may stay
+	evict              // it loses its pods
+	gone               // there is no such node
+)
+
+// A version is a template that pods are made from.
+type version struct {
+	hash        string
+	template    *corev1.PodTemplateSpec
+	tolerations []corev1.Toleration // the template's, and the automatic ones
+	affinity    nodeaffinity.RequiredNodeAffinity
+	// nodes is an ExtendedDaemonSet's selector, and nil for a native one.
+	nodes labels.Selector
+}
+
+func newVersion(hash string, template *corev1.PodTemplateSpec, nodes labels.Selector) *version {
+	v := &version{
+		hash: hash, template: template, nodes: nodes, tolerations: slices.Clone(template.Spec.Tolerations),
+		affinity: nodeaffinity.NewRequiredNodeAffinity(template.Spec.NodeSelector, template.Spec.Affinity),
+	}
+	v.tolerate(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)
+	v.tolerate(corev1.TaintEffectNoSchedule,
+		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeUnschedulable)
+	if template.Spec.HostNetwork || v.extended() {
+		v.tolerate(corev1.TaintEffectNoSchedule, corev1.TaintNodeNetworkUnavailable)
+	}
+	return v
+}
+
+func (v *version) extended() bool { return v.nodes != nil }
+
+// tolerate replaces the user's own toleration of a taint, which may have a time limit.
+func (v *version) tolerate(effect corev1.TaintEffect, keys ...string) {
+	for _, key := range keys {
+		automatic, found := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect}, false
+		for i := range v.tolerations {
+			if automatic.MatchToleration(&v.tolerations[i]) {
+				v.tolerations[i], found = automatic, true
+			}
+		}
+		if !found {
+			v.tolerations = append(v.tolerations, automatic)
+		}
+	}
+}
+
+func (v *version) classOf(node *corev1.Node) class {
+	if node == nil {
+		return gone
+	}
+	matches, _ := v.affinity.Match(node) // a term that cannot be parsed matches nothing
+	if name := v.template.Spec.NodeName; !matches || name != "" && name != node.Name || v.extended() && !v.nodes.Matches(labels.Set(node.Labels)) {
+		return evict
+	}
+	if _, found := v.untolerated(node, v.evicts); found {
+		return evict
+	}
+	if _, found := v.untolerated(node, keepsOff); found {
+		return keep
+	}
+	return run
+}
+
+// evicts is true of more taints for an ExtendedDaemonSet, but never of those that only say that a node is down.
+func (v *version) evicts(taint *corev1.Taint) bool {
+	return taint.Effect == corev1.TaintEffectNoExecute ||
+		v.extended() && keepsOff(taint) && taint.Key != corev1.TaintNodeNotReady && taint.Key != corev1.TaintNodeUnreachable
+}
+
+func keepsOff(taint *corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoSchedule }
+
+func (v *version) untolerated(node *corev1.Node, among func(*corev1.Taint) bool) (corev1.Taint, bool) {
+	if len(node.Spec.Taints) == 0 {
+		return corev1.Taint{}, false
+	}
+	// Gt and Lt are in a template only where the API server has them switched on.
+	return scheduling.FindMatchingUntoleratedTaint(klog.Logger{}, node.Spec.Taints, v.tolerations, among, true)
+}

@@ -1,0 +1,166 @@
+package daemonset
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	strict "sigs.k8s.io/json"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+)
+
+// resourcesPrefix starts a node's annotation, which goes on with NAMESPACE.NAME.CONTAINER.
+const resourcesPrefix = "formation/resources."
+
+// An override is how one node's pod differs from the template.
+type override struct {
+	setting   string
+	resources map[string]corev1.ResourceRequirements // by container
+	digest    string                                 // empty if nothing differs
+	broken    bool                                   // an annotation cannot be read
+}
+
+// applyOverrides gives each node its own resources: its annotation's, or else its setting's.
+func (e *extended) applyOverrides(ctx context.Context) error {
+	all, err := judgeSettings(ctx, e.view, e.Namespace, e.Name)
+	if err != nil {
+		return err
+	}
+	var problems []string
+	valid := slices.DeleteFunc(all, func(s setting) bool { return s.err != nil })
+	for _, s := range valid {
+		for _, container := range s.Spec.Containers {
+			if !e.hasContainer(container.Name) {
+				problems = append(problems, fmt.Sprintf("ExtendedDaemonsetSetting %s: the template has no container %q", s.Name, container.Name))
+			}
+		}
+	}
+	for _, p := range e.fleet.places {
+		if p.class != run && p.class != keep || p.node == nil || p.want.template == nil || len(valid) == 0 && len(p.node.Annotations) == 0 {
+			continue
+		}
+		p.override.resources = map[string]corev1.ResourceRequirements{}
+		if i := slices.IndexFunc(valid, func(s setting) bool { return s.nodes.Matches(labels.Set(p.node.Labels)) }); i >= 0 {
+			p.override.setting = valid[i].Name
+			for _, container := range valid[i].Spec.Containers {
+				p.override.resources[container.Name] = container.Resources
+			}
+		}
+		problems = append(problems, e.readAnnotations(p)...)
+		if err := p.override.reduce(p.want.template); err != nil {
+			return err
+		}
+		p.revision = withResources(p.want.hash, p.override.digest)
+	}
+
+	message := abridge(problems, 3, "; ")
+	if e.setCondition(v1alpha1.ConditionInvalidOverrides, message != "", "InvalidOverrides", message); message != "" {
+		e.formation.Event(corev1.EventTypeWarning, "InvalidOverrides", message)
+	}
+	return nil
+}
+
+func (e *extended) readAnnotations(p *place) (problems []string) {
+	for _, key := range slices.Sorted(maps.Keys(p.node.Annotations)) {
+		// With a dot, it is for a set whose name goes on.
+		container, ours := strings.CutPrefix(key, resourcesPrefix+e.Namespace+"."+e.Name+".")
+		if !ours || strings.Contains(container, ".") {
+			continue
+		}
+		var resources corev1.ResourceRequirements
+		unknown, err := strict.UnmarshalStrict([]byte(p.node.Annotations[key]), &resources)
+		switch err = errors.Join(append(unknown, err, checkResources(resources))...); {
+		case err != nil:
+			p.override.broken = true
+		case !e.hasContainer(container):
+			err = fmt.Errorf("the template has no container %q", container)
+		default:
+			p.override.resources[container] = resources
+			continue
+		}
+		problems = append(problems, fmt.Sprintf("Node %s: annotation %s: %.200s", p.name, key, strings.ReplaceAll(err.Error(), "\n", ", ")))
+	}
+	return problems
+}
+
+func (e *extended) hasContainer(name string) bool {
+	named := func(c corev1.Container) bool { return c.Name == name }
+	return slices.ContainsFunc(e.Spec.Template.Spec.Containers, named) || e.active != nil && slices.ContainsFunc(e.active.template.Spec.Containers, named)
+}
+
+// checkResources refuses what the API server would: that pod's node would be left empty, and use up the budget.
+func checkResources(r corev1.ResourceRequirements) error {
+	if len(r.Claims) > 0 {
+		return errors.New("claims cannot be set for a node")
+	}
+	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(r.Requests)), maps.Keys(r.Limits)))) {
+		request, requested := r.Requests[name]
+		limit, limited := r.Limits[name]
+		shared := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
+		switch text := string(name); {
+		case len(validation.IsQualifiedName(text)) > 0 || !shared && !strings.Contains(text, "/") && !strings.HasPrefix(text, corev1.ResourceHugePagesPrefix):
+			return fmt.Errorf("%q is no resource of a container", name)
+		case request.Sign() < 0 || limit.Sign() < 0:
+			return fmt.Errorf("%s is negative", name)
+		case limited && request.Cmp(limit) > 0:
+			return fmt.Errorf("requests.%s is above its limit", name)
+		case !shared && (requested && request.Cmp(limit) != 0 || !limited || limit.MilliValue()%1000 != 0):
+			return fmt.Errorf("%s needs a whole number as its limit, and no other as its request", name)
+		}
+	}
+	return nil
+}
+
+// reduce keeps only what differs from the template, so that a change with no effect restarts nothing.
+func (o *override) reduce(template *corev1.PodTemplateSpec) error {
+	maps.DeleteFunc(o.resources, func(name string, resources corev1.ResourceRequirements) bool {
+		return !slices.ContainsFunc(template.Spec.Containers, func(c corev1.Container) bool {
+			return c.Name == name && !equality.Semantic.DeepEqual(c.Resources, resources)
+		})
+	})
+	if len(o.resources) == 0 {
+		return nil
+	}
+	data, err := json.Marshal(o.resources)
+	digest := sha256.Sum256(data)
+	o.digest = fmt.Sprintf("%x", digest[:8])
+	return err
+}
+
+func (o override) applyTo(pod *corev1.Pod) {
+	if delete(pod.Annotations, resourcesKey); o.digest == "" {
+		return
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, resourcesKey, o.digest)
+	pod.Spec.Containers = slices.Clone(pod.Spec.Containers)
+	for i, container := range pod.Spec.Containers {
+		if resources, found := o.resources[container.Name]; found {
+			pod.Spec.Containers[i].Resources = resources
+		}
+	}
+}
+
+func withResources(hash, digest string) string {
+	if digest == "" {
+		return hash
+	}
+	return hash + "+" + digest
+}
+
+func abridge(items []string, most int, separator string) string {
+	if len(items) <= most {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:most], separator), separator, len(items)-most)
+}

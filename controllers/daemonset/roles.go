@@ -1,0 +1,164 @@
+package daemonset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/formation"
+)
+
+func loadHistory(ctx context.Context, view formation.View, owner *v1alpha1.ExtendedDaemonSet) (*history.History, error) {
+	template := templateOf(owner)
+	data, err := history.TemplateData(template)
+	if err != nil {
+		return nil, err
+	}
+	return history.Load(ctx, view, history.Wanted{
+		Owner: owner, Selector: ownSelector(owner), Data: data, Equivalent: history.HoldsTemplate(template),
+		Collisions: owner.Status.CollisionCount,
+		Name: func(collisions int32) (string, map[string]string) {
+			hash := shortHash(strconv.AppendInt(slices.Clip(data), int64(collisions), 10))
+			return owner.Name + "-" + hash, map[string]string{ownerLabel: owner.Name, hashLabel: hash}
+		},
+	})
+}
+
+// hashIn takes the hash from a revision's name, which status has even if the revision is lost.
+func hashIn(revision string) string { return revision[strings.LastIndexByte(revision, '-')+1:] }
+
+// decideRoles says which revision is active, and which is on trial or has failed it.
+func (e *extended) decideRoles() (err error) {
+	next, latest := e.next, e.history.Update.Name
+	if e.templateRefused() {
+		latest = lastAccepted(next)
+	}
+	if next.Active == nil {
+		next.Active = &v1alpha1.ActiveStatus{Revision: cmp.Or(e.mostUsed(), latest), Selector: e.Spec.Selector}
+	}
+	if next.Failed != nil && next.Failed.Revision != latest {
+		next.Failed = nil
+	}
+	next.CollisionCount = e.history.Collisions
+
+	switch {
+	case latest == next.Active.Revision:
+		if next.Canary = nil; !e.templateRefused() {
+			next.Active.Selector = e.Spec.Selector
+		}
+	case next.Failed != nil:
+	case e.Spec.Strategy.Canary == nil:
+		e.activate(latest)
+	default:
+		if e.active, err = e.version(next.Active.Revision, next.Active.Selector); err != nil {
+			return err
+		}
+		if err := e.runCanary(latest); err != nil {
+			return err
+		}
+	}
+	if e.active, err = e.version(next.Active.Revision, next.Active.Selector); err == nil && e.active == nil {
+		e.formation.Await(failed("RevisionLost",
+			"the active ControllerRevision %s is gone, so its nodes are left as they are: go back to its template, or promote a canary", next.Active.Revision))
+	}
+	if f := next.Failed; f != nil {
+		e.formation.Await(failed("CanaryFailed", "the canary %s has failed, and its nodes return to %s until the template changes: %s",
+			f.Revision, next.Active.Revision, f.Message))
+	}
+	return err
+}
+
+func lastAccepted(s *v1alpha1.ExtendedDaemonSetStatus) string {
+	switch {
+	case s.Canary != nil:
+		return s.Canary.Revision
+	case s.Failed != nil:
+		return s.Failed.Revision
+	}
+	return s.Active.Revision
+}
+
+// mostUsed finds the active revision of a set that has pods but no status, as after a restore.
+// Otherwise a template that was on trial, or had failed, would go to every node.
+func (e *extended) mostUsed() (name string) {
+	pods, most := map[string]int{}, 0
+	for _, p := range e.fleet.places {
+		for _, pod := range p.pods {
+			pods[e.hashOn(pod)] += one(pod.Labels[canaryLabel] == "")
+		}
+	}
+	for _, r := range e.history.All() {
+		if n := pods[hashIn(r.Name)]; n > most {
+			name, most = r.Name, n
+		}
+	}
+	return name
+}
+
+func (e *extended) activate(revision string) {
+	e.next.Active, e.next.Canary, e.canary = &v1alpha1.ActiveStatus{Revision: revision, Selector: e.Spec.Selector}, nil, nil
+}
+
+// version returns nil for a revision that is gone.
+func (e *extended) version(name string, selector *metav1.LabelSelector) (*version, error) {
+	nodes, err := nodeSelector("spec.selector", selector)
+	if err != nil {
+		return nil, err
+	}
+	if name == e.history.Update.Name {
+		return newVersion(hashIn(name), templateOf(e.ExtendedDaemonSet), nodes), nil
+	}
+	revision := e.history.Named(name)
+	if revision == nil {
+		return nil, nil
+	}
+	template, err := history.Template(revision)
+	if err != nil {
+		return nil, err
+	}
+	return newVersion(hashIn(name), template, nodes), nil
+}
+
+// nodeSelector takes nil for every node.
+func nodeSelector(field string, selector *metav1.LabelSelector) (labels.Selector, error) {
+	parsed, err := metav1.LabelSelectorAsSelector(cmp.Or(selector, &metav1.LabelSelector{}))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
+	}
+	return parsed, nil
+}
+
+func roleOf(s *v1alpha1.ExtendedDaemonSetStatus, revision string) v1alpha1.RevisionRole {
+	switch {
+	case s.Active != nil && s.Active.Revision == revision:
+		return v1alpha1.RoleActive
+	case s.Canary != nil && s.Canary.Revision == revision:
+		return v1alpha1.RoleCanary
+	case s.Failed != nil && s.Failed.Revision == revision:
+		return v1alpha1.RoleCanaryFailed
+	}
+	return v1alpha1.RoleUnknown
+}
+
+// trim spares the revisions that have a role or a pod.
+func (e *extended) trim(pods []*corev1.Pod) []formation.Resource {
+	limit := int(ptr.Deref(e.Spec.RevisionHistoryLimit, 10))
+	if len(e.history.All()) <= limit {
+		return nil
+	}
+	inUse := hashesOn(pods)
+	return e.history.Trim(limit, func(r *appsv1.ControllerRevision) bool {
+		return inUse.Has(hashIn(r.Name)) || roleOf(e.next, r.Name) != v1alpha1.RoleUnknown
+	})
+}
