@@ -33,6 +33,7 @@ type memory struct {
 	// chatter counts the passes in a row that wrote a status with nothing much new in it.
 	chatter    int
 	lastStatus time.Time
+	progress   progress
 
 	throttling sync.Mutex
 	throttles  map[string]*rate.Limiter // of events

@@ -8,16 +8,19 @@ import (
 
 // A pass looks at every member of a Set, and in a rollout nearly every member wakes it. So
 // the passes over a large Set are spaced, and each takes in all the events since the last.
+// So are the writes of its counts. Both save real work, and go by the real clock: one that a
+// test has stopped must not stop them.
 const (
 	restPerSlot = 40 * time.Microsecond
 	// longestSetRest keeps status within half a second of the members.
 	longestSetRest = 200 * time.Millisecond
 	// shortestSetRest is below what a timer is worth.
 	shortestSetRest = 2 * time.Millisecond
+	// progressEvery is how often a Set's counts are written while nothing else is new.
+	progressEvery = 300 * time.Millisecond
 )
 
-// respite is until when an owner's next pass is put off, unless its spec changes. It saves
-// real work, and so goes by the real clock.
+// respite is until when an owner's next pass is put off, unless its spec changes.
 type respite struct {
 	until      time.Time
 	generation int64
@@ -43,4 +46,23 @@ func (e *engine) restLeft(owner client.Object) time.Duration {
 		return time.Until(m.rest.until)
 	}
 	return 0
+}
+
+// progress is when a Set's counts were last written, and the timer for those that have been put off.
+type progress struct {
+	written time.Time
+	timer   *time.Timer
+}
+
+func (p *pass) mayWriteProgress(report Report) bool {
+	m, e := p.memory, p.engine
+	if m.progress.timer != nil {
+		m.progress.timer.Stop()
+	}
+	if left := progressEvery - time.Since(m.progress.written); left > 0 && m.told == (told{p.owner.GetGeneration(), report.State}) {
+		m.progress.timer = time.AfterFunc(left, func() { e.wake(m.key) })
+		return false
+	}
+	m.progress = progress{written: time.Now()}
+	return true
 }

@@ -158,6 +158,7 @@ func TestMistakeInASetIsNamedAndWritesNothing(t *testing.T) {
 		{"BuildFailed", "a Set needs a Strategy, Identify and Build", func(s *shards) { s.Strategy = nil }},
 		{"BuildFailed", `Slots[1]: the key "0" is empty, or not the only one`, func(s *shards) { s.Slots[1].Key = "0" }},
 		{"BuildFailed", "an empty selector would take every object", func(s *shards) { s.Adopt = labels.Everything() }},
+		{"BuildFailed", "Guests[0]: it is nil, or no other object is its controller", func(s *shards) { s.Guests = []*corev1.ConfigMap{configMap("stray")} }},
 		{"BuildFailed", "panic: oops", func(s *shards) { s.Identify = func(*corev1.ConfigMap) (formation.Instance, bool) { panic("oops") } }},
 		{"BuildFailed", "gives shard-0 no Key", func(s *shards) {
 			s.Identify = func(*corev1.ConfigMap) (formation.Instance, bool) { return formation.Instance{}, true }

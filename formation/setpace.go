@@ -48,7 +48,8 @@ type setMemory struct {
 
 type moveMemory struct {
 	childMemory
-	// name was generated for a create that may have landed. Using it again makes no duplicate.
+	// name was generated for a create that failed. Using it again makes no duplicate of one that
+	// has landed after all, and no new message for one that is refused again.
 	name string
 }
 

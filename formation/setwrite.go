@@ -92,7 +92,7 @@ func (s *setPass) write(ctx context.Context, m *move) {
 	case problem == nil:
 		m.done = true
 	case !s.outdated.Load():
-		if m.refused, m.problem = true, s.explain(problem); m.problem.Reason == reasonRetrying && m.seen == nil {
+		if m.refused, m.problem = true, s.explain(problem); m.seen == nil {
 			m.memory.name = target.GetName()
 		}
 		m.problem = s.announceRefusal(id, m.action, m.problem)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -120,10 +119,6 @@ type told struct {
 	state      status.ResourceState
 }
 
-// progressEvery is how often a Set's counts are written while nothing else is new. With
-// a pass's time slice it keeps status within half a second of the members.
-const progressEvery = 300 * time.Millisecond
-
 // freeChatter is how many passes in a row may write a status whose verdict is the same.
 const freeChatter = 8
 
@@ -132,13 +127,7 @@ const freeChatter = 8
 func (p *pass) mayWriteStatus(before client.Object, report Report) bool {
 	m := p.memory
 	if len(p.sets) > 0 && !report.Ready() {
-		now := p.clock.Now() // the pass itself may have taken that long
-		if due := m.lastStatus.Add(progressEvery); m.told == (told{p.owner.GetGeneration(), report.State}) && now.Before(due) {
-			p.wakeAt(due)
-			return false
-		}
-		m.lastStatus = now
-		return true
+		return p.mayWriteProgress(report)
 	}
 	holder, ok := before.(status.FormationStatusInterface)
 	if report.State != m.last.State || ok && holder.GetStatus().ObservedGeneration != p.owner.GetGeneration() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,10 +40,9 @@ func execute(ctx context.Context, stdin string, args ...string) (out string, cod
 }
 
 func TestReplacementOfABuiltInControllerRunsOnlyWhenNamed(t *testing.T) {
-	for _, command := range []string{"run", "manifests"} {
-		if out, code := execute(t.Context(), "", command); code != 1 || !strings.Contains(out, "no controller runs unless --controllers names it (there are: statefulset, persistentvolume, localpath)") {
-			t.Errorf("%s: got %d and %s", command, code, out)
-		}
+	if out, code := execute(t.Context(), "", "manifests"); code != 0 || !strings.Contains(out, "- extendeddaemonsets/status\n") ||
+		regexp.MustCompile(`- (statefulsets|daemonsets|persistentvolumes)/status`).MatchString(out) {
+		t.Errorf("got %d and %s", code, out)
 	}
 	if out, code := execute(t.Context(), "", "manifests", "--controllers=statefulset"); code != 0 || !strings.Contains(out, "- --controllers=statefulset\n") {
 		t.Errorf("got %d and %s", code, out)
@@ -67,7 +67,7 @@ func TestANameMeansAllOfItsPartsAndFlagsReachThem(t *testing.T) {
 	if out, code := execute(t.Context(), "", "run", "--controllers=localpath", "--namespace=a"); code != 1 || !strings.Contains(out, "--namespace does not go with") {
 		t.Errorf("got %d and %s", code, out)
 	}
-	if out, code := execute(t.Context(), "", "run", "--controllers=localpath-claims"); code != 1 || !strings.Contains(out, "there are: statefulset, persistentvolume, localpath") {
+	if out, code := execute(t.Context(), "", "run", "--controllers=localpath-claims"); code != 1 || !strings.Contains(out, "there are: statefulset, daemonset, extendeddaemonset, persistentvolume, localpath") {
 		t.Errorf("got %d and %s", code, out)
 	}
 }

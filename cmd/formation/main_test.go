@@ -175,6 +175,9 @@ func TestMistakesAreExplained(t *testing.T) {
 		"status widget/a -o yaml":               "the formats are text and json",
 		"status widget/a":                       "found no cluster",
 		"status widget/a --kubeconfig missing":  "kubeconfig: stat missing",
+		"canary":                                "say what to do",
+		"canary pause":                          "give the name of one ExtendedDaemonSet",
+		"canary fail a --timeout 0s":            "--timeout: 0s is not positive",
 		"cluster --nodes 0":                     "--nodes: 0 is less than 1",
 	} {
 		i := start(t, strings.Fields(line)...)

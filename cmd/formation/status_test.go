@@ -16,10 +16,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/testapi"
@@ -28,7 +30,10 @@ import (
 )
 
 // The tests that use this cluster run one at a time, as one stops its API server.
-var cluster = formationtest.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
+var cluster = formationtest.Shared(formationtest.Options{
+	AddToScheme: new(runtime.NewSchemeBuilder(testapi.AddToScheme, v1alpha1.AddToScheme)).AddToScheme,
+	CRDs:        []fs.FS{testapi.CRDs, v1alpha1.CRDs},
+})
 
 // shop creates a Widget of that name in a new namespace, and returns the flags that lead to it.
 func shop(t *testing.T) (*testapi.Widget, []string) {

@@ -32,7 +32,6 @@ func (f *fleet) Decide(slots []formation.Slot) (d formation.Decision) {
 			continue
 		}
 		slot.Surplus, slot.Revision, slot.Instances = false, p.revision, ranked(slot.Instances)
-		// A delete on a silent node takes effect whenever it returns, which no budget could allow for.
 		slot.Pinned = p.pinned || p.silent()
 		switch {
 		case p.canary:
@@ -52,7 +51,11 @@ func (f *fleet) Decide(slots []formation.Slot) (d formation.Decision) {
 		f.tend(spared),
 		f.thinOut(spared, rest),
 	} {
-		d.Update, d.Delete = append(d.Update, part.Update...), append(d.Delete, part.Delete...)
+		d.Update = append(d.Update, part.Update...)
+		// A delete on a silent node takes effect whenever it returns, which no budget could allow for.
+		d.Delete = append(d.Delete, slices.DeleteFunc(part.Delete, func(i formation.Instance) bool {
+			return f.byName[i.Key].silent() && i.State != status.Failed
+		})...)
 		d.Create = append(d.Create, slices.DeleteFunc(part.Create, func(key string) bool { return f.byName[key].class != run })...)
 	}
 	d.Update = slices.DeleteFunc(d.Update, func(stale formation.Instance) bool {

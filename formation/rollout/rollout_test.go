@@ -108,6 +108,7 @@ func TestDecisions(t *testing.T) {
 		{budgeted{MaxSurge: 1}, "a*+b?", ""},
 		{budgeted{}, "a? a a?", "delete 2a?, delete 0a?"},
 		{budgeted{}, "b?+b", "delete 0b?"},
+		{budgeted{}, "a+b? a+b?", "delete 1a"},
 		{budgeted{MaxUnavailable: 3}, "[a] a a^ _", "update 2a^, create 3, delete 1a"},
 		{budgeted{MaxSurge: 2}, "a a a", "create 2, create 1"},
 		{budgeted{MaxSurge: 2}, "a a a+b?", "create 1"},

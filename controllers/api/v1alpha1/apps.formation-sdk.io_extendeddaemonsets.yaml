@@ -392,8 +392,8 @@ spec:
                     x-kubernetes-validations:
                     - message: maxUnavailable and maxSurge cannot both be 0, or no
                         pod could ever be replaced
-                      rule: '[self.maxUnavailable, self.maxSurge].exists(n, type(n)
-                        == int ? n > 0 : !n.matches(''^0+%$''))'
+                      rule: '!has(self.maxUnavailable) || [self.maxUnavailable, self.maxSurge].exists(n,
+                        type(n) == int ? n > 0 : !n.matches(''^0+%$''))'
                 type: object
               template:
                 description: Template is the pod for each node.

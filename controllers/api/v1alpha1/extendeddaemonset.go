@@ -106,7 +106,7 @@ type ExtendedDaemonSetStrategy struct {
 // DaemonRollingUpdate has the budgets of a rollout. A percentage is of the eligible nodes
 // that are not a canary's, and rounds up.
 //
-// +kubebuilder:validation:XValidation:rule="[self.maxUnavailable, self.maxSurge].exists(n, type(n) == int ? n > 0 : !n.matches('^0+%$'))",message="maxUnavailable and maxSurge cannot both be 0, or no pod could ever be replaced"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxUnavailable) || [self.maxUnavailable, self.maxSurge].exists(n, type(n) == int ? n > 0 : !n.matches('^0+%$'))",message="maxUnavailable and maxSurge cannot both be 0, or no pod could ever be replaced"
 type DaemonRollingUpdate struct {
 	// MaxUnavailable is how many nodes may be without an available pod.
 	// +optional

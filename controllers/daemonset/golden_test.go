@@ -1,0 +1,17 @@
+package daemonset_test
+
+import (
+	"testing"
+
+	"github.com/formation-sdk/formation/controllers/daemonset"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/formationtest"
+)
+
+func TestGolden(t *testing.T) {
+	for _, c := range []formation.Controller{daemonset.Definition(), daemonset.Extended()} {
+		t.Run(c.ControllerName(), func(t *testing.T) {
+			formationtest.GoldenIn(t, "testdata/"+c.ControllerName(), c, options())
+		})
+	}
+}
