@@ -24,6 +24,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 var idle = flag.Int("idle", 500, "how many released volumes the test of idle ones has")
@@ -31,7 +32,7 @@ var idle = flag.Int("idle", 500, "how many released volumes the test of idle one
 // sync returns once both of our controllers have caught up, which a further pair shows.
 func (w *world) sync(state string) {
 	w.Helper()
-	w.create(w.volume("zz", "1Gi", func(v *pv) { v.Spec.StorageClassName += "-sync" }), w.claim("zz", "1Gi", func(c *pvc) { *c.Spec.StorageClassName += "-sync" }))
+	w.Create(w.volume("zz", "1Gi", func(v *pv) { v.Spec.StorageClassName += "-sync" }), w.claim("zz", "1Gi", func(c *pvc) { *c.Spec.StorageClassName += "-sync" }))
 	volumes, claims, _ := strings.Cut(state, "|")
 	w.await(volumes + "zz:Bound>zz |" + claims + " zz:Bound>zz")
 }
@@ -42,12 +43,12 @@ func notSync(r formationtest.Request) bool {
 
 func TestBindingIsFourWritesInOrderAndThenNothing(t *testing.T) {
 	w := alone(t)
-	w.create(w.volume("a", "1Gi"))
+	w.Create(w.volume("a", "1Gi"))
 	w.await("a:Available |")
-	w.resetTaps()
-	w.create(w.claim("x", "1Gi"))
+	w.ResetTaps()
+	w.Create(w.claim("x", "1Gi"))
 	w.sync("a:Bound>x | x:Bound>a")
-	equal(t, "requests", w.requests(notSync), []string{
+	twin.Equal(t, "requests", w.requests(notSync), []string{
 		"get persistentvolumeclaims x",
 		"patch persistentvolumes a", "patch persistentvolumes/status a", "patch persistentvolumeclaims x", "patch persistentvolumeclaims/status x",
 	})
@@ -57,34 +58,34 @@ func TestBindingIsFourWritesInOrderAndThenNothing(t *testing.T) {
 func TestTakingOverSettledPairsWritesNothing(t *testing.T) {
 	cluster := theirCluster(t)
 	w := newWorld(t, cluster)
-	w.create(w.volume("a", "1Gi", reservedFor("x")), w.volume("b", "1Gi", reservedFor("y")), w.volume("c", "2Gi"), w.volume("d", "1Gi"))
-	w.create(w.claim("x", "1Gi"), w.claim("y", "1Gi"), w.claim("z", "2Gi"), w.claim("huge", "9Gi"))
+	w.Create(w.volume("a", "1Gi", reservedFor("x")), w.volume("b", "1Gi", reservedFor("y")), w.volume("c", "2Gi"), w.volume("d", "1Gi"))
+	w.Create(w.claim("x", "1Gi"), w.claim("y", "1Gi"), w.claim("z", "2Gi"), w.claim("huge", "9Gi"))
 	w.await("a:Bound>x b:Bound>y c:Bound>z d:Available | huge:Pending x:Bound>a y:Bound>b z:Bound>c")
-	w.delete(w.claim("y", "0"))
+	w.Delete(w.claim("y", "0"))
 	const settled = "a:Bound>x b:Released>y c:Bound>z d:Available | huge:Pending x:Bound>a z:Bound>c"
 	w.await(settled)
 
-	must(t, cluster.RestartControllers(t.Context(), builtIn))
+	twin.Must(t, cluster.RestartControllers(t.Context(), builtIn))
 	w.startBinder()
 	defer func() {
-		w.stop()
-		must(t, cluster.RestartControllers(t.Context()))
+		w.Stop()
+		twin.Must(t, cluster.RestartControllers(t.Context()))
 	}()
 	w.sync(settled)
-	equal(t, "requests", w.requests(notSync), nil)
+	twin.Equal(t, "requests", w.requests(notSync), nil)
 }
 
 func TestCrashAfterAnyWriteIsMended(t *testing.T) {
 	for writes := 1; writes <= 3; writes++ {
 		t.Run(fmt.Sprint("after ", writes), func(t *testing.T) {
 			w := alone(t)
-			w.create(w.volume("a", "2Gi"))
+			w.Create(w.volume("a", "2Gi"))
 			w.await("a:Available |")
-			cut := w.taps[0].CutOffAfter(writes)
-			w.create(w.claim("x", "1Gi"))
+			cut := w.Taps[0].CutOffAfter(writes)
+			w.Create(w.claim("x", "1Gi"))
 			<-cut
-			w.create(w.volume("better", "1Gi"))
-			w.stop()
+			w.Create(w.volume("better", "1Gi"))
+			w.Stop()
 			w.startBinder()
 			w.await("a:Bound>x better:Available | x:Bound>a")
 		})
@@ -93,20 +94,20 @@ func TestCrashAfterAnyWriteIsMended(t *testing.T) {
 
 func TestClaimThatGoesInMidBindingDoesNotHaveTheVolumeReclaimed(t *testing.T) {
 	w := alone(t)
-	w.create(w.volume("a", "1Gi", policy("Recycle")))
+	w.Create(w.volume("a", "1Gi", policy("Recycle")))
 	w.await("a:Available |")
-	cut := w.taps[0].CutOffAfter(1)
-	w.create(w.claim("x", "1Gi"))
+	cut := w.Taps[0].CutOffAfter(1)
+	w.Create(w.claim("x", "1Gi"))
 	<-cut
 	w.await("a:Available>x | x:Pending")
-	w.delete(w.claim("x", "0"))
+	w.Delete(w.claim("x", "0"))
 	w.await("a:Available |")
-	equal(t, "pods", w.requests(func(r formationtest.Request) bool { return r.Resource == "pods" && r.IsWrite() }), nil)
+	twin.Equal(t, "pods", w.requests(func(r formationtest.Request) bool { return r.Resource == "pods" && r.IsWrite() }), nil)
 }
 
 func TestRestoredVolumeWhoseClaimIsGoneIsNotHandedOut(t *testing.T) {
 	w := alone(t)
-	w.create(w.claim("other", "1Gi"), w.volume("a", "1Gi", func(v *pv) {
+	w.Create(w.claim("other", "1Gi"), w.volume("a", "1Gi", func(v *pv) {
 		v.Annotations, v.Spec.ClaimRef = map[string]string{"pv.kubernetes.io/bound-by-controller": "yes"}, &corev1.ObjectReference{Name: "x", UID: "before-the-backup"}
 	}))
 	w.await("a:Released>x | other:Pending")
@@ -114,19 +115,19 @@ func TestRestoredVolumeWhoseClaimIsGoneIsNotHandedOut(t *testing.T) {
 
 func TestReservedVolumeBeatsAFreeOneWithFewerModes(t *testing.T) {
 	w := alone(t)
-	w.create(w.volume("free", "1Gi"), w.volume("mine", "9Gi", reservedFor("x"), func(v *pv) { v.Spec.AccessModes = append(v.Spec.AccessModes[:1:1], "ReadWriteMany") }))
+	w.Create(w.volume("free", "1Gi"), w.volume("mine", "9Gi", reservedFor("x"), func(v *pv) { v.Spec.AccessModes = append(v.Spec.AccessModes[:1:1], "ReadWriteMany") }))
 	w.await("free:Available mine:Available>x? |")
-	w.create(w.claim("x", "1Gi"))
+	w.Create(w.claim("x", "1Gi"))
 	w.await("free:Available mine:Bound>x | x:Bound>mine")
 }
 
 func TestOlderClaimIsServedFirst(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, ourCluster(t))
-	w.options.Workers = 1 // parallel workers start in this order too, but may overtake each other
+	w.Options.Workers = 1 // parallel workers start in this order too, but may overtake each other
 	w.startBinder()
-	w.create(w.claim("z", "1Gi"))
-	second := get(w, w.claim("z", "0")).CreationTimestamp.Add(time.Second)
+	w.Create(w.claim("z", "1Gi"))
+	second := twin.Get(w.Ours, w.claim("z", "0")).CreationTimestamp.Add(time.Second)
 	formationtest.Eventually(t, func() error {
 		if time.Now().Before(second) {
 			return errors.New("a claim made now would be as old")
@@ -134,30 +135,30 @@ func TestOlderClaimIsServedFirst(t *testing.T) {
 		return nil
 	})
 	for _, name := range []string{"v", "w", "x", "y"} {
-		w.create(w.claim(name, "1Gi"))
-		w.event(w.claim(name, "0"), "Warning", "ProvisioningFailed")
+		w.Create(w.claim(name, "1Gi"))
+		w.Event(w.claim(name, "0"), "Warning", "ProvisioningFailed")
 	}
-	w.create(w.volume("a", "1Gi"))
+	w.Create(w.volume("a", "1Gi"))
 	w.await("a:Bound>z | v:Pending w:Pending x:Pending y:Pending z:Bound>a")
 }
 
 func TestNothingIsLostOrReleasedOnTheWordOfTheCache(t *testing.T) {
 	w := alone(t)
 	w.sync("|")
-	defer w.taps[0].HoldWatches("persistentvolumes")()
-	defer w.taps[1].HoldWatches("persistentvolumeclaims")()
+	defer w.Taps[0].HoldWatches("persistentvolumes")()
+	defer w.Taps[1].HoldWatches("persistentvolumeclaims")()
 	// A bound pair from a backup, of which each controller sees only its own side.
-	w.create(w.volume("a", "1Gi", policy("Recycle")), w.claim("x", "1Gi", w.naming("a"), func(c *pvc) {
+	w.Create(w.volume("a", "1Gi", policy("Recycle")), w.claim("x", "1Gi", w.naming("a"), func(c *pvc) {
 		c.Annotations = map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
 	}))
 	w.await("a:Bound>x zz:Bound>zz | x:Bound>a zz:Bound>zz")
 	formationtest.Eventually(t, func() error {
-		if !slices.ContainsFunc(w.taps[1].Requests(), func(r formationtest.Request) bool { return r.Verb == "get" && r.Name == "x" && r.Code == 200 }) {
+		if !slices.ContainsFunc(w.Taps[1].Requests(), func(r formationtest.Request) bool { return r.Verb == "get" && r.Name == "x" && r.Code == 200 }) {
 			return errors.New("the volumes' controller has not looked for the claim")
 		}
 		return nil
 	})
-	for _, tap := range w.taps {
+	for _, tap := range w.Taps {
 		for _, r := range tap.Requests() {
 			if body := string(r.Body); strings.Contains(body, `"Lost"`) || strings.Contains(body, `"Released"`) || r.Resource == "pods" && r.IsWrite() {
 				t.Errorf("%s: %s", r, body)
@@ -168,8 +169,8 @@ func TestNothingIsLostOrReleasedOnTheWordOfTheCache(t *testing.T) {
 
 func (w *world) inBulk(n int, object func(i int) client.Object) {
 	errs := make([]error, n)
-	workqueue.ParallelizeUntil(w.Context(), 8, n, func(i int) { errs[i] = w.ours.Create(w.Context(), at(w, w.ours, object(i))) })
-	must(w.T, errors.Join(errs...))
+	workqueue.ParallelizeUntil(w.Context(), 8, n, func(i int) { errs[i] = w.Ours.Create(w.Context(), twin.At(w.Ours, object(i))) })
+	twin.Must(w.T, errors.Join(errs...))
 }
 
 // This one is large, so it does not run beside the others.
@@ -181,42 +182,42 @@ func TestNewVolumeIsBoundAtOnceDespiteAConflictAndManyReleasedOnes(t *testing.T)
 	})
 	defer w.removeAll()
 	formationtest.Eventually(t, func() error {
-		if slices.ContainsFunc(w.state(w.ours).Volumes, func(v pv) bool { return v.Status.Phase != corev1.VolumeReleased }) {
+		if slices.ContainsFunc(w.state(w.Ours).Volumes, func(v pv) bool { return v.Status.Phase != corev1.VolumeReleased }) {
 			return errors.New("not all are released")
 		}
 		return nil
 	})
-	w.stop()
+	w.Stop()
 	w.startBinder()
-	w.create(w.claim("x", "1Gi"))
-	w.event(w.claim("x", "0"), "Warning", "ProvisioningFailed")
+	w.Create(w.claim("x", "1Gi"))
+	w.Event(w.claim("x", "0"), "Warning", "ProvisioningFailed")
 
 	overtake := sync.OnceValue(func() error {
-		return w.ours.Patch(t.Context(), w.volume("a", "0"), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"first":"someone"}}}`)))
+		return w.Ours.Patch(t.Context(), w.volume("a", "0"), client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"first":"someone"}}}`)))
 	})
-	w.taps[0].Intercept(func(r formationtest.Request) error {
+	w.Taps[0].Intercept(func(r formationtest.Request) error {
 		if r.IsWrite() && r.Resource == "persistentvolumes" {
 			return overtake()
 		}
 		return nil
 	})
 	began := time.Now()
-	w.create(w.volume("a", "1Gi"))
+	w.Create(w.volume("a", "1Gi"))
 	formationtest.Eventually(t, func() error {
-		if phase := get(w, w.claim("x", "0")).Status.Phase; phase != corev1.ClaimBound {
+		if phase := twin.Get(w.Ours, w.claim("x", "0")).Status.Phase; phase != corev1.ClaimBound {
 			return fmt.Errorf("the claim is %s", phase)
 		}
 		return nil
 	})
 	t.Logf("bound in %s beside %d released volumes", time.Since(began), *idle)
-	equal(t, "conflicts", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), []string{"patch persistentvolumes a"})
-	equal(t, "requests about the others", w.requests(func(r formationtest.Request) bool { return strings.Contains(r.Name, "idle") || r.Name == "gone" }), nil)
+	twin.Equal(t, "conflicts", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), []string{"patch persistentvolumes a"})
+	twin.Equal(t, "requests about the others", w.requests(func(r formationtest.Request) bool { return strings.Contains(r.Name, "idle") || r.Name == "gone" }), nil)
 }
 
 // removeAll spares later tests the listing of many objects.
 func (w *world) removeAll() {
-	w.stop()
-	state := w.state(w.ours)
+	w.Stop()
+	state := w.state(w.Ours)
 	var objects []client.Object
 	for i := range state.Volumes {
 		objects = append(objects, &state.Volumes[i])
@@ -225,8 +226,8 @@ func (w *world) removeAll() {
 		objects = append(objects, &state.Claims[i])
 	}
 	workqueue.ParallelizeUntil(w.Context(), 8, len(objects), func(i int) {
-		err := errors.Join(w.ours.Delete(w.Context(), objects[i]),
-			w.ours.Patch(w.Context(), objects[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
+		err := errors.Join(w.Ours.Delete(w.Context(), objects[i]),
+			w.Ours.Patch(w.Context(), objects[i], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
 		if err != nil && !apierrors.IsNotFound(err) {
 			w.Error(err)
 		}
@@ -239,33 +240,33 @@ func TestRacingClaimsEndInExactPairs(t *testing.T) {
 	for name, run := range map[string]func(w *world, done func() bool){
 		"cut off at random writes": func(w *world, done func() bool) {
 			random, binder := rand.New(rand.NewPCG(1, 2)), persistentvolume.Binder{}
-			config := w.ours.cluster.ConfigFor(w.T, binder.Claims())
+			config := w.Ours.Cluster.ConfigFor(w.T, binder.Claims())
 			for range 10 {
 				tap := formationtest.NewTap(config)
 				cut := tap.CutOffAfter(1 + random.IntN(60))
-				stop := w.ours.cluster.Run(w.T, tap.Config(), binder.Claims(), w.options)
+				stop := w.Ours.Cluster.Run(w.T, tap.Config(), binder.Claims(), w.Options)
 				<-cut
 				stop()
 			}
 			if done() {
 				w.Fatal("the cuts should leave work to do")
 			}
-			w.start(binder.Claims())
+			w.Start(binder.Claims())
 		},
 		"two copies": func(w *world, _ func() bool) {
 			w.startBinder()
-			w.start(persistentvolume.Binder{}.Claims())
+			w.Start(persistentvolume.Binder{}.Claims())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, ourCluster(t))
 			defer w.removeAll()
-			w.start(persistentvolume.Binder{}.Volumes())
+			w.Start(persistentvolume.Binder{}.Volumes())
 			w.inBulk(volumes, func(i int) client.Object { return w.volume(fmt.Sprint(i), fmt.Sprint(1+i%5, "Gi")) })
 			w.inBulk(claims, func(i int) client.Object { return w.claim(fmt.Sprint("c", i), fmt.Sprint(1+i%2, "Gi")) })
 			rebound := w.watchForRebinding()
 			pairs := func() (n int, err error) {
-				state, pointers := w.state(w.ours), map[string]*corev1.ObjectReference{}
+				state, pointers := w.state(w.Ours), map[string]*corev1.ObjectReference{}
 				for _, v := range state.Volumes {
 					if v.Status.Phase == corev1.VolumeBound {
 						pointers[v.Name] = v.Spec.ClaimRef
@@ -288,9 +289,9 @@ func TestRacingClaimsEndInExactPairs(t *testing.T) {
 				}
 				return err
 			})
-			equal(t, "volumes that went from one claim to another while bound", rebound(), nil)
+			twin.Equal(t, "volumes that went from one claim to another while bound", rebound(), nil)
 			if name != "two copies" {
-				equal(t, "conflicts of one copy with itself", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), nil)
+				twin.Equal(t, "conflicts of one copy with itself", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), nil)
 			}
 		})
 	}
@@ -299,13 +300,13 @@ func TestRacingClaimsEndInExactPairs(t *testing.T) {
 // watchForRebinding returns a function that names the volumes whose claimRef has changed without being cleared.
 func (w *world) watchForRebinding() func() []string {
 	list := &corev1.PersistentVolumeList{}
-	must(w.T, w.ours.List(w.Context(), list, client.Limit(1)))
+	twin.Must(w.T, w.Ours.List(w.Context(), list, client.Limit(1)))
 	watcher, err := watchtools.NewRetryWatcherWithContext(w.Context(), list.ResourceVersion, &toolscache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			return w.ours.cluster.Client().Watch(ctx, list, &client.ListOptions{LabelSelector: w.options.Selector, Raw: &raw})
+			return w.Ours.Watch(ctx, list, &client.ListOptions{LabelSelector: w.Options.Selector, Raw: &raw})
 		},
 	})
-	must(w.T, err)
+	twin.Must(w.T, err)
 	result := make(chan []string, 1)
 	go func() {
 		var rebound []string
@@ -327,7 +328,7 @@ func (w *world) watchForRebinding() func() []string {
 		result <- rebound
 	}()
 	return func() []string {
-		w.create(w.volume("end", "1Mi"))
+		w.Create(w.volume("end", "1Mi"))
 		return <-result
 	}
 }

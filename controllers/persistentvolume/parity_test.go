@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // Each test here runs against the built-in binder and ours. At every wait the two must
@@ -19,23 +20,23 @@ import (
 
 func TestEitherSideMayComeFirstAndARetainedVolumeIsFreedByHand(t *testing.T) {
 	w := beside(t)
-	w.create(w.claim("early", "1Gi"))
-	w.event(w.claim("early", "0"), "Warning", "ProvisioningFailed", "StorageClass does not exist, and no volume of class")
-	w.create(w.volume("a", "2Gi"))
+	w.Create(w.claim("early", "1Gi"))
+	w.Event(w.claim("early", "0"), "Warning", "ProvisioningFailed", "StorageClass does not exist, and no volume of class")
+	w.Create(w.volume("a", "2Gi"))
 	w.await("a:Bound>early | early:Bound>a")
-	w.create(w.volume("b", "1Gi"))
+	w.Create(w.volume("b", "1Gi"))
 	w.await("a:Bound>early b:Available | early:Bound>a")
-	w.create(w.claim("late", "1Gi"))
+	w.Create(w.claim("late", "1Gi"))
 	w.await("a:Bound>early b:Bound>late | early:Bound>a late:Bound>b")
-	if get(w, w.volume("b", "0")).Status.LastPhaseTransitionTime == nil {
+	if twin.Get(w.Ours, w.volume("b", "0")).Status.LastPhaseTransitionTime == nil {
 		t.Error("the phase has no time")
 	}
 
-	w.delete(w.claim("early", "0"))
+	w.Delete(w.claim("early", "0"))
 	w.await("a:Released>early b:Bound>late | late:Bound>b")
-	w.create(w.claim("early", "1Gi")) // another claim, of the same name
+	w.Create(w.claim("early", "1Gi")) // another claim, of the same name
 	w.await("a:Released>early b:Bound>late | early:Pending late:Bound>b")
-	w.patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
+	w.Patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
 	w.await("a:Bound>early b:Bound>late | early:Bound>a late:Bound>b")
 }
 
@@ -44,11 +45,11 @@ func TestBestFitIsFewestModesAndThenSmallest(t *testing.T) {
 	shared := func(v *pv) {
 		v.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{"ReadWriteOnce", "ReadWriteMany"}
 	}
-	w.create(w.volume("a", "9Gi"), w.volume("b", "1Gi"), w.volume("c", "5Gi"), w.volume("d", "2Gi", shared), w.volume("e", "3Gi", shared))
+	w.Create(w.volume("a", "9Gi"), w.volume("b", "1Gi"), w.volume("c", "5Gi"), w.volume("d", "2Gi", shared), w.volume("e", "3Gi", shared))
 	w.await("a:Available b:Available c:Available d:Available e:Available |")
-	w.create(w.claim("x", "2Gi"))
+	w.Create(w.claim("x", "2Gi"))
 	w.await("a:Available b:Available c:Bound>x d:Available e:Available | x:Bound>c")
-	w.create(w.claim("y", "1Gi", func(c *pvc) { c.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{"ReadWriteMany"} }))
+	w.Create(w.claim("y", "1Gi", func(c *pvc) { c.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{"ReadWriteMany"} }))
 	w.await("a:Available b:Available c:Bound>x d:Bound>y e:Available | x:Bound>c y:Bound>d")
 }
 
@@ -76,11 +77,11 @@ func TestOnlyAVolumeThatMatchesIsBound(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := beside(t)
-			w.create(w.class("kubernetes.io/no-provisioner", "Immediate"), w.volume("other", "1Gi"))
+			w.Create(w.class("kubernetes.io/no-provisioner", "Immediate"), w.volume("other", "1Gi"))
 			w.await("other:Available |")
-			w.create(w.claim("x", "1Gi", c.claim))
-			w.event(w.claim("x", "0"), "Warning", "ProvisioningFailed", "the closest is "+w.id+"-other, but "+c.why)
-			w.create(w.volume("right", "5Gi", c.volume))
+			w.Create(w.claim("x", "1Gi", c.claim))
+			w.Event(w.claim("x", "0"), "Warning", "ProvisioningFailed", "the closest is "+w.id+"-other, but "+c.why)
+			w.Create(w.volume("right", "5Gi", c.volume))
 			w.await("other:Available right:Bound>x | x:Bound>right")
 		})
 	}
@@ -88,81 +89,79 @@ func TestOnlyAVolumeThatMatchesIsBound(t *testing.T) {
 
 func TestClassAnnotationComesBeforeTheField(t *testing.T) {
 	w := beside(t)
-	w.create(w.volume("a", "1Gi"), w.volume("b", "2Gi", func(v *pv) { v.Annotations = map[string]string{corev1.BetaStorageClassAnnotation: w.id + "-old"} }))
-	w.create(w.claim("x", "1Gi", func(c *pvc) { c.Annotations = map[string]string{corev1.BetaStorageClassAnnotation: w.id + "-old"} }))
+	w.Create(w.volume("a", "1Gi"), w.volume("b", "2Gi", func(v *pv) { v.Annotations = map[string]string{corev1.BetaStorageClassAnnotation: w.id + "-old"} }))
+	w.Create(w.claim("x", "1Gi", func(c *pvc) { c.Annotations = map[string]string{corev1.BetaStorageClassAnnotation: w.id + "-old"} }))
 	w.await("a:Available b:Bound>x | x:Bound>b")
 }
 
 func TestReservedVolumeGoesOnlyToItsClaimWhateverItsClass(t *testing.T) {
 	w := beside(t)
-	w.create(w.volume("a", "9Gi", reservedFor("y"), func(v *pv) { v.Spec.StorageClassName = "another" }))
+	w.Create(w.volume("a", "9Gi", reservedFor("y"), func(v *pv) { v.Spec.StorageClassName = "another" }))
 	w.await("a:Available>y? |")
-	w.create(w.claim("x", "1Gi"), w.claim("y", "1Gi"), w.claim("z", "1Gi"))
+	w.Create(w.claim("x", "1Gi"), w.claim("y", "1Gi"), w.claim("z", "1Gi"))
 	w.await("a:Bound>y | x:Pending y:Bound>a z:Pending")
 }
 
 func TestClaimThatNamesItsVolume(t *testing.T) {
 	w := beside(t)
-	w.create(w.claim("x", "1Gi", w.naming("a"), func(c *pvc) { c.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"is": "ignored"}} }))
-	w.create(w.volume("a", "1Gi"))
+	w.Create(w.claim("x", "1Gi", w.naming("a"), func(c *pvc) { c.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"is": "ignored"}} }))
+	w.Create(w.volume("a", "1Gi"))
 	w.await("a:Bound>x | x:Bound>a")
 
-	w.create(w.volume("b", "1Gi"), w.claim("y", "2Gi", w.naming("b")), w.claim("z", "1Gi", w.naming("a")))
-	w.event(w.claim("y", "0"), "Warning", "VolumeMismatch", "it holds 1Gi")
-	w.event(w.claim("z", "0"), "Warning", "FailedBinding", "belongs to another claim")
+	w.Create(w.volume("b", "1Gi"), w.claim("y", "2Gi", w.naming("b")), w.claim("z", "1Gi", w.naming("a")))
+	w.Event(w.claim("y", "0"), "Warning", "VolumeMismatch", "it holds 1Gi")
+	w.Event(w.claim("z", "0"), "Warning", "FailedBinding", "belongs to another claim")
 	w.await("a:Bound>x b:Available | x:Bound>a y:Pending>b z:Pending>a")
 
 	// Two that name each other are bound unchecked. Only ours says so.
-	w.patch(w.volume("b", "0"), `{"spec":{"storageClassName":"another"}}`)
-	for _, s := range w.sites {
-		(&world{T: t, id: w.id, sites: []*site{s}}).patch(w.volume("b", "0"), `{"spec":{"claimRef":{"namespace":%q,"name":"y"}}}`, s.ns)
+	w.Patch(w.volume("b", "0"), `{"spec":{"storageClassName":"another"}}`)
+	for _, s := range w.Sites {
+		w.Only(s).Patch(w.volume("b", "0"), `{"spec":{"claimRef":{"namespace":%q,"name":"y"}}}`, s.Namespace)
 	}
 	w.await("a:Bound>x b:Bound>y | x:Bound>a y:Bound>b z:Pending>a")
-	w.sites = w.sites[:1]
-	w.event(w.claim("y", "0"), "Warning", "VolumeMismatch", "as both sides ask")
+	w.Only(w.Ours).Event(w.claim("y", "0"), "Warning", "VolumeMismatch", "as both sides ask")
 }
 
 func TestClaimIsLostWithItsVolumeAndRevived(t *testing.T) {
 	w := beside(t)
-	w.create(w.volume("a", "1Gi"), w.claim("x", "1Gi"))
+	w.Create(w.volume("a", "1Gi"), w.claim("x", "1Gi"))
 	w.await("a:Bound>x | x:Bound>a")
-	w.patch(w.volume("a", "0"), `{"spec":{"claimRef":{"uid":"someone-else"}}}`)
+	w.Patch(w.volume("a", "0"), `{"spec":{"claimRef":{"uid":"someone-else"}}}`)
 	w.await("a:Released>x | x:Lost>a")
-	w.event(w.claim("x", "0"), "Warning", "ClaimMisbound")
-	w.patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
+	w.Event(w.claim("x", "0"), "Warning", "ClaimMisbound")
+	w.Patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
 	w.await("a:Bound>x | x:Bound>a")
 
-	w.delete(w.volume("a", "0"))
-	w.patch(w.volume("a", "0"), `{"metadata":{"finalizers":null}}`)
+	w.Delete(w.volume("a", "0"))
+	w.Patch(w.volume("a", "0"), `{"metadata":{"finalizers":null}}`)
 	w.await("| x:Lost>a")
-	w.event(w.claim("x", "0"), "Warning", "ClaimLost")
-	w.create(w.volume("a", "1Gi"))
+	w.Event(w.claim("x", "0"), "Warning", "ClaimLost")
+	w.Create(w.volume("a", "1Gi"))
 	w.await("a:Bound>x | x:Bound>a")
 }
 
 func TestProtectionEndsWithTheBinding(t *testing.T) {
 	w := beside(t)
-	w.create(w.volume("a", "1Gi"), w.claim("x", "1Gi"), user("app", "x", ""))
+	w.Create(w.volume("a", "1Gi"), w.claim("x", "1Gi"), user("app", "x", ""))
 	w.await("a:Bound>x | x:Bound>a")
-	w.delete(w.volume("a", "0"))
+	w.Delete(w.volume("a", "0"))
 	w.await("a:Bound>x | x:Bound>a")
-	w.delete(w.claim("x", "0"), user("app", "x", ""))
+	w.Delete(w.claim("x", "0"), user("app", "x", ""))
 	w.await("|")
 }
 
 func TestVolumeThatItsClaimPassedOverIsUnbound(t *testing.T) {
 	w := beside(t)
-	w.create(w.volume("a", "1Gi"), w.claim("x", "1Gi"))
+	w.Create(w.volume("a", "1Gi"), w.claim("x", "1Gi"))
 	w.await("a:Bound>x | x:Bound>a")
-	for _, s := range w.sites {
-		one := &world{T: t, id: w.id, ours: s, sites: []*site{s}}
-		uid := get(one, w.claim("x", "0")).UID
+	for _, s := range w.Sites {
+		uid := twin.Get(s, w.claim("x", "0")).UID
 		pointing := func(annotations map[string]string) func(*pv) {
 			return func(v *pv) {
 				v.Annotations, v.Spec.ClaimRef = annotations, &corev1.ObjectReference{Name: "x", UID: uid}
 			}
 		}
-		one.create(w.volume("chosen", "1Gi", pointing(map[string]string{"pv.kubernetes.io/bound-by-controller": "yes"})),
+		w.Only(s).Create(w.volume("chosen", "1Gi", pointing(map[string]string{"pv.kubernetes.io/bound-by-controller": "yes"})),
 			w.volume("made", "1Gi", policy("Delete"), pointing(map[string]string{"pv.kubernetes.io/provisioned-by": "example.com/p"})),
 			w.volume("reserved", "1Gi", pointing(nil)))
 	}
@@ -174,23 +173,23 @@ func TestVolumeThatCannotBeReclaimedFails(t *testing.T) {
 	csi := func(v *pv) {
 		v.Spec.NFS, v.Spec.CSI = nil, &corev1.CSIPersistentVolumeSource{Driver: "d", VolumeHandle: v.Name}
 	}
-	w.create(w.volume("a", "1Gi", reservedFor("x"), policy("Delete")), w.volume("b", "1Gi", reservedFor("y"), policy("Recycle"), csi),
+	w.Create(w.volume("a", "1Gi", reservedFor("x"), policy("Delete")), w.volume("b", "1Gi", reservedFor("y"), policy("Recycle"), csi),
 		w.volume("c", "1Gi", reservedFor("z"), policy("Delete"), csi), w.claim("x", "1Gi"), w.claim("y", "1Gi"), w.claim("z", "1Gi"))
 	w.await("a:Bound>x b:Bound>y c:Bound>z | x:Bound>a y:Bound>b z:Bound>c")
-	w.delete(w.claim("x", "0"), w.claim("y", "0"), w.claim("z", "0"))
+	w.Delete(w.claim("x", "0"), w.claim("y", "0"), w.claim("z", "0"))
 	w.await("a:Failed>x b:Failed>y c:Released>z |")
-	w.event(w.volume("a", "0"), "Warning", "VolumeFailedDelete", "no provisioner can delete")
-	w.event(w.volume("b", "0"), "Warning", "VolumeFailedRecycle", "only a hostPath or an NFS volume")
+	w.Event(w.volume("a", "0"), "Warning", "VolumeFailedDelete", "no provisioner can delete")
+	w.Event(w.volume("b", "0"), "Warning", "VolumeFailedRecycle", "only a hostPath or an NFS volume")
 }
 
 func TestRecycledVolumeIsAvailableAgain(t *testing.T) {
 	w := beside(t)
-	w.create(w.volume("a", "1Gi", policy("Recycle"), onNode("node-2")), w.volume("b", "2Gi", policy("Recycle"), reservedFor("y")))
-	w.create(w.claim("x", "1Gi"), w.claim("y", "1Gi"))
+	w.Create(w.volume("a", "1Gi", policy("Recycle"), onNode("node-2")), w.volume("b", "2Gi", policy("Recycle"), reservedFor("y")))
+	w.Create(w.claim("x", "1Gi"), w.claim("y", "1Gi"))
 	w.await("a:Bound>x b:Bound>y | x:Bound>a y:Bound>b")
-	w.delete(w.claim("x", "0"), w.claim("y", "0"))
+	w.Delete(w.claim("x", "0"), w.claim("y", "0"))
 	w.await("a:Available b:Available>y? |")
-	w.event(w.volume("a", "0"), "Normal", "VolumeRecycled")
+	w.Event(w.volume("a", "0"), "Normal", "VolumeRecycled")
 	w.helpers(0, nil)
 }
 
@@ -202,39 +201,39 @@ func TestFinalizersOfAVolumeThatKubernetesProvisionedFollowItsPolicy(t *testing.
 	})
 	finalizers := func(want string) {
 		formationtest.Eventually(t, func() error {
-			if got := fmt.Sprint(w.state(w.ours).normalize(w.id).Volumes[0].Finalizers); got != want {
+			if got := fmt.Sprint(w.state(w.Ours).normalize(w.id).Volumes[0].Finalizers); got != want {
 				return fmt.Errorf("got %s, want %s", got, want)
 			}
 			return nil
 		})
 		w.await("a:Bound>x | x:Bound>a")
 	}
-	w.create(volume, w.claim("x", "1Gi"))
+	w.Create(volume, w.claim("x", "1Gi"))
 	finalizers("[kubernetes.io/pv-controller kubernetes.io/pv-protection]")
-	w.patch(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
+	w.Patch(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
 	finalizers("[kubernetes.io/pv-protection]")
 }
 
 func TestSchedulerChoosesForADelayedClaim(t *testing.T) {
 	w := beside(t)
-	w.create(w.class("kubernetes.io/no-provisioner", storagev1.VolumeBindingWaitForFirstConsumer))
-	w.create(w.volume("a", "1Gi", onNode("node-1")), w.volume("b", "5Gi", onNode("node-2")), w.claim("x", "1Gi"))
-	w.event(w.claim("x", "0"), "Normal", "WaitForFirstConsumer")
-	w.create(user("nowhere", "x", "node-3"))
-	w.event(w.claim("x", "0"), "Normal", "WaitForPodScheduled", "pod nowhere")
+	w.Create(w.class("kubernetes.io/no-provisioner", storagev1.VolumeBindingWaitForFirstConsumer))
+	w.Create(w.volume("a", "1Gi", onNode("node-1")), w.volume("b", "5Gi", onNode("node-2")), w.claim("x", "1Gi"))
+	w.Event(w.claim("x", "0"), "Normal", "WaitForFirstConsumer")
+	w.Create(user("nowhere", "x", "node-3"))
+	w.Event(w.claim("x", "0"), "Normal", "WaitForPodScheduled", "pod nowhere")
 	w.await("a:Available b:Available | x:Pending")
-	w.create(user("app", "x", "node-2"))
+	w.Create(user("app", "x", "node-2"))
 	w.await("a:Available b:Bound>x | x:Bound>b")
 	w.appRunsOn("node-2")
 
-	w.create(w.volume("c", "1Gi", reservedFor("y")), w.claim("y", "1Gi")) // a reservation is not delayed
+	w.Create(w.volume("c", "1Gi", reservedFor("y")), w.claim("y", "1Gi")) // a reservation is not delayed
 	w.await("a:Available b:Bound>x c:Bound>y | x:Bound>b y:Bound>c")
 }
 
 func (w *world) appRunsOn(node string) {
 	w.Helper()
 	formationtest.Eventually(w.T, func() error {
-		if got := get(w, user("app", "", "")).Spec.NodeName; got != node {
+		if got := twin.Get(w.Ours, user("app", "", "")).Spec.NodeName; got != node {
 			return fmt.Errorf("the pod is on %q, want %q", got, node)
 		}
 		return nil
@@ -250,21 +249,21 @@ func TestHandOffWorksWithARealExternalProvisioner(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
-	w.create(w.claim("x", "1Gi"), w.claim("y", "1Gi"))
-	w.event(w.claim("x", "0"), "Warning", "ProvisioningFailed")
-	w.create(w.class("example.com/"+w.id, "Immediate")) // which wakes the claims
-	w.event(w.claim("x", "0"), "Normal", "ExternalProvisioning", "example.com/"+w.id)
+	w.Create(w.claim("x", "1Gi"), w.claim("y", "1Gi"))
+	w.Event(w.claim("x", "0"), "Warning", "ProvisioningFailed")
+	w.Create(w.class("example.com/"+w.id, "Immediate")) // which wakes the claims
+	w.Event(w.claim("x", "0"), "Normal", "ExternalProvisioning", "example.com/"+w.id)
 	w.await("| x:Pending y:Pending")
 
-	for _, s := range w.sites {
-		cmd := exec.CommandContext(t.Context(), program, s.cluster.Kubeconfig(), "example.com/"+w.id)
+	for _, s := range w.Sites {
+		cmd := exec.CommandContext(t.Context(), program, s.Cluster.Kubeconfig(), "example.com/"+w.id)
 		_, err := cmd.StdinPipe()
-		must(t, err)
-		must(t, cmd.Start())
+		twin.Must(t, err)
+		twin.Must(t, cmd.Start())
 		t.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it
 	}
 	w.await("for-x:Bound>x for-y:Bound>y | x:Bound>for-x y:Bound>for-y")
-	w.delete(w.claim("x", "0"))
+	w.Delete(w.claim("x", "0"))
 	w.await("for-y:Bound>y | y:Bound>for-y")
 }
 
@@ -273,22 +272,22 @@ func TestClaimWithNoClassGetsALaterDefault(t *testing.T) {
 	w := newWorld(t, ourCluster(t), theirCluster(t))
 	w.startBinder()
 	setDefault := func(class, value string) {
-		w.patch(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: class}}, `{"metadata":{"annotations":{"storageclass.kubernetes.io/is-default-class":%q}}}`, value)
+		w.Patch(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: class}}, `{"metadata":{"annotations":{"storageclass.kubernetes.io/is-default-class":%q}}}`, value)
 	}
 	setDefault("standard", "false")
 	defer setDefault("standard", "true")
-	for _, s := range w.sites {
+	for _, s := range w.Sites {
 		formationtest.Eventually(t, func() error { // admission has a cache of its own
-			trial := at(w, s, w.claim("trial", "1Gi", func(c *pvc) { c.Spec.StorageClassName = nil }))
+			trial := twin.At(s, w.claim("trial", "1Gi", func(c *pvc) { c.Spec.StorageClassName = nil }))
 			if err := s.Create(t.Context(), trial, client.DryRunAll); err != nil || trial.Spec.StorageClassName != nil {
 				return fmt.Errorf("admission still gives a class: %w", err)
 			}
 			return nil
 		})
 	}
-	w.create(w.class("kubernetes.io/no-provisioner", "Immediate"), w.volume("a", "1Gi"))
-	w.create(w.claim("empty", "1Gi", func(c *pvc) { c.Spec.StorageClassName = new("") }), w.claim("none", "1Gi", func(c *pvc) { c.Spec.StorageClassName = nil }))
-	w.event(w.claim("none", "0"), "Normal", "FailedBinding", `no volume of class "" is available`)
+	w.Create(w.class("kubernetes.io/no-provisioner", "Immediate"), w.volume("a", "1Gi"))
+	w.Create(w.claim("empty", "1Gi", func(c *pvc) { c.Spec.StorageClassName = new("") }), w.claim("none", "1Gi", func(c *pvc) { c.Spec.StorageClassName = nil }))
+	w.Event(w.claim("none", "0"), "Normal", "FailedBinding", `no volume of class "" is available`)
 	setDefault(w.id, "true")
 	defer setDefault(w.id, "false")
 	w.await("a:Bound>none | empty:Pending none:Bound>a")

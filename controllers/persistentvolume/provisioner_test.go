@@ -9,6 +9,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 const localPath = "formation-sdk.io/local-path"
@@ -16,21 +17,21 @@ const localPath = "formation-sdk.io/local-path"
 // withLocalPath starts the provisioner. Its volumes have no label of the world's, so these
 // tests serve all volumes, and do not run beside the others.
 func withLocalPath(w *world) {
-	plugin, err := persistentvolume.LocalPath{Root: "/srv/volumes/", Helpers: persistentvolume.Helpers{Namespace: w.ours.helpers}}.Provisioner()
-	must(w.T, err)
+	plugin, err := persistentvolume.LocalPath{Root: "/srv/volumes/", Helpers: persistentvolume.Helpers{Namespace: w.helperSite.Namespace}}.Provisioner()
+	twin.Must(w.T, err)
 	w.startPlugIn(plugin)
 }
 
 func (w *world) startPlugIn(plugin persistentvolume.Provisioner) {
 	claims, volumes, err := plugin.Controllers()
-	must(w.T, err)
-	w.start(claims, volumes)
+	twin.Must(w.T, err)
+	w.Start(claims, volumes)
 }
 
 func localWorld(t *testing.T, cluster *formationtest.Cluster) *world {
 	w := newWorld(t, cluster)
-	w.options.Selector = nil
-	w.create(w.class(localPath, storagev1.VolumeBindingWaitForFirstConsumer))
+	w.Options.Selector = nil
+	w.Create(w.class(localPath, storagev1.VolumeBindingWaitForFirstConsumer))
 	return w
 }
 
@@ -38,7 +39,7 @@ func (w *world) provisioned() *pv {
 	w.Helper()
 	w.await("for-x:Bound>x | x:Bound>for-x")
 	w.helpers(0, nil)
-	return &w.state(w.ours).Volumes[0]
+	return &w.state(w.Ours).Volumes[0]
 }
 
 func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *testing.T) {
@@ -46,25 +47,25 @@ func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *test
 		t.Run(name, func(t *testing.T) {
 			w := localWorld(t, cluster(t))
 			start := func() {
-				if w.stop(); name == "our binder" {
+				if w.Stop(); name == "our binder" {
 					w.startBinder()
 				}
 				withLocalPath(w)
 			}
 			start()
 			finish := w.script(formationtest.Behavior{KeepRunning: true})
-			w.create(w.claim("x", "1Gi"), user("app", "x", "node-2"))
+			w.Create(w.claim("x", "1Gi"), user("app", "x", "node-2"))
 			setUp := w.helpers(1, nil)[0]
-			directory := "pvc-" + string(get(w, w.claim("x", "0")).UID)
-			equal(t, "the set-up", []string{setUp.Spec.NodeName, setUp.Spec.Volumes[0].HostPath.Path, setUp.Spec.Containers[0].Args[1]}, []string{"node-2", "/srv/volumes", directory})
+			directory := "pvc-" + string(twin.Get(w.Ours, w.claim("x", "0")).UID)
+			twin.Equal(t, "the set-up", []string{setUp.Spec.NodeName, setUp.Spec.Volumes[0].HostPath.Path, setUp.Spec.Containers[0].Args[1]}, []string{"node-2", "/srv/volumes", directory})
 			w.await("| x:Pending")
 			finish()
 			volume := w.provisioned()
 			w.appRunsOn("node-2")
-			equal(t, "the volume's path", volume.Spec.Local.Path, "/srv/volumes/"+directory)
-			equal(t, "its owners", volume.OwnerReferences, nil)
+			twin.Equal(t, "the volume's path", volume.Spec.Local.Path, "/srv/volumes/"+directory)
+			twin.Equal(t, "its owners", volume.OwnerReferences, nil)
 			formationtest.Eventually(t, func() error {
-				if finalizers := get(w, w.claim("x", "0")).Finalizers; len(finalizers) != 1 {
+				if finalizers := twin.Get(w.Ours, w.claim("x", "0")).Finalizers; len(finalizers) != 1 {
 					return fmt.Errorf("the claim has the finalizers %q", finalizers)
 				}
 				return nil
@@ -72,12 +73,12 @@ func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *test
 
 			// The volume is deleted first, and the claim while the controller is away.
 			finish = w.script(formationtest.Behavior{KeepRunning: true})
-			w.delete(volume)
-			w.stop()
-			w.delete(user("app", "x", ""), w.claim("x", "0"))
+			w.Delete(volume)
+			w.Stop()
+			w.Delete(user("app", "x", ""), w.claim("x", "0"))
 			start()
 			removal := w.helpers(1, running)[0]
-			equal(t, "the removal", []string{removal.Spec.NodeName, removal.Spec.Containers[0].Args[1]}, []string{"node-2", directory})
+			twin.Equal(t, "the removal", []string{removal.Spec.NodeName, removal.Spec.Containers[0].Args[1]}, []string{"node-2", directory})
 			w.await("for-x:Released>x |")
 			finish()
 			w.await("|")
@@ -90,21 +91,21 @@ func TestLocalPathKeepsWhatIsRetainedAndNeverRemakesALostVolume(t *testing.T) {
 	w := localWorld(t, ourCluster(t))
 	w.startBinder()
 	withLocalPath(w)
-	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
+	w.Create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
 	volume := w.provisioned()
-	w.patch(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
-	w.delete(volume, user("app", "x", ""), w.claim("x", "0"))
+	w.Patch(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
+	w.Delete(volume, user("app", "x", ""), w.claim("x", "0"))
 	w.await("|")
-	equal(t, "removals", w.podsMade("delete-"), 0)
+	twin.Equal(t, "removals", w.podsMade("delete-"), 0)
 
-	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
+	w.Create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
 	volume = w.provisioned()
-	w.delete(volume)
-	w.patch(volume, `{"metadata":{"finalizers":null}}`)
+	w.Delete(volume)
+	w.Patch(volume, `{"metadata":{"finalizers":null}}`)
 	w.await("| x:Lost>" + volume.Name)
-	w.create(w.claim("y", "1Gi"), user("other", "y", "node-1"))
+	w.Create(w.claim("y", "1Gi"), user("other", "y", "node-1"))
 	w.await("for-y:Bound>y | x:Lost>" + volume.Name + " y:Bound>for-y")
-	w.delete(user("other", "y", ""), w.claim("y", "0"))
+	w.Delete(user("other", "y", ""), w.claim("y", "0"))
 	w.await("| x:Lost>" + volume.Name)
 }
 
@@ -115,74 +116,74 @@ func TestLocalPathGivesUpOnANodeAndOnARemoval(t *testing.T) {
 	withLocalPath(w)
 	mend := w.script(formationtest.Behavior{Fault: formationtest.Exit})
 	claim := w.claim("x", "100Gi", func(c *pvc) { c.Annotations = map[string]string{"volume.kubernetes.io/selected-node": "node-3"} })
-	w.create(claim)
-	w.stepUntil(clock, corev1.PodFailed, func() bool { return get(w, claim).Annotations["volume.kubernetes.io/selected-node"] == "" })
-	w.event(claim, "Warning", "ProvisioningFailed", "on node node-3, 3 tries have failed")
+	w.Create(claim)
+	w.stepUntil(clock, corev1.PodFailed, func() bool { return twin.Get(w.Ours, claim).Annotations["volume.kubernetes.io/selected-node"] == "" })
+	w.Event(claim, "Warning", "ProvisioningFailed", "on node node-3, 3 tries have failed")
 	w.helpers(0, nil)
-	equal(t, "set-ups", w.podsMade("set-up-"), 3)
+	twin.Equal(t, "set-ups", w.podsMade("set-up-"), 3)
 
 	mend()
 	clock = withClock(w)
-	w.stop()
+	w.Stop()
 	w.startBinder()
 	withLocalPath(w)
-	w.patch(claim, `{"metadata":{"annotations":{"volume.kubernetes.io/selected-node":"node-3"}}}`)
+	w.Patch(claim, `{"metadata":{"annotations":{"volume.kubernetes.io/selected-node":"node-3"}}}`)
 	volume := w.provisioned()
 	mend = w.script(formationtest.Behavior{Fault: formationtest.Exit})
-	w.delete(claim)
-	w.stepUntil(clock, corev1.PodFailed, func() bool { return get(w, volume).Status.Phase == corev1.VolumeFailed })
+	w.Delete(claim)
+	w.stepUntil(clock, corev1.PodFailed, func() bool { return twin.Get(w.Ours, volume).Status.Phase == corev1.VolumeFailed })
 	w.helpers(0, nil)
-	equal(t, "removals", w.podsMade("delete-"), 3)
+	twin.Equal(t, "removals", w.podsMade("delete-"), 3)
 	mend()
-	w.patch(volume, `{"metadata":{"annotations":{"formation/attempt":null}}}`)
+	w.Patch(volume, `{"metadata":{"annotations":{"formation/attempt":null}}}`)
 	w.await("|")
 }
 
 func TestAnotherPlugInProvisionsAndDeletesThroughItsOwnResources(t *testing.T) {
 	w := newWorld(t, ourCluster(t))
-	w.options.Selector = nil
-	plugin := buckets(w.ours.ns)
+	w.Options.Selector = nil
+	plugin := buckets(w.Ours.Namespace)
 	w.startBinder()
 	w.startPlugIn(plugin)
-	w.create(w.class(plugin.Provisioner, "Immediate"), w.claim("x", "1Gi"))
+	w.Create(w.class(plugin.Provisioner, "Immediate"), w.claim("x", "1Gi"))
 	w.await("for-x:Bound>x | x:Bound>for-x")
-	w.delete(w.claim("x", "0"))
+	w.Delete(w.claim("x", "0"))
 	w.await("|")
-	equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
+	twin.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
 }
 
 func TestStorageThatWasBegunIsDeletedEvenIfItsClaimGoesFirst(t *testing.T) {
 	w := newWorld(t, ourCluster(t))
-	w.options.Selector = nil
-	plugin := buckets(w.ours.helpers)
-	finish := w.ours.cluster.Kubelet().ScriptImage("example.com/bucket-admin:1", formationtest.Behavior{KeepRunning: true})
+	w.Options.Selector = nil
+	plugin := buckets(w.helperSite.Namespace)
+	finish := w.Ours.Cluster.Kubelet().ScriptImage("example.com/bucket-admin:1", formationtest.Behavior{KeepRunning: true})
 	defer finish()
 	w.startBinder()
 	w.startPlugIn(plugin)
-	w.create(w.class(plugin.Provisioner, "Immediate"), w.claim("x", "1Gi"), w.claim("clone", "1Gi", func(c *pvc) {
+	w.Create(w.class(plugin.Provisioner, "Immediate"), w.claim("x", "1Gi"), w.claim("clone", "1Gi", func(c *pvc) {
 		c.Spec.DataSource = &corev1.TypedLocalObjectReference{Kind: "PersistentVolumeClaim", Name: "x"}
 	}))
-	w.event(w.claim("clone", "0"), "Warning", "ProvisioningFailed", "only empty volumes")
-	w.event(w.claim("x", "0"), "Normal", "Created", "Job")
-	w.delete(w.claim("x", "0"), w.claim("clone", "0"))
+	w.Event(w.claim("clone", "0"), "Warning", "ProvisioningFailed", "only empty volumes")
+	w.Event(w.claim("x", "0"), "Normal", "Created", "Job")
+	w.Delete(w.claim("x", "0"), w.claim("clone", "0"))
 	w.await("| x:Pending")
 	finish()
 	w.await("|")
-	equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
+	twin.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
 }
 
 func TestDirectoryStaysWhileAClaimNamesItsVolume(t *testing.T) {
 	w := localWorld(t, ourCluster(t))
 	w.startBinder()
 	withLocalPath(w)
-	w.create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
+	w.Create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
 	volume := w.provisioned()
-	w.delete(volume)
-	w.patch(volume, `{"spec":{"claimRef":{"uid":null}}}`)
+	w.Delete(volume)
+	w.Patch(volume, `{"spec":{"claimRef":{"uid":null}}}`)
 	w.await("for-x:Available>x? | x:Lost>for-x")
-	w.create(w.claim("y", "1Gi"), user("other", "y", "node-1"))
+	w.Create(w.claim("y", "1Gi"), user("other", "y", "node-1"))
 	w.await("for-x:Available>x? for-y:Bound>y | x:Lost>for-x y:Bound>for-y")
-	equal(t, "removals", w.podsMade("delete-"), 0)
-	w.delete(user("app", "x", ""), w.claim("x", "0"), user("other", "y", ""), w.claim("y", "0"))
+	twin.Equal(t, "removals", w.podsMade("delete-"), 0)
+	w.Delete(user("app", "x", ""), w.claim("x", "0"), user("other", "y", ""), w.claim("y", "0"))
 	w.await("|")
 }

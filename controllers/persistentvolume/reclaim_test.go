@@ -13,17 +13,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // released returns a world in which the volume "a" has just lost its claim, and its scrub behaves in some way.
 func released(w *world, behavior formationtest.Behavior, options ...func(*pv)) (release func()) {
 	release = w.script(behavior)
-	w.create(w.volume("a", "1Gi", append(options, policy("Recycle"))...), w.claim("x", "1Gi"))
+	w.Create(w.volume("a", "1Gi", append(options, policy("Recycle"))...), w.claim("x", "1Gi"))
 	w.await("a:Bound>x | x:Bound>a")
-	w.delete(w.claim("x", "0"))
+	w.Delete(w.claim("x", "0"))
 	return release
 }
 
@@ -31,37 +31,37 @@ func running(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning
 
 func TestOnlyOurOwnScrubOfThisReleaseFreesAVolume(t *testing.T) {
 	w := alone(t)
-	impostor := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.ours.helpers, Name: "recycler-for-" + w.id + "-a"}, Spec: corev1.PodSpec{
+	impostor := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: w.helperSite.Namespace, Name: "recycler-for-" + w.id + "-a"}, Spec: corev1.PodSpec{
 		RestartPolicy: "Never", Containers: []corev1.Container{{Name: "c", Image: "c"}},
 	}}
-	w.create(impostor)
+	w.Create(impostor)
 	finish := released(w, formationtest.Behavior{KeepRunning: true}, onNode("node-2"))
 	first := w.helpers(1, running)[0]
-	equal(t, "the scrub's node and path", first.Spec.NodeName+first.Spec.Volumes[0].HostPath.Path, "node-2/srv/"+w.id+"-a")
-	w.create(w.claim("y", "1Gi"))
-	w.stop()
+	twin.Equal(t, "the scrub's node and path", first.Spec.NodeName+first.Spec.Volumes[0].HostPath.Path, "node-2/srv/"+w.id+"-a")
+	w.Create(w.claim("y", "1Gi"))
+	w.Stop()
 	w.startBinder()
-	w.event(w.claim("y", "0"), "Warning", "ProvisioningFailed")
+	w.Event(w.claim("y", "0"), "Warning", "ProvisioningFailed")
 	w.await("a:Released>x | y:Pending")
-	equal(t, "the pod after a restart", w.helpers(1, nil)[0].UID, first.UID)
+	twin.Equal(t, "the pod after a restart", w.helpers(1, nil)[0].UID, first.UID)
 
 	// A finished pod with the very name is not trusted either.
-	w.stop()
-	w.delete(&first)
+	w.Stop()
+	w.Delete(&first)
 	w.helpers(0, nil)
 	impostor.Name, impostor.Annotations = first.Name, map[string]string{"formation/attempt": first.Annotations["formation/attempt"]}
-	w.create(impostor)
+	w.Create(impostor)
 	w.startBinder()
-	w.event(w.volume("a", "0"), "Warning", "NotOwned", first.Name)
+	w.Event(w.volume("a", "0"), "Warning", "NotOwned", first.Name)
 	w.await("a:Released>x | y:Pending")
-	w.delete(impostor)
+	w.Delete(impostor)
 	w.helpers(1, nil)
 	finish()
 	w.await("a:Bound>y | y:Bound>a")
 
 	w.script(formationtest.Behavior{KeepRunning: true})
 	w.helpers(0, nil)
-	w.delete(w.claim("y", "0"))
+	w.Delete(w.claim("y", "0"))
 	if second := w.helpers(1, nil)[0]; second.Name == first.Name {
 		t.Errorf("two releases have the pod %s", first.Name)
 	}
@@ -74,7 +74,7 @@ func TestHostPathVolumeThatNamesNoNodeIsScrubbedOnEach(t *testing.T) {
 	for _, pod := range w.helpers(3, running) {
 		nodes[pod.Spec.NodeName] = true
 	}
-	equal(t, "nodes", nodes, map[string]bool{"node-1": true, "node-2": true, "node-3": true})
+	twin.Equal(t, "nodes", nodes, map[string]bool{"node-1": true, "node-2": true, "node-3": true})
 	finish()
 	w.await("a:Available |")
 }
@@ -82,7 +82,7 @@ func TestHostPathVolumeThatNamesNoNodeIsScrubbedOnEach(t *testing.T) {
 // withClock returns a world whose controllers' time stands still, until it is stepped.
 func withClock(w *world) *clocktesting.FakeClock {
 	clock := clocktesting.NewFakeClock(time.Now())
-	w.options.Clock = clock
+	w.Options.Clock = clock
 	return clock
 }
 
@@ -93,9 +93,7 @@ func (w *world) stepUntil(clock *clocktesting.FakeClock, phase corev1.PodPhase, 
 		if done() {
 			return nil
 		}
-		var pods corev1.PodList
-		must(w.T, w.ours.List(w.Context(), &pods, client.InNamespace(w.ours.helpers), client.HasLabels{"formation/managed-by"}))
-		if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.Phase == phase && len(pod.Status.ContainerStatuses) > 0 }) {
+		if slices.ContainsFunc(w.helperPods(), func(pod corev1.Pod) bool { return pod.Status.Phase == phase && len(pod.Status.ContainerStatuses) > 0 }) {
 			clock.Step(5 * time.Second)
 		}
 		return errors.New("it has not given up")
@@ -124,22 +122,22 @@ func TestScrubThatFailsOrCannotStartIsTriedThreeTimesAndThenOnRequest(t *testing
 			w.startBinder()
 			mend := released(w, formationtest.Behavior{Fault: c.fault}, onNode("node-1"), func(v *pv) { v.Spec.Capacity = size(c.size) })
 			volume := w.volume("a", "0")
-			w.event(volume, "Warning", "RecyclerPod", c.event)
-			w.stepUntil(clock, c.phase, func() bool { return get(w, volume).Status.Phase == corev1.VolumeFailed })
-			w.event(volume, "Warning", "VolumeFailedRecycle", "3 tries have failed", c.last)
+			w.Event(volume, "Warning", "RecyclerPod", c.event)
+			w.stepUntil(clock, c.phase, func() bool { return twin.Get(w.Ours, volume).Status.Phase == corev1.VolumeFailed })
+			w.Event(volume, "Warning", "VolumeFailedRecycle", "3 tries have failed", c.last)
 			w.helpers(0, nil)
-			equal(t, "pods made", w.podsMade("recycler-for-"), 3)
+			twin.Equal(t, "pods made", w.podsMade("recycler-for-"), 3)
 
-			w.stop()
-			w.options.Clock = nil
+			w.Stop()
+			w.Options.Clock = nil
 			w.startBinder()
 			w.sync("a:Failed>x |")
-			equal(t, "requests once it has given up", w.requests(notSync), nil)
-			if message := get(w, volume).Status.Message; !strings.Contains(message, c.last) || !strings.Contains(message, "remove the annotation formation/attempt") {
+			twin.Equal(t, "requests once it has given up", w.requests(notSync), nil)
+			if message := twin.Get(w.Ours, volume).Status.Message; !strings.Contains(message, c.last) || !strings.Contains(message, "remove the annotation formation/attempt") {
 				t.Errorf("got the message %q", message)
 			}
 			mend()
-			w.patch(volume, `{"metadata":{"annotations":{"formation/attempt":null}}}`)
+			w.Patch(volume, `{"metadata":{"annotations":{"formation/attempt":null}}}`)
 			w.await("a:Available zz:Bound>zz | zz:Bound>zz")
 		})
 	}
@@ -147,13 +145,13 @@ func TestScrubThatFailsOrCannotStartIsTriedThreeTimesAndThenOnRequest(t *testing
 
 func TestScrubWaitsForThePodsOfAClaimThatWasForcedAway(t *testing.T) {
 	w := alone(t)
-	w.create(w.volume("a", "1Gi", policy("Recycle")), w.claim("x", "1Gi"), user("app", "x", "node-1"))
+	w.Create(w.volume("a", "1Gi", policy("Recycle")), w.claim("x", "1Gi"), user("app", "x", "node-1"))
 	w.appRunsOn("node-1")
-	w.delete(w.claim("x", "0"))
-	w.patch(w.claim("x", "0"), `{"metadata":{"finalizers":null}}`)
-	w.event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "/app, which still uses the volume")
-	equal(t, "pods made", w.podsMade(""), 0)
-	w.delete(user("app", "x", ""))
+	w.Delete(w.claim("x", "0"))
+	w.Patch(w.claim("x", "0"), `{"metadata":{"finalizers":null}}`)
+	w.Event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "/app, which still uses the volume")
+	twin.Equal(t, "pods made", w.podsMade(""), 0)
+	w.Delete(user("app", "x", ""))
 	w.await("a:Available |")
 }
 
@@ -161,9 +159,9 @@ func TestVolumeFreedByHandInMidScrubIsNotBoundUntilThePodIsGone(t *testing.T) {
 	w := alone(t)
 	letGo := released(w, formationtest.Behavior{KeepRunning: true, HoldTermination: true})
 	w.helpers(1, running)
-	w.patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
-	w.create(w.claim("y", "1Gi", w.naming("a")))
-	w.event(w.claim("y", "0"), "Warning", "VolumeMismatch", "a pod may still be wiping it")
+	w.Patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
+	w.Create(w.claim("y", "1Gi", w.naming("a")))
+	w.Event(w.claim("y", "0"), "Warning", "VolumeMismatch", "a pod may still be wiping it")
 	w.helpers(1, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	w.await("a:Released | y:Pending>a")
 	letGo()
@@ -172,18 +170,18 @@ func TestVolumeFreedByHandInMidScrubIsNotBoundUntilThePodIsGone(t *testing.T) {
 
 func TestVolumeThatSomeoneRebindsIsNotScrubbedOnTheWordOfTheCache(t *testing.T) {
 	w := alone(t)
-	w.create(w.volume("a", "1Gi", policy("Recycle")), w.claim("x", "1Gi"), user("app", "x", "node-1"))
+	w.Create(w.volume("a", "1Gi", policy("Recycle")), w.claim("x", "1Gi"), user("app", "x", "node-1"))
 	w.appRunsOn("node-1")
-	w.delete(w.claim("x", "0"))
-	w.patch(w.claim("x", "0"), `{"metadata":{"finalizers":null}}`)
-	w.event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle")
+	w.Delete(w.claim("x", "0"))
+	w.Patch(w.claim("x", "0"), `{"metadata":{"finalizers":null}}`)
+	w.Event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle")
 
-	release := w.taps[1].HoldWatches("persistentvolumes")
-	w.patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
-	w.create(w.claim("y", "1Gi", w.naming("a")))
+	release := w.Taps[1].HoldWatches("persistentvolumes")
+	w.Patch(w.volume("a", "0"), `{"spec":{"claimRef":null}}`)
+	w.Create(w.claim("y", "1Gi", w.naming("a")))
 	w.await("a:Bound>y | y:Bound>a")
-	w.resetTaps()
-	w.delete(user("app", "x", ""))
+	w.ResetTaps()
+	w.Delete(user("app", "x", ""))
 	formationtest.Eventually(t, func() error {
 		if !slices.Contains(w.requests(func(r formationtest.Request) bool { return r.Code != 0 }), "get persistentvolumes a") {
 			return errors.New("it has not looked at the volume")
@@ -192,7 +190,7 @@ func TestVolumeThatSomeoneRebindsIsNotScrubbedOnTheWordOfTheCache(t *testing.T) 
 	})
 	release()
 	w.sync("a:Bound>y | y:Bound>a")
-	equal(t, "pods made", w.podsMade(""), 0)
+	twin.Equal(t, "pods made", w.podsMade(""), 0)
 }
 
 func TestScrubGoesOnlyToTheNodeThatAFieldNames(t *testing.T) {
@@ -202,14 +200,14 @@ func TestScrubGoesOnlyToTheNodeThatAFieldNames(t *testing.T) {
 			MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: "In", Values: []string{"node-2"}}},
 		}}
 	})
-	equal(t, "the node", w.helpers(1, running)[0].Spec.NodeName, "node-2")
-	equal(t, "pods made", w.podsMade(""), 1)
+	twin.Equal(t, "the node", w.helpers(1, running)[0].Spec.NodeName, "node-2")
+	twin.Equal(t, "pods made", w.podsMade(""), 1)
 }
 
 func TestScrubPodThatASlowSecondCopyMakesTooLateNeverRuns(t *testing.T) {
 	w := alone(t)
 	held, goOn := make(chan struct{}), make(chan struct{})
-	hold, slow := sync.OnceFunc(func() { close(held); <-goOn }), w.taps[1]
+	hold, slow := sync.OnceFunc(func() { close(held); <-goOn }), w.Taps[1]
 	slow.Intercept(func(r formationtest.Request) error {
 		if r.Verb == "apply" && r.Resource == "pods" {
 			hold()
@@ -221,10 +219,10 @@ func TestScrubPodThatASlowSecondCopyMakesTooLateNeverRuns(t *testing.T) {
 	w.startBinder()
 	w.await("a:Available |")
 	w.helpers(0, nil)
-	w.create(w.claim("y", "1Gi"))
+	w.Create(w.claim("y", "1Gi"))
 	w.await("a:Bound>y | y:Bound>a")
 
-	w.resetTaps()
+	w.ResetTaps()
 	close(goOn)
 	formationtest.Eventually(t, func() error {
 		if len(w.requests(func(r formationtest.Request) bool { return r.Verb == "delete" && r.Code == http.StatusOK })) == 0 {
@@ -233,7 +231,7 @@ func TestScrubPodThatASlowSecondCopyMakesTooLateNeverRuns(t *testing.T) {
 		return nil
 	})
 	w.helpers(0, nil)
-	equal(t, "gates opened", w.requests(func(r formationtest.Request) bool { return r.Verb == "patch" && r.Resource == "pods" }), nil)
+	twin.Equal(t, "gates opened", w.requests(func(r formationtest.Request) bool { return r.Verb == "patch" && r.Resource == "pods" }), nil)
 }
 
 func TestBuiltInRecyclersLeftoverPodGoesBeforeTheScrub(t *testing.T) {
@@ -241,11 +239,11 @@ func TestBuiltInRecyclersLeftoverPodGoesBeforeTheScrub(t *testing.T) {
 	leftover := user("recycler-for-"+w.id+"-a", "", "nowhere")
 	leftover.Namespace, leftover.Spec.Volumes[0].VolumeSource = "default", corev1.VolumeSource{NFS: w.volume("a", "0").Spec.NFS}
 	leftover.Finalizers = []string{"example.com/hold"}
-	w.create(leftover)
+	w.Create(leftover)
 	released(w, formationtest.Behavior{})
-	w.event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "the built-in recycler's pod")
-	equal(t, "it is deleted, and pods made", fmt.Sprint(get(w, leftover).DeletionTimestamp != nil, w.podsMade("")), "true 0")
-	w.patch(leftover, `{"metadata":{"finalizers":null}}`)
+	w.Event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "the built-in recycler's pod")
+	twin.Equal(t, "it is deleted, and pods made", fmt.Sprint(twin.Get(w.Ours, leftover).DeletionTimestamp != nil, w.podsMade("")), "true 0")
+	w.Patch(leftover, `{"metadata":{"finalizers":null}}`)
 	w.await("a:Available |")
 }
 
@@ -255,36 +253,36 @@ func TestScrubThatCannotBeCreatedOrWhoseNodeIsDeadFailsToo(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, ourCluster(t))
 			if name == "no namespace" {
-				w.ours.helpers = "mistyped"
+				w.helperSite.Namespace = "mistyped"
 			}
 			clock := withClock(w)
 			w.startBinder()
 			released(w, formationtest.Behavior{KeepRunning: true, HoldTermination: true}, onNode("node-1"))
 			volume := w.volume("a", "0")
 			if name == "no namespace" {
-				w.event(volume, "Warning", "Invalid", `namespaces "mistyped" not found`)
+				w.Event(volume, "Warning", "Invalid", `namespaces "mistyped" not found`)
 			} else {
 				w.helpers(1, running)
 			}
 			formationtest.Eventually(t, func() error {
-				if clock.Step(20 * time.Second); get(w, volume).Status.Phase != corev1.VolumeFailed {
+				if clock.Step(20 * time.Second); twin.Get(w.Ours, volume).Status.Phase != corev1.VolumeFailed {
 					return errors.New("it has not given up")
 				}
 				return nil
 			})
-			w.event(volume, "Warning", "VolumeFailedRecycle", "3 tries have failed", want)
+			w.Event(volume, "Warning", "VolumeFailedRecycle", "3 tries have failed", want)
 		})
 	}
 }
 
 func TestVolumeInConstantUseIsRecycledEveryTime(t *testing.T) {
 	w := alone(t)
-	w.create(w.volume("a", "1Gi", policy("Recycle")))
+	w.Create(w.volume("a", "1Gi", policy("Recycle")))
 	for range 6 {
-		w.create(w.claim("x", "1Gi"))
+		w.Create(w.claim("x", "1Gi"))
 		w.await("a:Bound>x | x:Bound>a")
-		w.delete(w.claim("x", "0"))
+		w.Delete(w.claim("x", "0"))
 		w.await("a:Available |")
 	}
-	equal(t, "scrubs", w.podsMade(""), 6)
+	twin.Equal(t, "scrubs", w.podsMade(""), 6)
 }

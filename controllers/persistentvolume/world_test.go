@@ -1,16 +1,12 @@
 package persistentvolume_test
 
 import (
-	"errors"
-	"flag"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -18,13 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 const builtIn = "persistentvolume-binder-controller"
@@ -35,40 +30,27 @@ var (
 	worlds       atomic.Int32
 )
 
-func TestMain(m *testing.M) {
-	// The tests mostly wait for the control planes, so more run at once than there are cores.
-	utilruntime.Must(flag.Set("test.parallel", "6"))
-	klog.SetLogger(klog.Logger{})
-	m.Run()
-}
+func TestMain(m *testing.M) { twin.Main(m) }
 
-// A site is one namespace of one cluster.
-type site struct {
-	client.Client
-	cluster *formationtest.Cluster
-	ns      string
-	helpers string // the namespace of our helper pods
-}
-
-// A world does everything at each of its sites, and requires them to agree. Its volumes and
-// classes have its ID before their names, and all its objects have it as a label.
+// A world's volumes and classes have its ID before their names, and all its objects have it as a label.
 type world struct {
-	*testing.T
-	id    string
-	ours  *site
-	sites []*site
-
-	options formation.Options
-	taps    []*formationtest.Tap // of our controllers
-	stops   []func()
+	*twin.World
+	id         string
+	helperSite *twin.Site // of our helper pods
 }
 
-func newWorld(t *testing.T, clusters ...*formationtest.Cluster) *world {
-	w := &world{T: t, id: fmt.Sprint("w", worlds.Add(1))}
-	for _, cluster := range clusters {
-		w.sites = append(w.sites, &site{cluster.Client(), cluster, cluster.Namespace(t), cluster.Namespace(t)})
+func newWorld(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *world {
+	w := &world{twin.New(t, ours, theirs...), fmt.Sprint("w", worlds.Add(1)), twin.NewSite(t, ours)}
+	own := labels.Set{"world": w.id}
+	w.Options = formation.Options{Selector: labels.SelectorFromSet(own)}
+	for _, s := range w.Sites {
+		s.Adapt = func(obj client.Object) {
+			obj.SetLabels(labels.Merge(own, obj.GetLabels()))
+			if volume, ok := obj.(*pv); ok && volume.Spec.ClaimRef != nil {
+				volume.Spec.ClaimRef.Namespace = s.Namespace
+			}
+		}
 	}
-	w.ours, w.options.Selector = w.sites[0], labels.SelectorFromSet(labels.Set{"world": w.id})
 	return w
 }
 
@@ -88,57 +70,18 @@ func beside(t *testing.T) *world {
 	return w
 }
 
-// start starts controllers, each with only the permissions that it asks for.
-func (w *world) start(controllers ...formation.Controller) {
-	for _, c := range controllers {
-		tap := formationtest.NewTap(w.ours.cluster.ConfigFor(w.T, c))
-		w.taps, w.stops = append(w.taps, tap), append(w.stops, w.ours.cluster.Run(w.T, tap.Config(), c, w.options))
-	}
-}
-
 // startBinder leaves the tap of the claims' controller first, and that of the volumes' second.
 func (w *world) startBinder() {
-	binder := persistentvolume.Binder{Helpers: persistentvolume.Helpers{Namespace: w.ours.helpers}}
-	w.start(binder.Claims(), binder.Volumes())
+	binder := persistentvolume.Binder{Helpers: persistentvolume.Helpers{Namespace: w.helperSite.Namespace}}
+	w.Start(binder.Claims(), binder.Volumes())
 }
 
-func (w *world) stop() {
-	for _, stop := range w.stops {
-		stop()
-	}
-	w.taps, w.stops = nil, nil
-}
-
-// requests returns those of our controllers that keep selects, less events and watches.
+// requests is Requests without the world's ID in the names.
 func (w *world) requests(keep func(formationtest.Request) bool) (lines []string) {
-	for _, tap := range w.taps {
-		for _, r := range tap.Requests() {
-			if r.Resource != "events" && r.Resource != "" && r.Verb != "watch" && keep(r) {
-				lines = append(lines, strings.NewReplacer(w.ours.ns+"/", "", w.id+"-", "").Replace(r.String()))
-			}
-		}
+	for _, line := range w.Requests(keep) {
+		lines = append(lines, strings.ReplaceAll(line, w.id+"-", ""))
 	}
 	return lines
-}
-
-func (w *world) resetTaps() {
-	for _, tap := range w.taps {
-		tap.Reset()
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[V any](t *testing.T, what string, got, want V) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 type (
@@ -209,68 +152,16 @@ func (w *world) naming(volume string) func(*pvc) {
 	return func(c *pvc) { c.Spec.VolumeName = w.id + "-" + volume }
 }
 
-// at returns a copy of obj for the site.
-func at[T client.Object](w *world, s *site, obj T) T {
-	copied, _ := obj.DeepCopyObject().(T)
-	set := labels.Set{"world": w.id}
-	maps.Copy(set, obj.GetLabels())
-	copied.SetLabels(set)
-	if namespaced, _ := s.IsObjectNamespaced(obj); namespaced && copied.GetNamespace() == "" {
-		copied.SetNamespace(s.ns)
-	}
-	if volume, ok := any(copied).(*pv); ok && volume.Spec.ClaimRef != nil {
-		volume.Spec.ClaimRef.Namespace = s.ns
-	}
-	return copied
-}
-
-func get[T client.Object](w *world, obj T) T {
-	w.Helper()
-	live := at(w, w.ours, obj)
-	must(w.T, w.ours.Get(w.Context(), client.ObjectKeyFromObject(live), live))
-	return live
-}
-
-func (w *world) create(objs ...client.Object) {
-	w.Helper()
-	for _, obj := range objs {
-		for _, s := range w.sites {
-			must(w.T, s.Create(w.Context(), at(w, s, obj)))
-		}
-	}
-}
-
-func (w *world) delete(objs ...client.Object) {
-	w.Helper()
-	for _, obj := range objs {
-		for _, s := range w.sites {
-			must(w.T, s.Delete(w.Context(), at(w, s, obj)))
-		}
-	}
-}
-
-func (w *world) patch(obj client.Object, format string, args ...any) {
-	w.Helper()
-	for _, s := range w.sites {
-		must(w.T, s.Patch(w.Context(), at(w, s, obj), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))))
-	}
-}
-
 // state is a site's volumes and claims.
 type state struct {
 	Volumes []pv
 	Claims  []pvc
 }
 
-func (w *world) state(s *site) state {
-	var (
-		volumes corev1.PersistentVolumeList
-		claims  corev1.PersistentVolumeClaimList
-	)
-	must(w.T, errors.Join(s.List(w.Context(), &volumes), s.List(w.Context(), &claims, client.InNamespace(s.ns))))
-	return state{slices.DeleteFunc(volumes.Items, func(v pv) bool {
-		return v.Labels["world"] != w.id && (v.Spec.ClaimRef == nil || v.Spec.ClaimRef.Namespace != s.ns)
-	}), claims.Items}
+func (w *world) state(s *twin.Site) state {
+	return state{slices.DeleteFunc(twin.List(s, &corev1.PersistentVolumeList{}).Items, func(v pv) bool {
+		return v.Labels["world"] != w.id && (v.Spec.ClaimRef == nil || v.Spec.ClaimRef.Namespace != s.Namespace)
+	}), twin.List(s, &corev1.PersistentVolumeClaimList{}).Items}
 }
 
 // normalize drops what differs between any two clusters. A provisioned volume is named for its claim.
@@ -322,48 +213,20 @@ func (s state) String() string {
 // await waits until every site is as described, and the sites have the same specs, annotations, finalizers and status.
 func (w *world) await(want string) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
-		var states []state
-		for _, s := range w.sites {
-			state := w.state(s).normalize(w.id)
-			if state.String() != want {
-				return fmt.Errorf("at the first site %t:\n got %s\nwant %s", s == w.ours, state, want)
-			}
-			states = append(states, state)
-		}
-		if diff := cmp.Diff(states[len(states)-1], states[0], cmpopts.EquateEmpty()); diff != "" {
-			return errors.New("-built-in +ours:\n" + diff)
-		}
-		return nil
-	})
+	take := func(s *twin.Site) state { return w.state(s).normalize(w.id) } // the description is of a normalized state
+	twin.Await(w.World, take, func(s state) error { return twin.Differ("volumes | claims", s.String(), want) }, nil, cmpopts.EquateEmpty())
 }
 
-// event waits for an event of the reason on the object at every site. Ours must have the parts in its message.
-func (w *world) event(obj client.Object, eventType, reason string, parts ...string) {
+func (w *world) helperPods() []corev1.Pod {
 	w.Helper()
-	for _, s := range w.sites {
-		formationtest.Eventually(w.T, func() error {
-			var events corev1.EventList
-			err := s.List(w.Context(), &events, client.MatchingFields{"involvedObject.name": obj.GetName(), "involvedObject.namespace": at(w, s, obj).GetNamespace()})
-			var seen []string
-			for _, e := range events.Items {
-				seen = append(seen, e.Type+" "+e.Reason+": "+e.Message)
-				if e.Type == eventType && e.Reason == reason && (s != w.ours || !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(e.Message, part) })) {
-					return nil
-				}
-			}
-			return errors.Join(err, fmt.Errorf("at the first site %t: %s has no %s %s with %q: %q", s == w.ours, obj.GetName(), eventType, reason, parts, seen))
-		})
-	}
+	return twin.List(w.helperSite, &corev1.PodList{}, client.HasLabels{"formation/managed-by"}).Items
 }
 
 // helpers waits until there are n helper pods, and returns them.
 func (w *world) helpers(n int, keep func(corev1.Pod) bool) (pods []corev1.Pod) {
 	w.Helper()
 	formationtest.Eventually(w.T, func() error {
-		var list corev1.PodList
-		must(w.T, w.ours.List(w.Context(), &list, client.InNamespace(w.ours.helpers), client.HasLabels{"formation/managed-by"}))
-		if pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return keep != nil && !keep(pod) }); len(pods) != n {
+		if pods = slices.DeleteFunc(w.helperPods(), func(pod corev1.Pod) bool { return keep != nil && !keep(pod) }); len(pods) != n {
 			return fmt.Errorf("got %d such helper pods, want %d", len(pods), n)
 		}
 		return nil
@@ -373,9 +236,5 @@ func (w *world) helpers(n int, keep func(corev1.Pod) bool) (pods []corev1.Pod) {
 
 // script has the kubelet treat our helper pods in some way.
 func (w *world) script(behavior formationtest.Behavior) (remove func()) {
-	remove = w.ours.cluster.Kubelet().Script(func(pod *corev1.Pod) (formationtest.Behavior, bool) {
-		return behavior, pod.Namespace == w.ours.helpers && pod.Spec.Containers[0].Name == "helper"
-	})
-	w.Cleanup(remove)
-	return remove
+	return w.helperSite.Script(behavior, func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Name == "helper" })
 }

@@ -11,54 +11,36 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/fields"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/statefulset"
-	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // These tests are of what our controller does and the built-in one does not.
 
-func (s *site) awaitEvent(eventType, reason string, parts ...string) {
-	s.Helper()
-	formationtest.Eventually(s.T, func() error {
-		var events corev1.EventList
-		err := s.List(s.Context(), &events, client.InNamespace(s.ns), client.MatchingFieldsSelector{Selector: fields.SelectorFromSet(fields.Set{
-			"source": builtIn, "involvedObject.kind": "StatefulSet", "type": eventType, "reason": reason,
-		})})
-		var messages []string
-		for _, e := range events.Items {
-			if messages = append(messages, e.Message); !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(e.Message, part) }) {
-				return nil
-			}
-		}
-		return errors.Join(err, fmt.Errorf("no %s event has %q: %q", reason, parts, messages))
-	})
-}
-
 func TestEventsNameTheClaimThePodAndTheSet(t *testing.T) {
 	w := alone(t)
-	w.create(web(1, withClaim))
+	w.Create(web(1, withClaim))
 	w.pods("0:v1")
-	w.patch(pod("web-0"), `{"metadata":{"labels":{%q:null}}}`, appsv1.StatefulSetPodNameLabel)
-	in := w.ours.ns + "/"
-	w.ours.awaitEvent("Normal", "SuccessfulCreate", "Created PersistentVolumeClaim "+in+"data-web-0", "Pod "+in+"web-0", "StatefulSet "+in+"web")
-	w.ours.awaitEvent("Normal", "SuccessfulCreate", "Created Pod "+in+"web-0")
-	w.ours.awaitEvent("Normal", "SuccessfulUpdate", "Updated Pod "+in+"web-0")
+	w.Patch(pod("web-0"), `{"metadata":{"labels":{%q:null}}}`, appsv1.StatefulSetPodNameLabel)
+	in := w.Ours.Namespace + "/"
+	w.ourEvent("Normal", "SuccessfulCreate", "Created PersistentVolumeClaim "+in+"data-web-0", "Pod "+in+"web-0", "StatefulSet "+in+"web")
+	w.ourEvent("Normal", "SuccessfulCreate", "Created Pod "+in+"web-0")
+	w.ourEvent("Normal", "SuccessfulUpdate", "Updated Pod "+in+"web-0")
 
-	allow := w.ours.refuse("delete", "web-0")
+	allow := w.refuse("delete", "web-0")
 	w.spec(`"replicas":0`)
-	w.ours.awaitEvent("Warning", "FailedDelete", "Pod "+in+"web-0", "not today")
+	w.ourEvent("Warning", "FailedDelete", "Pod "+in+"web-0", "not today")
 	allow()
-	w.ours.awaitEvent("Normal", "SuccessfulDelete", "Deleted Pod "+in+"web-0")
+	w.ourEvent("Normal", "SuccessfulDelete", "Deleted Pod "+in+"web-0")
 }
 
 // refuse has our controller's requests for the named objects refused, as admission would.
-func (s *site) refuse(verb string, names ...string) (allow func()) {
-	return s.tap.Intercept(func(r formationtest.Request) error {
+func (w *world) refuse(verb string, names ...string) (allow func()) {
+	return w.Taps[0].Intercept(func(r formationtest.Request) error {
 		if r.Verb == verb && slices.Contains(names, r.Name) {
 			return apierrors.NewForbidden(corev1.Resource(r.Resource), r.Name, errors.New("not today"))
 		}
@@ -69,17 +51,17 @@ func (s *site) refuse(verb string, names ...string) (allow func()) {
 func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
 	w := alone(t)
 	w.script(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad")
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	w.image("bad")
-	w.stuck("ImagePullBackOff", "Pod "+w.ours.ns+"/web-2", "cannot pull bad")
+	w.stuck("ImagePullBackOff", "Pod "+w.Ours.Namespace+"/web-2", "cannot pull bad")
 	w.forget()
 
 	w.image("v2")
 	w.stuck("ImagePullBackOff", "web-2", "delete it, or annotate the set with formation/recover-rollout=true")
 	w.did("")
 	release := w.unready("v2")
-	w.patch(web(0), `{"metadata":{"annotations":{%q:"true"}}}`, statefulset.RecoverKey)
+	w.Patch(web(0), `{"metadata":{"annotations":{%q:"true"}}}`, statefulset.RecoverKey)
 	w.pods("0:v1 1:v1 2:v2?")
 	// An old pod that is down for a moment is not traded for one that may never start.
 	recovers := w.unready("web-0")
@@ -90,7 +72,7 @@ func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
 	release()
 	w.pods("0:v2 1:v2 2:v2")
 	w.did("=2 -1 +1 =1 -0 +0 =0")
-	if conditions := w.ours.set().Status.Conditions; len(conditions) > 0 {
+	if conditions := w.set().Status.Conditions; len(conditions) > 0 {
 		t.Errorf("a set that is not stuck has conditions: %v", conditions)
 	}
 }
@@ -98,7 +80,7 @@ func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
 func TestFirstRevisionThatNeverStartedIsRecovered(t *testing.T) {
 	w := alone(t)
 	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop}, "v1")
-	w.create(web(2, func(set *appsv1.StatefulSet) { set.Annotations = map[string]string{statefulset.RecoverKey: "true"} }))
+	w.Create(web(2, func(set *appsv1.StatefulSet) { set.Annotations = map[string]string{statefulset.RecoverKey: "true"} }))
 	w.stuck("CrashLoopBackOff", "web-0")
 	w.image("v2")
 	w.pods("0:v2 1:v2")
@@ -119,9 +101,8 @@ func (w *world) withClock() (advance func(time.Duration)) {
 			}
 		}
 	}()
-	s := w.ours
-	s.stop()
-	s.stop = s.cluster.Run(w.T, s.tap.Config(), statefulset.Definition(), formation.Options{Namespace: s.ns, Clock: clock})
+	w.Options.Clock = clock
+	w.restart()
 	return clock.Step
 }
 
@@ -129,9 +110,9 @@ func TestPodThatIsSlowToBeReadyIsNamedAfterAWhile(t *testing.T) {
 	w := alone(t)
 	advance := w.withClock()
 	w.unready("web-1")
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1?")
-	if conditions := w.ours.set().Status.Conditions; len(conditions) > 0 {
+	if conditions := w.set().Status.Conditions; len(conditions) > 0 {
 		t.Errorf("a pod that has only just been made is not stuck: %v", conditions)
 	}
 	advance(time.Minute)
@@ -140,12 +121,12 @@ func TestPodThatIsSlowToBeReadyIsNamedAfterAWhile(t *testing.T) {
 
 func TestParallelUpdateWaitsOutMinReadySecondsOnATimer(t *testing.T) {
 	w := alone(t)
-	w.create(web(5, parallel))
+	w.Create(web(5, parallel))
 	w.pods("0:v1 1:v1 2:v1 3:v1 4:v1")
 	w.forget()
 	// A new pod is made to have been ready for almost long enough, as the kubelet knows no other clock.
 	readyFor := func(ordinal int, d time.Duration) {
-		w.patchStatus(pod(fmt.Sprint("web-", ordinal)), fmt.Sprintf(`{"conditions":[{"type":"Ready","lastTransitionTime":%q}]}`, time.Now().Add(-d).Format(time.RFC3339)))
+		w.PatchStatus(pod(fmt.Sprint("web-", ordinal)), `{"conditions":[{"type":"Ready","lastTransitionTime":%q}]}`, time.Now().Add(-d).Format(time.RFC3339))
 	}
 	for ordinal := range 5 {
 		readyFor(ordinal, time.Hour)
@@ -158,7 +139,7 @@ func TestParallelUpdateWaitsOutMinReadySecondsOnATimer(t *testing.T) {
 		w.pods(fmt.Sprintf("0:%s 1:%s 2:%s 3:%s 4:%s", images[0], images[1], images[2], images[3], images[4]))
 		w.pass()
 		w.did(fmt.Sprintf("-%d +%[1]d =%[1]d", ordinal))
-		if s := w.ours.set().Status; s.AvailableReplicas != 4 || s.CurrentRevision == s.UpdateRevision {
+		if s := w.set().Status; s.AvailableReplicas != 4 || s.CurrentRevision == s.UpdateRevision {
 			t.Fatalf("while web-%d is not yet available: %+v", ordinal, s)
 		}
 		readyFor(ordinal, 298*time.Second)
@@ -168,20 +149,20 @@ func TestParallelUpdateWaitsOutMinReadySecondsOnATimer(t *testing.T) {
 
 func TestLaggingCacheMakesNoDuplicateAndSpendsNoBudgetTwice(t *testing.T) {
 	w := alone(t)
-	w.create(web(0, parallel, withClaim))
+	w.Create(web(0, parallel, withClaim))
 	w.pods("")
-	release := w.ours.tap.HoldWatches("pods", "persistentvolumeclaims", "controllerrevisions")
+	release := w.Taps[0].HoldWatches("pods", "persistentvolumeclaims", "controllerrevisions")
 	w.spec(`"replicas":3`)
 	w.pass()
 	w.pass()
 	release()
 	w.pods("0:v1 1:v1 2:v1")
 
-	release = w.ours.tap.HoldWatches("pods", "controllerrevisions")
+	release = w.Taps[0].HoldWatches("pods", "controllerrevisions")
 	w.image("v2")
 	w.pass()
 	w.pass()
-	writes := w.ours.requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == "pods" })
+	writes := w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == "pods" })
 	slices.Sort(writes)
 	if want := []string{"create pods web-0", "create pods web-1", "create pods web-2", "delete pods web-2"}; !slices.Equal(writes, want) {
 		t.Errorf("got %q, want %q", writes, want)
@@ -192,17 +173,17 @@ func TestLaggingCacheMakesNoDuplicateAndSpendsNoBudgetTwice(t *testing.T) {
 
 func TestStaleCacheDoesNotDeleteAPodsSuccessor(t *testing.T) {
 	w := alone(t)
-	w.create(web(1))
+	w.Create(web(1))
 	w.pods("0:v1")
-	release := w.ours.tap.HoldWatches("pods")
+	release := w.Taps[0].HoldWatches("pods")
 	defer release()
-	w.delete(pod("web-0"), client.GracePeriodSeconds(0))
+	w.DeleteWith(pod("web-0"), client.GracePeriodSeconds(0))
 	stranger := pod("web-0")
 	stranger.Spec = web(0).Spec.Template.Spec
-	w.create(stranger)
+	w.Create(stranger)
 	w.spec(`"replicas":0`)
 	w.pass()
-	if deletes := w.ours.requests(func(r formationtest.Request) bool { return r.Verb == "delete" && r.Code == 409 }); len(deletes) != 1 {
+	if deletes := w.Requests(func(r formationtest.Request) bool { return r.Verb == "delete" && r.Code == 409 }); len(deletes) != 1 {
 		t.Errorf("want one delete that its precondition stopped, got %q", deletes)
 	}
 	w.pods("0:v1")
@@ -210,20 +191,20 @@ func TestStaleCacheDoesNotDeleteAPodsSuccessor(t *testing.T) {
 
 func TestRefusedPodsStopNoOtherAndBackOff(t *testing.T) {
 	w := alone(t)
-	w.create(web(2, parallel))
+	w.Create(web(2, parallel))
 	w.pods("0:v1 1:v1")
-	allow := w.ours.refuse("create", "web-2", "web-4")
+	allow := w.refuse("create", "web-2", "web-4")
 	began := time.Now()
 	w.spec(`"replicas":7`)
 	w.pods("0:v1 1:v1 3:v1 5:v1 6:v1")
 	w.stuck("FailedCreate", "web-2", "not today")
-	w.ours.awaitEvent("Warning", "FailedCreate", "web-4", "not today")
+	w.ourEvent("Warning", "FailedCreate", "web-4", "not today")
 
 	// The missing pods have spent the budget, so no pod is given up for one that may be refused too.
 	w.forget()
 	w.image("v2")
 	w.pods("0:v1 1:v1 3:v1 5:v1 6:v1")
-	tries := w.ours.requests(func(r formationtest.Request) bool { return r.Name == "web-2" })
+	tries := w.Requests(func(r formationtest.Request) bool { return r.Name == "web-2" })
 	if limit := 4 + int(4*time.Since(began).Seconds()); len(tries) > limit {
 		t.Errorf("web-2 was tried %d times in %s", len(tries), time.Since(began))
 	}
@@ -236,10 +217,10 @@ func TestRefusedPodsStopNoOtherAndBackOff(t *testing.T) {
 
 func TestRefusedRevisionTakesNoPodDown(t *testing.T) {
 	w := alone(t)
-	w.create(web(2, parallel))
+	w.Create(web(2, parallel))
 	w.pods("0:v1 1:v1")
 	w.forget()
-	allow := w.ours.tap.Intercept(func(r formationtest.Request) error {
+	allow := w.Taps[0].Intercept(func(r formationtest.Request) error {
 		if r.Verb == "create" && r.Resource == "controllerrevisions" {
 			return apierrors.NewForbidden(appsv1.Resource(r.Resource), r.Name, errors.New("not today"))
 		}
@@ -256,13 +237,13 @@ func TestRefusedRevisionTakesNoPodDown(t *testing.T) {
 func TestPodThatKeepsFailingIsReplacedEverMoreSlowly(t *testing.T) {
 	w := alone(t)
 	clock := clocktesting.NewFakeClock(time.Now())
-	w.ours.stop()
-	w.ours.stop = w.ours.cluster.Run(t, w.ours.tap.Config(), statefulset.Definition(), formation.Options{Namespace: w.ours.ns, Clock: clock})
-	w.create(web(1))
+	w.Options.Clock = clock
+	w.restart()
+	w.Create(web(1))
 	evict := func() {
-		w.await(func(s state) error { return differ("pods", s.describePods(), "0:v1") })
+		w.await(func(s state) error { return twin.Differ("pods", s.describePods(), "0:v1") })
 		w.forget()
-		w.patchStatus(pod("web-0"), `{"phase":"Failed","reason":"NodePorts"}`)
+		w.PatchStatus(pod("web-0"), `{"phase":"Failed","reason":"NodePorts"}`)
 	}
 	evict() // the first is replaced at once
 	for _, pause := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second} {
@@ -273,16 +254,16 @@ func TestPodThatKeepsFailingIsReplacedEverMoreSlowly(t *testing.T) {
 		w.did("")
 		clock.Step(time.Millisecond)
 	}
-	w.await(func(s state) error { return differ("pods", s.describePods(), "0:v1") })
+	w.await(func(s state) error { return twin.Differ("pods", s.describePods(), "0:v1") })
 }
 
 func TestEndedPodDoesNotWaitBehindAnUnreadyOneToBeCleared(t *testing.T) {
 	w := alone(t)
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	release := w.unready("web-0")
 	w.pods("0:v1? 1:v1 2:v1")
-	w.patchStatus(pod("web-2"), `{"phase":"Failed"}`)
+	w.PatchStatus(pod("web-2"), `{"phase":"Failed"}`)
 	w.pods("0:v1? 1:v1")
 	release()
 	w.pods("0:v1 1:v1 2:v1")
@@ -290,27 +271,27 @@ func TestEndedPodDoesNotWaitBehindAnUnreadyOneToBeCleared(t *testing.T) {
 
 func TestRefusedAdoptionStopsNoOtherPod(t *testing.T) {
 	w := alone(t)
-	w.ours.refuse("patch", "web-5")
+	w.refuse("patch", "web-5")
 	orphan := pod("web-5")
 	orphan.Labels, orphan.Spec = web(0).Spec.Template.Labels, web(0).Spec.Template.Spec
-	w.create(orphan)
-	w.create(web(2, parallel))
+	w.Create(orphan)
+	w.Create(web(2, parallel))
 	w.stuck("FailedAdopt", "web-5")
-	w.await(func(s state) error { return differ("pods", s.describePods(), "0:v1 1:v1 5:v1") })
-	if deletes := w.ours.requests(func(r formationtest.Request) bool { return r.Verb == "delete" }); len(deletes) > 0 {
+	w.await(func(s state) error { return twin.Differ("pods", s.describePods(), "0:v1 1:v1 5:v1") })
+	if deletes := w.Requests(func(r formationtest.Request) bool { return r.Verb == "delete" }); len(deletes) > 0 {
 		t.Errorf("what is not ours was deleted: %q", deletes)
 	}
 }
 
 func TestLongNameStillGetsItsPods(t *testing.T) {
 	w := alone(t)
-	w.create(web(1, func(set *appsv1.StatefulSet) { set.Name = strings.Repeat("w", 60) }))
+	w.Create(web(1, func(set *appsv1.StatefulSet) { set.Name = strings.Repeat("w", 60) }))
 	w.pods("0:v1")
 }
 
 func TestAbsurdReplicasAreRefusedAndDeleteNothing(t *testing.T) {
 	w := alone(t)
-	w.create(web(1))
+	w.Create(web(1))
 	w.pods("0:v1")
 	w.spec(`"replicas":2000000000`)
 	w.stuck("BuildFailed", "spec.replicas: 2000000000 is not between 0 and 150000")
@@ -320,10 +301,10 @@ func TestAbsurdReplicasAreRefusedAndDeleteNothing(t *testing.T) {
 func TestPodCostsOneWriteAndOneForEachClaimAndThenNothing(t *testing.T) {
 	w := alone(t)
 	began := time.Now()
-	w.create(web(8, retention("Delete", "Retain")))
+	w.Create(web(8, retention("Delete", "Retain")))
 	w.pods("0:v1 1:v1 2:v1 3:v1 4:v1 5:v1 6:v1 7:v1")
 	count := func(resource string) int {
-		return len(w.ours.requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == resource }))
+		return len(w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == resource }))
 	}
 	if pods, claims, revisions := count("pods"), count("persistentvolumeclaims"), count("controllerrevisions"); pods != 8 || claims != 8 || revisions != 1 {
 		t.Errorf("got %d writes of pods, %d of claims and %d of revisions", pods, claims, revisions)
@@ -333,11 +314,11 @@ func TestPodCostsOneWriteAndOneForEachClaimAndThenNothing(t *testing.T) {
 	}
 
 	for _, restart := range []bool{false, true} {
-		if w.ours.tap.Reset(); restart {
-			w.ours.start()
+		if w.ResetTaps(); restart {
+			w.restart()
 		}
 		w.pass()
-		requests := w.ours.requests(func(r formationtest.Request) bool { return r.Verb != "list" || !restart })
+		requests := w.Requests(func(r formationtest.Request) bool { return r.Verb != "list" || !restart })
 		if want := []string{"patch statefulsets/status web", "patch statefulsets/status web"}; !slices.Equal(requests, want) {
 			t.Errorf("two new generations that change nothing cost %q", requests)
 		}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
@@ -23,7 +24,7 @@ func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
 	} {
 		t.Run(string(c.whenDeleted+" "+c.whenScaled), func(t *testing.T) {
 			w := beside(t)
-			w.create(web(2, retention(c.whenDeleted, c.whenScaled)))
+			w.Create(web(2, retention(c.whenDeleted, c.whenScaled)))
 			w.pods("0:v1 1:v1")
 			w.claims(c.running)
 			release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
@@ -33,7 +34,7 @@ func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
 			release()
 			w.pods("0:v1")
 			w.claims(c.scaled)
-			w.delete(web(0))
+			w.Delete(web(0))
 			w.claims(c.atLast)
 		})
 	}
@@ -41,28 +42,28 @@ func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
 
 func TestClaimOwnersFollowAChangeOfPolicyAndYieldToAnotherController(t *testing.T) {
 	w := beside(t)
-	w.create(&corev1.ConfigMap{ObjectMeta: named("other")})
-	for _, s := range w.sites {
-		other := get(s, &corev1.ConfigMap{ObjectMeta: named("other")})
+	w.Create(&corev1.ConfigMap{ObjectMeta: named("other")})
+	for _, s := range w.Sites {
+		other := twin.Get(s, &corev1.ConfigMap{ObjectMeta: named("other")})
 		for name, controls := range map[string]bool{"data-web-0": false, "data-web-1": true} {
-			existing := at(s, claim(name))
+			existing := twin.At(s, claim(name))
 			existing.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: other.Name, UID: other.UID, Controller: &controls}}
-			must(t, s.Create(t.Context(), existing))
+			twin.Must(t, s.Create(t.Context(), existing))
 		}
 	}
-	w.create(web(2, withClaim))
+	w.Create(web(2, withClaim))
 	w.pods("0:v1 1:v1")
 	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Delete"}`)
 	w.claims("data-web-0:other,web data-web-1:other")
-	w.ours.awaitEvent("Warning", "ConflictingController", "data-web-1", "ConfigMap other")
+	w.ourEvent("Warning", "ConflictingController", "data-web-1", "ConfigMap other")
 	w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain"}`)
 	w.claims("data-web-0:other data-web-1:other")
 }
 
 func TestRefusedClaimHoldsItsPodBack(t *testing.T) {
 	w := alone(t)
-	allow := w.ours.refuse("create", "data-web-0")
-	w.create(web(2, parallel, withClaim))
+	allow := w.refuse("create", "data-web-0")
+	w.Create(web(2, parallel, withClaim))
 	w.pods("1:v1")
 	w.stuck("FailedCreate", "web-0: it needs PersistentVolumeClaim", "data-web-0", "not today")
 	allow()
@@ -71,12 +72,12 @@ func TestRefusedClaimHoldsItsPodBack(t *testing.T) {
 
 func TestClaimsWakeTheSet(t *testing.T) {
 	w := alone(t)
-	w.create(web(1, retention("Retain", "Delete"), func(set *appsv1.StatefulSet) {
+	w.Create(web(1, retention("Retain", "Delete"), func(set *appsv1.StatefulSet) {
 		set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "node"}
 	}))
 	w.pods("0:v1?")
 	w.did("+data-web-0 +0")
-	w.delete(claim("data-web-0"))
+	w.Delete(claim("data-web-0"))
 	w.await(func(s state) error {
 		if len(s.Claims) != 1 || s.Claims[0].DeletionTimestamp != nil {
 			return errors.New("the pending pod's claim has not been made again")
@@ -86,13 +87,13 @@ func TestClaimsWakeTheSet(t *testing.T) {
 	w.did("+data-web-0")
 
 	// The claim goes with its pod, but slowly. The next pod waits for that, and no longer.
-	w.patch(claim("data-web-0"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	w.Patch(claim("data-web-0"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
 	w.spec(`"replicas":0`)
 	w.pods("")
 	w.spec(`"replicas":1`)
 	w.stuck("ClaimStale", "web-0", "data-web-0")
 	w.did("-0")
-	w.patch(claim("data-web-0"), `{"metadata":{"finalizers":null}}`)
+	w.Patch(claim("data-web-0"), `{"metadata":{"finalizers":null}}`)
 	w.pods("0:v1?")
 	w.did("+data-web-0 +0")
 }
@@ -101,20 +102,20 @@ func TestTerminatingClaimHoldsItsPodBack(t *testing.T) {
 	w := alone(t)
 	going := claim("data-web-0")
 	going.Finalizers = []string{"example.com/hold"}
-	w.create(going)
-	w.delete(going)
-	w.create(web(1, withClaim))
+	w.Create(going)
+	w.Delete(going)
+	w.Create(web(1, withClaim))
 	w.stuck("NeedTerminating", "data-web-0", "example.com/hold")
-	w.patch(going, `{"metadata":{"finalizers":null}}`)
+	w.Patch(going, `{"metadata":{"finalizers":null}}`)
 	w.pods("0:v1")
 	w.did("+data-web-0 +data-web-0 +0 =0")
 }
 
 func TestSurplusPodStaysUntilItsClaimHasItsOwner(t *testing.T) {
 	w := alone(t)
-	w.create(web(2, retention("Retain", "Delete")))
+	w.Create(web(2, retention("Retain", "Delete")))
 	w.pods("0:v1 1:v1")
-	allow := w.ours.refuse("patch", "data-web-1")
+	allow := w.refuse("patch", "data-web-1")
 	w.spec(`"replicas":1`)
 	w.stuck("Forbidden", "data-web-1")
 	w.pass()
@@ -126,7 +127,7 @@ func TestSurplusPodStaysUntilItsClaimHasItsOwner(t *testing.T) {
 
 func TestScalingBackUpSavesTheClaimOfAPodThatIsStillThere(t *testing.T) {
 	w := alone(t)
-	w.create(web(2, retention("Retain", "Delete")))
+	w.Create(web(2, retention("Retain", "Delete")))
 	w.pods("0:v1 1:v1")
 	w.forget()
 	release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
@@ -143,8 +144,8 @@ func TestClaimsWithoutAPodAreSparedByALaterPolicyAndNeverDoomedByOne(t *testing.
 	w := alone(t)
 	restored := claim("data-web-7")
 	restored.Labels = map[string]string{"app": "web"}
-	w.create(restored)
-	w.create(web(2, retention("Delete", "Retain")))
+	w.Create(restored)
+	w.Create(web(2, retention("Delete", "Retain")))
 	w.pods("0:v1 1:v1")
 	w.spec(`"replicas":1`)
 	w.pods("0:v1")

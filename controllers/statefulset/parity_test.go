@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // Each test here runs against the built-in controller and ours. At every wait the two
@@ -36,14 +37,14 @@ func (w *world) history(want ...string) {
 		for _, revision := range want {
 			wanted[revision] = true
 		}
-		return differ("revisions", fmt.Sprint(found), fmt.Sprint(wanted))
+		return twin.Differ("revisions", fmt.Sprint(found), fmt.Sprint(wanted))
 	})
 }
 
 func TestOrderedScalingIsHaltedByAnUnreadyPod(t *testing.T) {
 	w := beside(t)
 	release := w.unready("web-1")
-	w.create(web(3, withClaim, func(set *appsv1.StatefulSet) {
+	w.Create(web(3, withClaim, func(set *appsv1.StatefulSet) {
 		set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "scratch"}, {Name: "data"}}
 		set.Spec.VolumeClaimTemplates[0].Labels = map[string]string{"app": "overridden", "tier": "disk"}
 	}))
@@ -71,7 +72,7 @@ func TestOrderedScalingIsHaltedByAnUnreadyPod(t *testing.T) {
 
 func TestUnhealthySurplusPodWaitsForTheUnhealthyOnesBelowIt(t *testing.T) {
 	w := beside(t)
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	w.forget()
 	release := w.unready("web-1")
@@ -87,7 +88,7 @@ func TestUnhealthySurplusPodWaitsForTheUnhealthyOnesBelowIt(t *testing.T) {
 func TestParallelScalingIgnoresUnreadyPods(t *testing.T) {
 	w := beside(t)
 	w.unready("web-0")
-	w.create(web(4, parallel, withClaim))
+	w.Create(web(4, parallel, withClaim))
 	w.pods("0:v1? 1:v1 2:v1 3:v1")
 	w.spec(`"replicas":1`)
 	w.pods("0:v1?")
@@ -98,7 +99,7 @@ func TestRollingUpdateGoesDownAndRollsBack(t *testing.T) {
 	for name, policy := range map[string]func(*appsv1.StatefulSet){"ordered": withClaim, "parallel": parallel} {
 		t.Run(name, func(t *testing.T) {
 			w := beside(t)
-			w.create(web(3, policy))
+			w.Create(web(3, policy))
 			w.pods("0:v1 1:v1 2:v1")
 			w.forget()
 
@@ -122,7 +123,7 @@ func TestRollingUpdateGoesDownAndRollsBack(t *testing.T) {
 func TestPartitionKeepsEachSideAtItsRevision(t *testing.T) {
 	w := beside(t)
 	partition := func(n int) { w.spec(`"updateStrategy":{"rollingUpdate":{"partition":%d}}`, n) }
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	partition(5)
 	w.image("v2")
@@ -132,11 +133,11 @@ func TestPartitionKeepsEachSideAtItsRevision(t *testing.T) {
 	partition(2)
 	w.pods("0:v1 1:v1 2:v2")
 	w.did("-2 +2 =2")
-	w.delete(pod("web-0"))
+	w.Delete(pod("web-0"))
 	w.pods("0:v1 1:v1 2:v2")
-	w.delete(pod("web-2"))
+	w.Delete(pod("web-2"))
 	w.pods("0:v1 1:v1 2:v2")
-	w.patchStatus(pod("web-1"), `{"phase":"Failed"}`)
+	w.PatchStatus(pod("web-1"), `{"phase":"Failed"}`)
 	w.pods("0:v1 1:v1 2:v2")
 	w.did("-0 +0 =0 -2 +2 =2 -1 +1 =1")
 
@@ -149,12 +150,12 @@ func TestPartitionKeepsEachSideAtItsRevision(t *testing.T) {
 
 func TestRollingUpdateWithoutItsBlockRestoresWhatIsNotYetUpdated(t *testing.T) {
 	w := beside(t)
-	w.create(web(3, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "RollingUpdate" }))
+	w.Create(web(3, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "RollingUpdate" }))
 	w.pods("0:v1 1:v1 2:v1")
 	release := w.unready("v2")
 	w.image("v2")
 	w.pods("0:v1 1:v1 2:v2?")
-	w.delete(pod("web-0"))
+	w.Delete(pod("web-0"))
 	w.pods("0:v1 1:v1 2:v2?")
 	release()
 	w.pods("0:v2 1:v2 2:v2")
@@ -164,7 +165,7 @@ func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
 	budget := `"updateStrategy":{"rollingUpdate":{"maxUnavailable":%s}}`
 	t.Run("ordered", func(t *testing.T) {
 		w := beside(t)
-		w.create(web(4))
+		w.Create(web(4))
 		w.pods("0:v1 1:v1 2:v1 3:v1")
 		w.forget()
 		w.spec(budget, "2")
@@ -177,7 +178,7 @@ func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
 	})
 	t.Run("parallel, rounded down", func(t *testing.T) {
 		w := beside(t)
-		w.create(web(5, parallel))
+		w.Create(web(5, parallel))
 		w.pods("0:v1 1:v1 2:v1 3:v1 4:v1")
 		w.forget()
 		w.spec(budget, `"59%"`)
@@ -192,26 +193,26 @@ func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
 
 func TestOnDeleteReplacesNothingAndStillCompletes(t *testing.T) {
 	w := beside(t)
-	w.create(web(2, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "OnDelete" }))
+	w.Create(web(2, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "OnDelete" }))
 	w.pods("0:v1 1:v1")
 	w.forget()
 	w.image("v2")
 	w.pods("0:v1 1:v1")
-	w.delete(pod("web-0"))
+	w.Delete(pod("web-0"))
 	w.pods("0:v2 1:v1")
 
 	w.overlook = func(s *state) { s.Sets[0].Status.CurrentRevision, s.Sets[0].Status.CurrentReplicas = "", 0 } // 1.34 never advances them
-	w.delete(pod("web-1"))
+	w.Delete(pod("web-1"))
 	w.pods("0:v2 1:v2")
 	w.did("-0 +0 =0 -1 +1 =1")
-	if s := w.ours.set().Status; s.CurrentRevision != s.UpdateRevision || s.CurrentReplicas != 2 {
+	if s := w.set().Status; s.CurrentRevision != s.UpdateRevision || s.CurrentReplicas != 2 {
 		t.Errorf("the rollout has not completed: %+v", s)
 	}
 }
 
 func TestStartOrdinalMovesTheRange(t *testing.T) {
 	w := beside(t)
-	w.create(web(2))
+	w.Create(web(2))
 	w.pods("0:v1 1:v1")
 	w.forget()
 	w.spec(`"ordinals":{"start":3}`)
@@ -229,16 +230,16 @@ func TestStartOrdinalMovesTheRange(t *testing.T) {
 
 func TestEndedPodsAreReplacedOnceTheyAreGone(t *testing.T) {
 	w := beside(t)
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	w.forget()
-	w.patchStatus(pod("web-2"), `{"phase":"Succeeded"}`)
+	w.PatchStatus(pod("web-2"), `{"phase":"Succeeded"}`)
 	w.pods("0:v1 1:v1 2:v1")
-	w.patch(pod("web-1"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
-	w.patchStatus(pod("web-1"), `{"phase":"Failed"}`)
+	w.Patch(pod("web-1"), `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	w.PatchStatus(pod("web-1"), `{"phase":"Failed"}`)
 	w.pods("0:v1 1:v1! 2:v1")
 	w.did("-2 +2 =2 -1")
-	w.patch(pod("web-1"), `{"metadata":{"finalizers":null}}`)
+	w.Patch(pod("web-1"), `{"metadata":{"finalizers":null}}`)
 	w.pods("0:v1 1:v1 2:v1")
 	w.did("+1 =1")
 }
@@ -246,20 +247,20 @@ func TestEndedPodsAreReplacedOnceTheyAreGone(t *testing.T) {
 func TestLostPredecessorReturnsWhileItsSuccessorIsUnready(t *testing.T) {
 	w := beside(t)
 	w.unready("web-1")
-	w.create(web(3))
+	w.Create(web(3))
 	w.pods("0:v1 1:v1?")
-	w.delete(pod("web-0"))
+	w.Delete(pod("web-0"))
 	w.pods("0:v1 1:v1?")
 	w.did("+0 =0 +1 -0 +0 =0")
 }
 
 func TestReadyIsNotYetAvailable(t *testing.T) {
 	w := beside(t)
-	w.create(web(2, parallel, func(set *appsv1.StatefulSet) { set.Spec.MinReadySeconds = 3600 }))
+	w.Create(web(2, parallel, func(set *appsv1.StatefulSet) { set.Spec.MinReadySeconds = 3600 }))
 	w.pods("0:v1 1:v1")
 	available := func(n int32) func(state) error {
 		return func(s state) error {
-			return differ("available", fmt.Sprint(s.Sets[0].Status.AvailableReplicas), fmt.Sprint(n))
+			return twin.Differ("available", fmt.Sprint(s.Sets[0].Status.AvailableReplicas), fmt.Sprint(n))
 		}
 	}
 	w.await(available(0))
@@ -272,10 +273,10 @@ func quota(pods string) *corev1.ResourceQuota {
 }
 
 func (w *world) limitPods(pods string) {
-	w.create(quota(pods))
-	for _, s := range w.sites {
+	w.Create(quota(pods))
+	for _, s := range w.Sites {
 		formationtest.Eventually(w.T, func() error {
-			return differ("the quota in force", get(s, quota("0")).Status.Hard.Pods().String(), pods)
+			return twin.Differ("the quota in force", twin.Get(s, quota("0")).Status.Hard.Pods().String(), pods)
 		})
 	}
 }
@@ -283,26 +284,26 @@ func (w *world) limitPods(pods string) {
 func TestStatusIsWrittenAlthoughPodsAreRefused(t *testing.T) {
 	w := beside(t)
 	w.limitPods("2")
-	w.create(web(4))
+	w.Create(web(4))
 	w.pods("0:v1 1:v1")
 	w.stuck("FailedCreate", "web-2", "exceeded quota")
-	w.delete(quota("2"))
+	w.Delete(quota("2"))
 	w.pods("0:v1 1:v1 2:v1 3:v1")
 	w.did("+0 =0 +1 =1 +2 =2 +3 =3")
 }
 
 func TestOrphansAreAdoptedWithoutARestart(t *testing.T) {
 	w := beside(t)
-	w.create(web(2, retention("Delete", "Delete")))
+	w.Create(web(2, retention("Delete", "Delete")))
 	w.pods("0:v1 1:v1")
 	w.claims("data-web-0:web data-web-1:web")
 	w.forget()
-	w.delete(web(0), client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	w.DeleteWith(web(0), client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	w.await(func(s state) error {
-		return errors.Join(differ("sets", fmt.Sprint(len(s.Sets)), "0"), differ("claims", s.describeClaims(), "data-web-0: data-web-1:"))
+		return errors.Join(twin.Differ("sets", fmt.Sprint(len(s.Sets)), "0"), twin.Differ("claims", s.describeClaims(), "data-web-0: data-web-1:"))
 	})
 
-	w.create(web(1, retention("Delete", "Delete")))
+	w.Create(web(1, retention("Delete", "Delete")))
 	w.pods("0:v1")
 	w.claims("data-web-0:web")
 	w.history("1:v1*")
@@ -311,36 +312,36 @@ func TestOrphansAreAdoptedWithoutARestart(t *testing.T) {
 
 func TestPodThatStopsMatchingIsReleasedAndBlocksItsName(t *testing.T) {
 	w := beside(t)
-	w.create(web(2))
+	w.Create(web(2))
 	w.pods("0:v1 1:v1")
 	w.forget()
 	owners := func(want string) func(state) error {
 		return func(s state) error {
-			return errors.Join(differ("web-1's owners", fmt.Sprint(len(s.Pods[1].OwnerReferences)), want), s.checkCounts())
+			return errors.Join(twin.Differ("web-1's owners", fmt.Sprint(len(s.Pods[1].OwnerReferences)), want), s.checkCounts())
 		}
 	}
-	w.patch(pod("web-1"), `{"metadata":{"labels":{"app":"quarantine"}}}`)
+	w.Patch(pod("web-1"), `{"metadata":{"labels":{"app":"quarantine"}}}`)
 	w.await(owners("0"))
 	w.stuck("NotOwned", "web-1", "remove it to free its name")
-	w.patch(pod("web-1"), `{"metadata":{"labels":{"app":"web"}}}`)
+	w.Patch(pod("web-1"), `{"metadata":{"labels":{"app":"web"}}}`)
 	w.await(owners("1"))
 	w.did("")
 }
 
 func TestIdentityIsRepairedAndOthersConditionsStay(t *testing.T) {
 	w := beside(t)
-	w.create(web(1))
+	w.Create(web(1))
 	w.pods("0:v1")
-	w.patchStatus(web(0), `{"conditions":[{"type":"Theirs","status":"True"}]}`)
+	w.PatchStatus(web(0), `{"conditions":[{"type":"Theirs","status":"True"}]}`)
 	w.overlook = func(s *state) { s.Sets[0].Status.Conditions = nil } // 1.34 drops them
-	w.patch(pod("web-0"), `{"metadata":{"labels":{%q:"wrong",%q:null}}}`, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel)
+	w.Patch(pod("web-0"), `{"metadata":{"labels":{%q:"wrong",%q:null}}}`, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel)
 	w.spec(`"replicas":2`)
 	w.pods("0:v1 1:v1")
 	w.await(func(s state) error {
 		labels := s.Pods[0].Labels
-		return differ("identity", labels[appsv1.StatefulSetPodNameLabel]+" "+labels[appsv1.PodIndexLabel], "web-0 0")
+		return twin.Differ("identity", labels[appsv1.StatefulSetPodNameLabel]+" "+labels[appsv1.PodIndexLabel], "web-0 0")
 	})
-	if conditions := w.ours.set().Status.Conditions; len(conditions) != 1 || conditions[0].Type != "Theirs" {
+	if conditions := w.set().Status.Conditions; len(conditions) != 1 || conditions[0].Type != "Theirs" {
 		t.Errorf("got the conditions %v", conditions)
 	}
 	w.did("+0 =0 +1 =1")
@@ -348,14 +349,14 @@ func TestIdentityIsRepairedAndOthersConditionsStay(t *testing.T) {
 
 func TestHistoryIsTrimmedAroundWhatIsInUse(t *testing.T) {
 	w := beside(t)
-	w.create(web(2, func(set *appsv1.StatefulSet) {
+	w.Create(web(2, func(set *appsv1.StatefulSet) {
 		set.Spec.RevisionHistoryLimit, set.Spec.UpdateStrategy.Type = new(int32(1)), "OnDelete"
 		set.Annotations = map[string]string{"kubernetes.io/change-cause": "first"}
 	}))
 	w.pods("0:v1 1:v1")
 	w.image("v2")
 	w.pods("0:v1 1:v1")
-	w.delete(pod("web-1"))
+	w.Delete(pod("web-1"))
 	for _, image := range []string{"v3", "v4", "v5"} {
 		w.pods("0:v1 1:v2")
 		w.image(image)
@@ -365,22 +366,22 @@ func TestHistoryIsTrimmedAroundWhatIsInUse(t *testing.T) {
 
 func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 	w := beside(t)
-	w.create(web(1))
+	w.Create(web(1))
 	w.pods("0:v1")
-	taken := w.ours.set().Status.UpdateRevision
-	w.delete(web(0))
-	w.await(func(s state) error { return differ("what is left", fmt.Sprint(len(s.Pods)+len(s.Revisions)), "0") })
+	taken := w.set().Status.UpdateRevision
+	w.Delete(web(0))
+	w.await(func(s state) error { return twin.Differ("what is left", fmt.Sprint(len(s.Pods)+len(s.Revisions)), "0") })
 
-	w.create(&appsv1.ControllerRevision{ObjectMeta: named(taken), Data: runtime.RawExtension{Raw: []byte(`{"other":true}`)}})
+	w.Create(&appsv1.ControllerRevision{ObjectMeta: named(taken), Data: runtime.RawExtension{Raw: []byte(`{"other":true}`)}})
 	w.overlook = func(s *state) { // the built-in one labels a revision with the hash that collided
 		for _, r := range s.Revisions {
 			delete(r.Labels, "controller.kubernetes.io/hash")
 		}
 	}
-	w.create(web(1))
+	w.Create(web(1))
 	w.pods("0:v1")
-	s := w.ours.set().Status
-	hash := get(w.ours, &appsv1.ControllerRevision{ObjectMeta: named(s.UpdateRevision)}).Labels["controller.kubernetes.io/hash"]
+	s := w.set().Status
+	hash := twin.Get(w.Ours, &appsv1.ControllerRevision{ObjectMeta: named(s.UpdateRevision)}).Labels["controller.kubernetes.io/hash"]
 	if *s.CollisionCount != 1 || s.UpdateRevision == taken || s.UpdateRevision != "web-"+hash {
 		t.Errorf("got the count %d, and the revision %s with the hash %s", *s.CollisionCount, s.UpdateRevision, hash)
 	}
@@ -388,7 +389,7 @@ func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 
 func TestSetThatAFormationMadeKeepsItsRevisionsDespiteItsMark(t *testing.T) {
 	w := beside(t)
-	w.create(web(2, withClaim, withClaim, func(set *appsv1.StatefulSet) { // and one claim template is there twice
+	w.Create(web(2, withClaim, withClaim, func(set *appsv1.StatefulSet) { // and one claim template is there twice
 		set.Labels = map[string]string{"formation/managed-by": "webapp"}
 		set.Annotations = map[string]string{
 			"formation/hash":  "v1:0",
@@ -399,18 +400,18 @@ func TestSetThatAFormationMadeKeepsItsRevisionsDespiteItsMark(t *testing.T) {
 	w.spec(`"updateStrategy":{"rollingUpdate":{"partition":1}}`)
 	w.image("v2")
 	w.history("1:v1*", "2:v2")
-	w.delete(pod("web-0"))
+	w.Delete(pod("web-0"))
 	w.pods("0:v1 1:v2")
 }
 
 func TestDeletedSetGetsOnlyStatus(t *testing.T) {
 	w := beside(t)
-	w.create(web(2, func(set *appsv1.StatefulSet) { set.Finalizers = []string{"example.com/hold"} }))
+	w.Create(web(2, func(set *appsv1.StatefulSet) { set.Finalizers = []string{"example.com/hold"} }))
 	w.pods("0:v1 1:v1")
 	w.forget()
-	w.delete(web(0))
+	w.Delete(web(0))
 	w.pods("0:v1 1:v1")
-	w.delete(pod("web-1"))
+	w.Delete(pod("web-1"))
 	w.pods("0:v1")
 	w.did("-1")
 }

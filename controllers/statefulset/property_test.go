@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // The strategies have their own property tests. This one has the real engine, API server
@@ -26,7 +27,7 @@ func TestNoClaimIsLostUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 			if seed%2 == 0 {
 				parallel(set)
 			}
-			w.create(set)
+			w.Create(set)
 			w.pass() // a watch that is held from the start would never have listed
 			release := func() {}
 			for range 40 {
@@ -40,41 +41,41 @@ func TestNoClaimIsLostUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 					policies := []string{"Retain", "Delete"}
 					w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenScaled":%q,"whenDeleted":%q}`, policies[random.IntN(2)], policies[random.IntN(2)])
 				case 4:
-					must(t, client.IgnoreNotFound(w.ours.Status().Patch(t.Context(), at(w.ours, pod(name)), client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`)))))
+					twin.Must(t, client.IgnoreNotFound(w.Ours.Status().Patch(t.Context(), twin.At(w.Ours, pod(name)), client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`)))))
 				case 5:
-					must(t, client.IgnoreNotFound(w.ours.Delete(t.Context(), at(w.ours, pod(name)))))
+					twin.Must(t, client.IgnoreNotFound(w.Ours.Delete(t.Context(), twin.At(w.Ours, pod(name)))))
 				case 6:
 					release()
-					release = w.ours.tap.HoldWatches([]string{"pods", "persistentvolumeclaims", "controllerrevisions"}[random.IntN(3)])
+					release = w.Taps[0].HoldWatches([]string{"pods", "persistentvolumeclaims", "controllerrevisions"}[random.IntN(3)])
 				case 7:
 					release()
-					w.ours.start()
+					w.restart()
 				}
 				w.pass()
 			}
 			release()
-			w.ours.start()
+			w.restart()
 			w.spec(`"replicas":4`)
 			w.image("last")
 			w.pods("0:last 1:last 2:last 3:last")
 			formationtest.Eventually(t, func() error {
-				return differ("claims", fmt.Sprint(len(w.ours.state().Claims)), "4")
+				return twin.Differ("claims", fmt.Sprint(len(stateAt(w.Ours).Claims)), "4")
 			})
-			checkClaims(t, w.ours.journal.all())
+			checkClaims(t, w.journals[w.Ours].All())
 		})
 	}
 }
 
 // checkClaims replays the journal. The test waits for each change of the spec to be seen, so
 // the controller acts on the spec of the moment, or on the one before.
-func checkClaims(t *testing.T, changes []change) {
+func checkClaims(t *testing.T, changes []twin.Change) {
 	var (
 		specs   []appsv1.StatefulSetSpec
 		doomed  = map[types.UID]bool{} // claims whose last owner is a pod
 		present = map[string]bool{}
 	)
 	for _, c := range changes {
-		switch obj := c.object.(type) {
+		switch obj := c.Object.(type) {
 		case *appsv1.StatefulSet:
 			if int(obj.Generation) > len(specs) {
 				specs = append(specs, obj.Spec)
@@ -92,7 +93,7 @@ func checkClaims(t *testing.T, changes []change) {
 			}) {
 				t.Errorf("%s was handed to its pod against the spec %+v", obj.Name, specs[len(specs)-1])
 			}
-			if doomed[obj.UID], present[obj.Name] = toPod, !c.gone; !toPod && (c.gone || obj.DeletionTimestamp != nil) {
+			if doomed[obj.UID], present[obj.Name] = toPod, !c.Gone; !toPod && (c.Gone || obj.DeletionTimestamp != nil) {
 				t.Errorf("%s was deleted, and its pod was not its owner", obj.Name)
 			}
 		}

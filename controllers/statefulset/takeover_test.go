@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,14 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // This one switches the built-in controller off, so it does not run beside the others.
 func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	cluster := theirCluster(t)
-	s := newSite(t, cluster)
-	w := &world{T: t, ours: s, sites: []*site{s}}
-	w.create(web(3, retention("Delete", "Delete")))
+	w := newWorld(t, cluster)
+	w.Create(web(3, retention("Delete", "Delete")))
 	w.pods("0:v1 1:v1 2:v1")
 	w.spec(`"updateStrategy":{"rollingUpdate":{"partition":2}}`)
 	w.image("v2")
@@ -27,19 +26,19 @@ func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	w.claims("data-web-0:web data-web-1:web data-web-2:web")
 	w.forget()
 
-	must(t, cluster.RestartControllers(t.Context(), builtIn))
+	twin.Must(t, cluster.RestartControllers(t.Context(), builtIn))
 	handBack := func() {
-		s.stop()
-		must(t, cluster.RestartControllers(t.Context()))
+		w.Stop()
+		twin.Must(t, cluster.RestartControllers(t.Context()))
 	}
 	defer func() {
 		if t.Failed() {
 			handBack()
 		}
 	}()
-	s.start()
+	w.restart()
 	w.pass()
-	if writes := s.requests(formationtest.Request.IsWrite); !slices.Equal(slices.Compact(writes), []string{"patch statefulsets/status web"}) {
+	if writes := w.Requests(formationtest.Request.IsWrite); !slices.Equal(slices.Compact(writes), []string{"patch statefulsets/status web"}) {
 		t.Errorf("taking over wrote %q", writes)
 	}
 	w.history("1:v1*", "2:v2")
@@ -52,24 +51,23 @@ func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	w.pass()
 	w.history("1:v1*", "2:v2", "3:v3")
 	w.did("")
-	w.delete(pod("web-0"))
+	w.Delete(pod("web-0"))
 	w.pods("0:v1 1:v1 2:v3 3:v3")
 }
 
 // inherit puts in place of the set's revision one that an earlier release of Kubernetes could have stored.
 func (w *world) inherit(from, to string) {
-	s := w.ours
-	w.create(web(2))
+	w.Create(web(2))
 	w.pods("0:v1 1:v1")
 	w.forget()
-	s.stop()
-	stored := s.state().Revisions[0]
-	w.delete(&stored)
+	w.Stop()
+	stored := stateAt(w.Ours).Revisions[0]
+	w.Delete(&stored)
 	data := bytes.Replace(stored.Data.Raw, []byte(from), []byte(to), 1)
 	if bytes.Equal(data, stored.Data.Raw) {
 		w.Fatalf("%s has no %s", data, from)
 	}
-	w.create(&appsv1.ControllerRevision{
+	w.Create(&appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{Name: stored.Name, Labels: stored.Labels, OwnerReferences: stored.OwnerReferences},
 		Data:       runtime.RawExtension{Raw: data}, Revision: 1,
 	})
@@ -79,7 +77,7 @@ func TestRevisionInAnOlderEncodingIsReused(t *testing.T) {
 	w := alone(t)
 	w.inherit(`"labels":{`, `"creationTimestamp":null,"labels":{`)
 	w.spec(`"replicas":3`) // so that status is of no help
-	w.ours.start()
+	w.restart()
 	w.pods("0:v1 1:v1 2:v1")
 	w.history("1:v1*")
 	w.did("+2 =2")
@@ -93,8 +91,10 @@ func TestRevisionInAnOlderEncodingIsReused(t *testing.T) {
 func TestRevisionFromBeforeANewDefaultIsReused(t *testing.T) {
 	w := alone(t)
 	w.inherit(`"schedulerName":"default-scheduler",`, "")
-	w.ours.start()
-	w.await(func(s state) error { return differ("annotations", fmt.Sprint(len(s.Revisions[0].Annotations)), "1") })
+	w.restart()
+	w.await(func(s state) error {
+		return twin.Differ("annotations", fmt.Sprint(len(s.Revisions[0].Annotations)), "1")
+	})
 	w.spec(`"replicas":3`)
 	w.pods("0:v1 1:v1 2:v1")
 	w.history("1:v1*")
@@ -105,17 +105,14 @@ func TestKubectlScalesAndRollsOut(t *testing.T) {
 	w := alone(t)
 	kubectl := func(command string, wanted ...string) {
 		t.Helper()
-		out, err := w.ours.cluster.Kubectl(t.Context(), append(strings.Fields(command), "statefulset/web", "--namespace", w.ours.ns)...).CombinedOutput()
-		if text := strings.Join(strings.Fields(string(out)), " "); err != nil || !strings.Contains(text, strings.Join(wanted, " ")) {
-			t.Fatalf("kubectl %s: %v, want %q in:\n%s", command, err, wanted, out)
-		}
+		w.Kubectl(command+" statefulset/web", wanted...)
 	}
-	w.create(web(1, withClaim))
+	w.Create(web(1, withClaim))
 	kubectl("scale --replicas=2", "scaled")
 	kubectl("rollout status --timeout=1m", "complete")
 	w.pods("0:v1 1:v1")
 
-	w.patch(web(0), `{"metadata":{"annotations":{"kubernetes.io/change-cause":"second"}}}`)
+	w.Patch(web(0), `{"metadata":{"annotations":{"kubernetes.io/change-cause":"second"}}}`)
 	w.image("v2")
 	kubectl("rollout status --timeout=1m", "complete")
 	kubectl("rollout history", "1 <none>", "2 second")

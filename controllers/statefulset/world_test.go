@@ -2,25 +2,20 @@ package statefulset_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/statefulset"
-	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 const builtIn = "statefulset-controller"
@@ -32,67 +27,44 @@ var (
 	ourCluster   = formationtest.Shared(formationtest.Options{FeatureGates: gates, DisableControllers: []string{builtIn}})
 )
 
-func TestMain(m *testing.M) {
-	// The tests mostly wait for the control planes, so more run at once than there are cores.
-	utilruntime.Must(flag.Set("test.parallel", "6"))
-	klog.SetLogger(klog.Logger{})
-	m.Run()
-}
+func TestMain(m *testing.M) { twin.Main(m) }
 
-// A site is one namespace of one cluster, for the set "web".
-type site struct {
-	*testing.T
-	client.WithWatch
-	cluster *formationtest.Cluster
-	ns      string
-	journal *journal
-
-	tap  *formationtest.Tap // of our controller
-	stop func()
-}
-
-func newSite(t *testing.T, cluster *formationtest.Cluster) *site {
-	s := &site{T: t, WithWatch: cluster.Client(), cluster: cluster, ns: cluster.Namespace(t), stop: func() {}}
-	s.journal = record(s)
-	return s
-}
-
-// start starts our controller afresh, with only the permissions that it asks for.
-func (s *site) start() {
-	s.stop()
-	s.tap = formationtest.NewTap(s.cluster.ConfigFor(s.T, statefulset.Definition()))
-	s.stop = s.cluster.Run(s.T, s.tap.Config(), statefulset.Definition(), formation.Options{Namespace: s.ns})
-}
-
-// A world does everything at each of its sites. With two, it requires them to agree.
+// A world is about the set "web".
 type world struct {
-	*testing.T
-	ours  *site
-	sites []*site
+	*twin.World
+	journals map[*twin.Site]*journal
 	// overlook removes an intended difference from a site's state.
 	overlook func(*state)
+}
+
+func newWorld(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *world {
+	w := &world{World: twin.New(t, ours, theirs...), journals: map[*twin.Site]*journal{}}
+	for _, s := range w.Sites {
+		w.journals[s] = &journal{Journal: twin.Record(s, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &appsv1.StatefulSetList{})}
+	}
+	return w
 }
 
 // alone returns a world with only our controller.
 func alone(t *testing.T) *world {
 	t.Parallel()
-	ours := newSite(t, ourCluster(t))
-	ours.start()
-	return &world{T: t, ours: ours, sites: []*site{ours}}
+	w := newWorld(t, ourCluster(t))
+	w.restart()
+	return w
 }
 
 // beside returns a world with our controller in one cluster and the built-in one in another.
 func beside(t *testing.T) *world {
-	w := alone(t)
-	w.sites = append(w.sites, newSite(t, theirCluster(t)))
+	t.Parallel()
+	w := newWorld(t, ourCluster(t), theirCluster(t))
+	w.restart()
 	return w
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+// restart starts our controller afresh.
+func (w *world) restart() {
+	w.Stop()
+	w.Start(statefulset.Definition())
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
@@ -137,56 +109,16 @@ func retention(whenDeleted, whenScaled appsv1.PersistentVolumeClaimRetentionPoli
 	}
 }
 
-func at[T client.Object](s *site, obj T) T {
-	copied, _ := obj.DeepCopyObject().(T)
-	copied.SetNamespace(s.ns)
-	return copied
-}
-
-func get[T client.Object](s *site, obj T) T {
-	s.Helper()
-	live := at(s, obj)
-	must(s.T, s.Get(s.Context(), client.ObjectKeyFromObject(live), live))
-	return live
-}
-
-func (s *site) set() *appsv1.StatefulSet {
-	s.Helper()
-	return get(s, &appsv1.StatefulSet{ObjectMeta: named("web")})
-}
-
-func (w *world) create(obj client.Object) {
+// set returns ours.
+func (w *world) set() *appsv1.StatefulSet {
 	w.Helper()
-	for _, s := range w.sites {
-		must(w.T, s.Create(w.Context(), at(s, obj)))
-	}
-}
-
-func (w *world) delete(obj client.Object, opts ...client.DeleteOption) {
-	w.Helper()
-	for _, s := range w.sites {
-		must(w.T, s.Delete(w.Context(), at(s, obj), opts...))
-	}
-}
-
-func (w *world) patch(obj client.Object, format string, args ...any) {
-	w.Helper()
-	for _, s := range w.sites {
-		must(w.T, s.Patch(w.Context(), at(s, obj), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))))
-	}
-}
-
-func (w *world) patchStatus(obj client.Object, status string) {
-	w.Helper()
-	for _, s := range w.sites {
-		must(w.T, s.Status().Patch(w.Context(), at(s, obj), client.RawPatch(types.StrategicMergePatchType, []byte(`{"status":`+status+`}`))))
-	}
+	return twin.Get(w.Ours, &appsv1.StatefulSet{ObjectMeta: named("web")})
 }
 
 // spec changes the set's spec.
 func (w *world) spec(format string, args ...any) {
 	w.Helper()
-	w.patch(web(0), `{"spec":{`+format+`}}`, args...)
+	w.Patch(web(0), `{"spec":{`+format+`}}`, args...)
 }
 
 func (w *world) image(image string) {
@@ -196,19 +128,9 @@ func (w *world) image(image string) {
 
 // script has the kubelet treat in some way the pods that have one of the names, or of the images.
 func (w *world) script(behavior formationtest.Behavior, names ...string) (remove func()) {
-	var removes []func()
-	for _, s := range w.sites {
-		removes = append(removes, s.cluster.Kubelet().Script(func(pod *corev1.Pod) (formationtest.Behavior, bool) {
-			return behavior, pod.Namespace == s.ns && (slices.Contains(names, pod.Name) || slices.Contains(names, pod.Spec.Containers[0].Image))
-		}))
-	}
-	remove = func() {
-		for _, remove := range removes {
-			remove()
-		}
-	}
-	w.Cleanup(remove)
-	return remove
+	return w.Script(behavior, func(pod *corev1.Pod) bool {
+		return slices.Contains(names, pod.Name) || slices.Contains(names, pod.Spec.Containers[0].Image)
+	})
 }
 
 func (w *world) unready(names ...string) (remove func()) {
@@ -218,45 +140,24 @@ func (w *world) unready(names ...string) (remove func()) {
 // await waits until the check passes at every site, and the sites are in the same state.
 func (w *world) await(check func(state) error) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
-		var states []state
-		for _, s := range w.sites {
-			state := s.state()
-			if err := check(state); err != nil && s == w.ours {
-				return fmt.Errorf("ours: %w", err)
-			} else if err != nil {
-				return fmt.Errorf("built-in: %w", err)
-			}
-			if state.normalize(); w.overlook != nil {
-				w.overlook(&state)
-			}
-			states = append(states, state)
+	twin.Await(w.World, stateAt, check, func(s *state) {
+		if s.normalize(); w.overlook != nil {
+			w.overlook(s)
 		}
-		if diff := cmp.Diff(states[len(states)-1], states[0]); diff != "" {
-			return errors.New("-built-in +ours:\n" + diff)
-		}
-		return nil
 	})
-}
-
-func differ(what, got, want string) error {
-	if got != want {
-		return fmt.Errorf("%s: got %q, want %q", what, got, want)
-	}
-	return nil
 }
 
 // pods waits for the pods, such as "0:v1 1:v2?", and for a status that counts them. A
 // question mark means unready, and an exclamation mark terminating.
 func (w *world) pods(want string) {
 	w.Helper()
-	w.await(func(s state) error { return errors.Join(differ("pods", s.describePods(), want), s.checkCounts()) })
+	w.await(func(s state) error { return errors.Join(twin.Differ("pods", s.describePods(), want), s.checkCounts()) })
 }
 
 // claims waits for the claims with their owners, such as "data-web-0:web data-web-1:".
 func (w *world) claims(want string) {
 	w.Helper()
-	w.await(func(s state) error { return differ("claims", s.describeClaims(), want) })
+	w.await(func(s state) error { return twin.Differ("claims", s.describeClaims(), want) })
 }
 
 // did checks what has been created (+), become ready (=) and been deleted (-) since the last call, in order.
@@ -275,18 +176,18 @@ func (w *world) checkJournals(want string, arrange func([]string)) {
 	w.Helper()
 	wanted := strings.Fields(want)
 	arrange(wanted)
-	for _, s := range w.sites {
-		got := s.journal.take()
+	for _, s := range w.Sites {
+		got := w.journals[s].take()
 		if arrange(got); !slices.Equal(got, wanted) {
-			w.Fatalf("with our controller %t:\n got %s\nwant %s", s == w.ours, got, wanted)
+			w.Fatalf("%s:\n got %s\nwant %s", w.Whose(s), got, wanted)
 		}
 	}
 }
 
 // forget drops what the journals have so far.
 func (w *world) forget() {
-	for _, s := range w.sites {
-		s.journal.take()
+	for _, s := range w.Sites {
+		w.journals[s].take()
 	}
 }
 
@@ -294,33 +195,29 @@ func (w *world) forget() {
 func (w *world) stuck(reason string, parts ...string) {
 	w.Helper()
 	formationtest.Eventually(w.T, func() error {
-		conditions := w.ours.set().Status.Conditions
+		conditions := w.set().Status.Conditions
 		if len(conditions) != 1 || conditions[0].Type != "Stuck" || conditions[0].Status != corev1.ConditionTrue || conditions[0].Reason != reason ||
-			slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(conditions[0].Message, part) }) {
+			!twin.ContainsAll(conditions[0].Message, parts...) {
 			return fmt.Errorf("want one condition with the reason %s and %q, got %+v", reason, parts, conditions)
 		}
 		return nil
 	})
 }
 
-// requests returns those of our controller that keep selects, less events and watches.
-func (s *site) requests(keep func(formationtest.Request) bool) (lines []string) {
-	for _, r := range s.tap.Requests() {
-		if r.Resource != "events" && r.Resource != "" && r.Verb != "watch" && keep(r) {
-			lines = append(lines, strings.Replace(r.String(), s.ns+"/", "", 1))
-		}
-	}
-	return lines
+// ourEvent waits for an event on our set, from the source that the built-in controller has too.
+func (w *world) ourEvent(eventType, reason string, parts ...string) {
+	w.Helper()
+	w.EventAt(w.Ours, client.MatchingFields{"metadata.namespace": w.Ours.Namespace, "source": builtIn, "involvedObject.kind": "StatefulSet"}, eventType, reason, parts...)
 }
 
 // pass returns once our controller has had a whole pass at what is there now.
 func (w *world) pass() {
 	w.Helper()
 	for range 2 {
-		w.spec(`"revisionHistoryLimit":%d`, *w.ours.set().Spec.RevisionHistoryLimit+1)
+		w.spec(`"revisionHistoryLimit":%d`, *w.set().Spec.RevisionHistoryLimit+1)
 		formationtest.Eventually(w.T, func() error {
-			set := w.ours.set()
-			return differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation))
+			set := w.set()
+			return twin.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation))
 		})
 	}
 }
