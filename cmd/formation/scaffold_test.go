@@ -1,9 +1,13 @@
+//go:build unix
+
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -11,18 +15,36 @@ import (
 
 // goEnviron is for nested builds. They compile as an ordinary build does, and so hit
 // its cache, but link faster for leaving out the debugger's tables. The module cache
-// is the first proxy, so once it is warm they need no network.
+// is the first proxy, so once it is warm they need no network. Their tests never pass
+// from the cache of results.
 func goEnviron(t *testing.T, more ...string) []string {
 	t.Helper()
 	settings := strings.Split(succeed(t, exec.CommandContext(t.Context(), "go", "env", "GOMODCACHE", "GOPROXY", "GOFLAGS")), "\n")
 	modules, proxy, flags := settings[0], settings[1], settings[2]
 	return append(environ(t, "GOMODCACHE="+modules, "GOPROXY=file://"+modules+"/cache/download,"+proxy,
-		"GOFLAGS="+flags+" -ldflags=-s", "GOWORK=off", "MAKEFLAGS=", "MAKELEVEL="), more...)
+		"GOFLAGS="+flags+" -ldflags=-s -count=1", "GOWORK=off", "MAKEFLAGS=", "MAKELEVEL="), more...)
+}
+
+// claimPath returns a path that is free, and is the same in every run. A package's path is
+// part of the build cache's keys, so at a new one it would be compiled and vetted again.
+func claimPath(t *testing.T, test, name string) string {
+	cache, err := os.UserCacheDir()
+	must(t, err)
+	dir := filepath.Join(cache, "formation", test)
+	must(t, os.MkdirAll(dir, 0o777))
+	lock, err := os.Open(dir)
+	must(t, err)
+	t.Cleanup(func() { must(t, lock.Close()) })
+	must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)) // another checkout may be under test
+	path := filepath.Join(dir, name)
+	must(t, os.RemoveAll(path))
+	t.Cleanup(func() { must(t, os.RemoveAll(path)) })
+	return path
 }
 
 func TestScaffoldIsWhatItsOwnToolsWrite(t *testing.T) {
 	t.Parallel()
-	dir, env := filepath.Join(t.TempDir(), `it's a [new] one`), goEnviron(t, pathWith(installed(t)))
+	dir, env := claimPath(t, "scaffold-test", `it's a [new] one`), goEnviron(t, pathWith(installed(t)))
 	shell := func(dir, script string) string {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)

@@ -149,22 +149,6 @@ func repository(t *testing.T, env []string) *reader {
 	return r
 }
 
-// claimHome returns a path that is free, and is the same in every run. The path of
-// the SDK is part of the build cache's keys, so at a new one it would all be compiled again.
-func claimHome(t *testing.T) string {
-	cache, err := os.UserCacheDir()
-	must(t, err)
-	dir := filepath.Join(cache, "formation", "tutorial-test")
-	must(t, os.MkdirAll(dir, 0o777))
-	lock, err := os.Open(dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, lock.Close()) })
-	must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)) // another checkout may be under test
-	home := filepath.Join(dir, "my home")
-	must(t, os.RemoveAll(home))
-	return home
-}
-
 func TestTutorial(t *testing.T) {
 	t.Parallel()
 	steps := tutorial(t)
@@ -173,7 +157,7 @@ func TestTutorial(t *testing.T) {
 	}
 	fromGit, fromArchive, rest := steps[0], steps[1], steps[2:]
 
-	home := claimHome(t)
+	home := claimPath(t, "tutorial-test", "my home")
 	env := goEnviron(t, "GOPATH="+home+"/go", "GOBIN="+home+"/go/bin", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	maintainer := repository(t, env)
 	newcomer := func(t *testing.T) *reader {

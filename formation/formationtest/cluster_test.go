@@ -174,6 +174,7 @@ func TestBadOptionsAreRefusedBeforeAnythingStarts(t *testing.T) {
 
 // It has a cluster of its own, as it restarts and stops it.
 func TestClusterSurvivesAnAPIServerRestartAndStopsClean(t *testing.T) {
+	t.Parallel()
 	own, err := formationtest.Start(t.Context(), formationtest.Options{Nodes: 1})
 	must(t, err)
 	defer func() { must(t, own.Stop()) }()

@@ -151,6 +151,7 @@ func TestInitContainerHoldsBackThePod(t *testing.T) {
 }
 
 func TestJobEndsAsItsPodsDo(t *testing.T) {
+	t.Parallel()
 	for _, policy := range []corev1.RestartPolicy{corev1.RestartPolicyNever, corev1.RestartPolicyOnFailure} {
 		for want, fault := range map[batchv1.JobConditionType]formationtest.Fault{batchv1.JobComplete: 0, batchv1.JobFailed: formationtest.Exit} {
 			t.Run(fmt.Sprint(policy, "/", want), func(t *testing.T) {

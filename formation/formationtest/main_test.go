@@ -2,6 +2,7 @@ package formationtest_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
@@ -23,6 +25,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv(observedVariable) != "" {
 		testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "Golden", F: observedGolden}, {Name: "Contract", F: observedContract}}, nil, nil)
 	}
+	// The tests mostly wait for a control plane, so more run at once than there are cores.
+	utilruntime.Must(flag.Set("test.parallel", "6"))
 	var err error
 	cluster, err = formationtest.Start(context.Background(), formationtest.Options{
 		AddToScheme:        testapi.AddToScheme,
