@@ -54,6 +54,8 @@ type declaration struct {
 	keep     func(client.Object) client.Object // of its projection
 	// unlabelled is true if members of the kind do not get our label.
 	unlabelled bool
+	// memberStatus is true if Sets may write their members' status.
+	memberStatus bool
 }
 
 type use uint16
@@ -278,6 +280,7 @@ func (c *catalog) declareAll(field string, objs []client.Object, uses use) error
 func (c *catalog) declareSet(kind SetKind) error {
 	d, err := c.declare(kind.Kind, useMember)
 	if err == nil {
+		d.memberStatus = kind.Status
 		if d.unlabelled = kind.Unlabelled; d.unlabelled && d.gvk.GroupKind() == kinds.Secret {
 			err = errors.New("Unlabelled: every Secret's content would be cached")
 		}

@@ -102,6 +102,8 @@ type SetKind struct {
 	// Unlabelled leaves the engine's label off the members, so that they are exactly what
 	// another controller would make. Every object of the kind is then cached whole.
 	Unlabelled bool
+	// Status lets [Set.Update] change a member's status, such as the condition of a readiness gate.
+	Status bool
 }
 
 // An EditKind declares what may be done to a kind beyond an [Edit].

@@ -1,28 +1,21 @@
 package formation_test
 
 import (
-	"encoding/json"
-	"encoding/pem"
 	"errors"
-	"net/http"
-	"net/http/httptest"
 	"strconv"
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 func TestOneWriteRepairsAFieldOfOurs(t *testing.T) {
@@ -74,41 +67,9 @@ func TestDriftWhileTheOperatorIsDownIsRepaired(t *testing.T) {
 	r.assertQuiet()
 }
 
-// installWebhook installs a real one, which answers each write of the resource in the rig's
-// namespace with a JSON patch. It takes a moment to come into force.
-func installWebhook[T any](r *rig, resource schema.GroupResource, patch func(*T) string) {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		var (
-			review admissionv1.AdmissionReview
-			obj    T
-		)
-		if err := json.NewDecoder(req.Body).Decode(&review); err != nil || json.Unmarshal(review.Request.Object.Raw, &obj) != nil {
-			http.Error(w, "malformed review", http.StatusBadRequest)
-			return
-		}
-		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Allowed: true, Patch: []byte(patch(&obj)), PatchType: ptr.To(admissionv1.PatchTypeJSONPatch),
-		}
-		_ = json.NewEncoder(w).Encode(review)
-	}))
-	r.Cleanup(server.Close)
-	r.create(&admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: named(r.ns + "." + resource.Group), Webhooks: []admissionregistrationv1.MutatingWebhook{{
-		Name: "mutate.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: ptr.To(admissionregistrationv1.SideEffectClassNone),
-		FailurePolicy:     ptr.To(admissionregistrationv1.Ignore), // for the controllers that outlive the test
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: r.ns}},
-		ClientConfig: admissionregistrationv1.WebhookClientConfig{
-			URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-		},
-		Rules: []admissionregistrationv1.RuleWithOperations{{
-			Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Create, admissionregistrationv1.Update},
-			Rule:       admissionregistrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Resources: []string{resource.Resource}},
-		}},
-	}}})
-}
-
 // mutate has a webhook patch the rig's Deployments.
 func (r *rig) mutate(patch func(*appsv1.Deployment) string) {
-	installWebhook(r, appsv1.Resource("deployments"), patch)
+	twin.Webhook(r.site(), appsv1.Resource("deployments"), patch)
 	r.eventually(func() error {
 		probe := here(r, deployment("probe", "probe"))
 		r.must(r.Create(r.Context(), probe, client.DryRunAll))

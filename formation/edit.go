@@ -174,14 +174,8 @@ func (e *editPass) converge(ctx context.Context, gate string, step *Step) {
 
 // patchFor returns nil if there is no change.
 func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
-	data, err := client.MergeFrom(base).Data(next)
-	if err != nil {
-		return nil, err
-	}
-	var changed manifest.Object
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&changed); err != nil || len(changed) == 0 {
+	changed, err := changesIn(client.MergeFrom(base), next)
+	if err != nil || len(changed) == 0 {
 		return nil, err
 	}
 	// The API server would drop the other part without a word.
@@ -194,8 +188,19 @@ func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
 		return nil, errors.New("it changes the object's name, namespace, UID or version")
 	}
 	changed.Map("metadata")["resourceVersion"] = version(base)
-	data, err = json.Marshal(changed)
+	data, err := json.Marshal(changed)
 	return client.RawPatch(types.MergePatchType, data), err
+}
+
+func changesIn(patch client.Patch, next client.Object) (changed manifest.Object, err error) {
+	data, err := patch.Data(next)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&changed)
+	return changed, err
 }
 
 // An object may well be edited again and again, so only the pace is limited, and not the
@@ -205,12 +210,20 @@ const (
 	editEvery = 500 * time.Millisecond
 )
 
-func (e *editPass) write(ctx context.Context, step *Step, base client.Object, patch client.Patch) Health {
-	if e.child.edits == nil {
-		e.child.edits = rate.NewLimiter(rate.Every(editEvery), freeEdits)
+// mayEdit also paces the updates of a Set's member. The caller spends the token once it has written.
+func (p *pass) mayEdit(m *childMemory) bool {
+	if m.edits == nil {
+		m.edits = rate.NewLimiter(rate.Every(editEvery), freeEdits)
 	}
-	if !e.chain.begun && e.child.edits.TokensAt(e.now) < 1 {
-		e.wakeIn(editEvery)
+	if m.edits.TokensAt(p.now) < 1 {
+		p.wakeIn(editEvery)
+		return false
+	}
+	return true
+}
+
+func (e *editPass) write(ctx context.Context, step *Step, base client.Object, patch client.Patch) Health {
+	if !e.chain.begun && !e.mayEdit(e.child) {
 		return waiting(reasonContested, "it keeps needing an edit, so edits are being slowed")
 	}
 	// A write that is known to conflict is not sent.

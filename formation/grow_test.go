@@ -22,6 +22,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/twin"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -296,13 +297,13 @@ func TestGrowthNamesAnOutdatedCRDAndDoesNotFightAWebhook(t *testing.T) {
 	r := newGrowRig(t)
 	var outdated atomic.Bool
 	outdated.Store(true)
-	installWebhook(r, schema.GroupResource{Group: "test.formation-sdk.io", Resource: "widgets/status"}, func(w *testapi.Widget) string {
+	twin.Webhook(r.site(), schema.GroupResource{Group: "test.formation-sdk.io", Resource: "widgets/status"}, func(w *testapi.Widget) string {
 		if !outdated.Load() || len(w.Status.Resources) == 0 || w.Status.Resources[0].Kept == "" {
 			return "[]"
 		}
 		return `[{"op":"remove","path":"/status/resources/0/kept"}]`
 	})
-	installWebhook(r, appsv1.Resource("statefulsets"), func(*appsv1.StatefulSet) string {
+	twin.Webhook(r.site(), appsv1.Resource("statefulsets"), func(*appsv1.StatefulSet) string {
 		return `[{"op":"add","path":"/spec/volumeClaimTemplates/0/spec/resources/requests/storage","value":"1Gi"}]`
 	})
 	r.eventually(func() error { // the later of the two

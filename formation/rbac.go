@@ -64,7 +64,7 @@ func (p permissions) allowKind(d *declaration, group, resource string) {
 	if d.is(useOwn | useMember | useEdit) {
 		p.allow(group, resource, "patch")
 	}
-	if d.is(useEditStatus) {
+	if d.is(useEditStatus) || d.memberStatus {
 		p.allow(group, resource+"/status", "patch")
 	}
 	if d.is(useOwn | useRetire | useMember | useDiscard) {

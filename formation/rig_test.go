@@ -27,6 +27,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/twin"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
@@ -88,6 +89,10 @@ func newSerialRig(t *testing.T, owns ...client.Object) *rig {
 // acrossNamespaces lets the operator out of its namespace. It still serves only its own owners.
 func (r *rig) acrossNamespaces() {
 	r.options = formation.Options{Selector: labels.SelectorFromSet(labels.Set{"rig": r.definition.Name})}
+}
+
+func (r *rig) site() *twin.Site {
+	return &twin.Site{T: r.T, WithWatch: cluster.Client(), Cluster: cluster, Namespace: r.ns}
 }
 
 func (r *rig) must(err error) {

@@ -51,7 +51,8 @@ type Set[T client.Object] struct {
 	// is created or updated. The Set never changes or deletes one.
 	Needs func(slot Slot) ([]client.Object, error)
 	// Update, if set, changes a copy of a member in place: it mends one that is stale,
-	// and brings one that can be updated in place to its slot's revision.
+	// and brings one that can be updated in place to its slot's revision. A change to
+	// status needs [SetKind.Status], and is written after the rest.
 	Update func(slot Slot, live T) error
 
 	// Adopt, if set, takes over the objects with these labels that have no controller, if

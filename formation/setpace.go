@@ -22,6 +22,7 @@ type move struct {
 
 	done    bool
 	refused bool          // this pass sent it, or failed to build it
+	resting bool          // an earlier pass did, and it is backing off
 	stale   bool          // what it was decided on has changed
 	result  client.Object // nil after a delete
 	problem Health
@@ -182,7 +183,7 @@ func (s *setPass) due(moves []*move) []*move {
 			untried = append(untried, m)
 			continue
 		}
-		m.memory.pass, m.problem = s.number, m.memory.retry.health // until it has been tried again
+		m.memory.pass, m.resting, m.problem = s.number, true, m.memory.retry.health // until it has been tried again
 		if (View{s.pass}).Reached(m.memory.retry.due) {
 			retried = append(retried, m)
 		}
@@ -210,7 +211,8 @@ func (s *setPass) learn(m *move) {
 	case m.refused:
 		m.memory.pass, memory.moves[m.key()] = s.number, m.memory
 	case m.done && m.action == ActionUpdate && m.result != nil:
-		m.memory.repairs, m.memory.lastRepair, memory.moves[m.key()] = m.memory.repairs+1, s.now, m.memory
+		m.memory.lastRepair, memory.moves[m.key()] = s.now, m.memory
+		m.memory.edits.AllowN(s.now, 1)
 	case m.done && memory.moves[m.key()] != nil:
 		delete(memory.moves, m.key())
 		for _, other := range memory.moves { // what refused them has probably gone too
@@ -242,7 +244,7 @@ func (s *setPass) sweepMoves() {
 			if slot := s.slot(key.name); key.action == ActionCreate && slot != nil && !settled(*slot) {
 				return false
 			}
-			return m.pass < s.number && s.now.Sub(m.lastRepair) > truce
+			return m.pass < s.number && s.now.Sub(m.lastRepair) > freeEdits*editEvery
 		})
 		maps.DeleteFunc(memory.ends, func(_ string, e ends) bool { return s.now.Sub(e.last) > endsForgotten })
 	}

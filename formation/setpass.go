@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -87,7 +88,7 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 		return err
 	})
 	s.sweepMoves()
-	step.Set = &SetReport{Slots: s.slots}
+	step.Set = &SetReport{Slots: s.slots, Refused: s.refusals()}
 	step.Health, step.Set.Awaited = s.judge(d.Awaits)
 	switch {
 	case err != nil:
@@ -135,6 +136,15 @@ func (s *setPass) decide() (Decision, error) {
 		errs = append(errs, fmt.Errorf("it awaits slot %q, which does not exist", d.Awaits))
 	}
 	return d, errors.Join(errs[:min(len(errs), maxNamed)]...)
+}
+
+func (s *setPass) refusals() (all []Refusal) {
+	for _, m := range s.moves {
+		if (m.refused || m.resting) && m.problem.State != "" {
+			all = append(all, Refusal{m.action, cmp.Or(m.slot, &Slot{}).Key, m.problem})
+		}
+	}
+	return all
 }
 
 // judge says where the Set stands. A write that could not be made comes before any wait.

@@ -11,12 +11,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/cache"
-	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -141,12 +139,12 @@ func (s *setPass) prepare(m *move) (client.Object, error) {
 	if s.memberID(next) != s.memberID(m.seen) {
 		return nil, errors.New("its Update changed its name or its namespace")
 	}
-	if instance := s.instance(m.slot.Key, next.GetName()); instance.InPlace && m.slot.Outdated(*instance) {
+	if instance := s.instance(m.slot.Key, next.GetName()); instance.InPlace && m.slot.Outdated(*instance) && !instance.Stale {
 		if err := s.checkFills(*m.slot, next); err != nil {
 			return nil, fmt.Errorf("it is to be updated in place, but after the Set's Update %w", err)
 		}
 	}
-	if !s.mayRepair(&m.memory.childMemory) {
+	if !s.mayEdit(&m.memory.childMemory) {
 		return nil, verdict{about(s.memberID(next), waiting(reasonContested, "it keeps needing an update, so updates are being slowed"))}
 	}
 	return next, nil
@@ -305,19 +303,6 @@ func (p *pass) createPlain(ctx context.Context, k *cache.Kind, obj client.Object
 	}
 	k.Put(obj)
 	return nil
-}
-
-// patchMember merges lists by key where it can, which keeps the fields that our Go types lack.
-func (s *setPass) patchMember(ctx context.Context, seen, next client.Object) (client.Object, error) {
-	patch := client.MergeFromWithOptions(seen, client.MergeFromWithOptimisticLock{})
-	if _, untyped := seen.(runtime.Unstructured); !untyped && kinds.BuiltIn(s.id.kind.Group) {
-		patch = client.StrategicMergeFrom(seen, client.MergeFromWithOptimisticLock{})
-	}
-	data, err := patch.Data(next)
-	if err != nil {
-		return nil, err
-	}
-	return s.send(ctx, s.cache, s.memberID(seen), client.RawPatch(patch.Type(), data))
 }
 
 // doom deletes an object, and has the cache show it as terminating until the watch says more.

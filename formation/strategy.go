@@ -44,7 +44,7 @@ type Instance struct {
 	// Since is when it became ready, or unready. [Set.MinReady] needs it. The engine makes it the end of a
 	// terminating member's grace period.
 	Since time.Time
-	// Stale asks for an update in place that disturbs nothing, such as a mended label.
+	// Stale asks for an update in place that need not change its revision, such as a mended label.
 	Stale bool
 	// InPlace says that an update in place can bring it to its slot's revision.
 	InPlace bool
@@ -105,4 +105,14 @@ type SetReport struct {
 	Slots []Slot
 	// Awaited is the member that the step's Health is about, if it is about one.
 	Awaited *Instance
+	// Refused lists the writes that have failed, and are to be tried again.
+	Refused []Refusal
+}
+
+// A Refusal is a write to a member of a [Set] that has failed.
+type Refusal struct {
+	Action Action
+	// Key names the slot. It is empty for an adoption or a release.
+	Key string
+	Health
 }

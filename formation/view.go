@@ -140,6 +140,12 @@ func (v View) Now() time.Time {
 	return v.pass.now
 }
 
+// Orphaned reports whether the owner is being deleted without its children, for a Finalize
+// that would otherwise take them down itself.
+func (v View) Orphaned() bool {
+	return v.pass != nil && v.pass.owner.GetDeletionTimestamp() != nil && v.pass.orphaned()
+}
+
 // Reached reports whether t has come. If it has not, the owner is woken when it does.
 func (v View) Reached(t time.Time) bool {
 	if !t.After(v.Now()) {

@@ -8,8 +8,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"hash/fnv"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -139,6 +142,22 @@ func (h *History) highest() int64 {
 		return 0
 	}
 	return h.all[len(h.all)-1].Revision
+}
+
+// ShortHash is the built-in controllers' hash: FNV-1a, in characters that form no words.
+func ShortHash(data []byte) string {
+	hash := fnv.New32a()
+	hash.Write(data)
+	return rand.SafeEncodeString(strconv.FormatUint(uint64(hash.Sum32()), 10))
+}
+
+// NameAfter returns a [Wanted.Name] for a workload that has no built-in twin. The hash is
+// of the data, so no Go type has a part in it.
+func NameAfter(owner string, data []byte, labels func(hash string) map[string]string) func(int32) (string, map[string]string) {
+	return func(collisions int32) (string, map[string]string) {
+		hash := ShortHash(strconv.AppendInt(slices.Clip(data), int64(collisions), 10))
+		return owner + "-" + hash, labels(hash)
+	}
 }
 
 // Named returns a revision of the owner, or nil.

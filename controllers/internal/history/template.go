@@ -3,6 +3,7 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +13,10 @@ import (
 // TemplateData returns the data of a revision that holds a pod template: the patch that
 // kubectl rollout undo sends. The built-in controllers compare it byte for byte, so it is
 // encoded as they do, by way of a generic map.
-func TemplateData(template *corev1.PodTemplateSpec) ([]byte, error) {
+func TemplateData(template *corev1.PodTemplateSpec) ([]byte, error) { return SpecData(template, nil) }
+
+// SpecData is [TemplateData] with more fields of the spec.
+func SpecData(template *corev1.PodTemplateSpec, more map[string]any) ([]byte, error) {
 	typed, err := json.Marshal(template)
 	if err != nil {
 		return nil, err
@@ -22,7 +26,9 @@ func TemplateData(template *corev1.PodTemplateSpec) ([]byte, error) {
 		return nil, err
 	}
 	generic["$patch"] = "replace"
-	return json.Marshal(map[string]any{"spec": map[string]any{"template": generic}})
+	spec := map[string]any{"template": generic}
+	maps.Copy(spec, more)
+	return json.Marshal(map[string]any{"spec": spec})
 }
 
 // Template returns the pod template in a revision.

@@ -3,6 +3,7 @@ package stuck
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/formation-sdk/formation/formation"
@@ -21,6 +22,9 @@ const patience = 10 * time.Second
 func Cause(view formation.View, report formation.Report) (cause formation.Health, member *formation.Instance, stuck bool) {
 	if report.State == status.Failed || len(report.Steps) == 0 {
 		return report.Health, nil, !report.Ready() && report.Reason != "Terminating"
+	}
+	if !report.Ready() && report.Reason != "Terminating" && !slices.ContainsFunc(report.Steps, func(s formation.Step) bool { return s.Reason == report.Reason }) {
+		return report.Health, nil, true // the formation itself awaits it
 	}
 	for _, step := range report.Steps {
 		member = cmp.Or(step.Set, &formation.SetReport{}).Awaited
