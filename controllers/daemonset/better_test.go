@@ -117,6 +117,23 @@ func TestNodeThatFallsWithTheNewPodHaltsTheRolloutAndIsNamed(t *testing.T) {
 	}
 }
 
+func TestNodeThatIsNotReadyWithTheNewPodHaltsTheRolloutAlthoughThePodIs(t *testing.T) {
+	w := alone(t, "a b")
+	w.begin("a:v1 b:v1")
+	release := w.unready("v2")
+	w.image("v2")
+	w.await(func(s state) error {
+		return twin.Differ("started", fmt.Sprint(slices.ContainsFunc(s.Pods, func(pod corev1.Pod) bool { return imageOf(&pod) == "v2" && pod.Status.StartTime != nil })), "true")
+	})
+	w.PatchStatus(w.node("b"), `{"conditions":[{"type":"Ready","status":"False"}]}`)
+	w.stuck("NodeNotReady", w.node("b").Name)
+	release()
+	w.pass()
+	w.did("-b:v1 +b:v2")
+	w.revive("b")
+	w.pods("a:v2 b:v2")
+}
+
 func TestRolloutGoesZoneByZone(t *testing.T) {
 	w := alone(t, "a b c d")
 	w.label("a c", corev1.LabelTopologyZone, "west")

@@ -26,7 +26,9 @@ type trial struct {
 	*extended
 	spec  *v1alpha1.Canary
 	state *v1alpha1.CanaryStatus
-	pods  []*corev1.Pod // of its revision, on its nodes, and not terminating
+	// begins is true in its first pass, when its nodes are an earlier canary's.
+	begins bool
+	pods   []*corev1.Pod // of its revision, on its nodes, and not terminating
 }
 
 // runCanary starts the revision's trial or goes on with it, and may end it either way.
@@ -35,11 +37,12 @@ func (e *extended) runCanary(revision string) (err error) {
 		e.next.Canary = nil
 		return err
 	}
-	if earlier := ptr.Deref(e.next.Canary, v1alpha1.CanaryStatus{}); earlier.Revision != revision {
+	earlier := ptr.Deref(e.next.Canary, v1alpha1.CanaryStatus{})
+	if earlier.Revision != revision {
 		e.next.Canary = &v1alpha1.CanaryStatus{Revision: revision, Nodes: earlier.Nodes, Since: e.now()}
 		e.formation.Event(corev1.EventTypeNormal, "CanaryStarted", "Trying "+revision)
 	}
-	t := &trial{extended: e, spec: e.Spec.Strategy.Canary, state: e.next.Canary}
+	t := &trial{extended: e, spec: e.Spec.Strategy.Canary, state: e.next.Canary, begins: earlier.Revision != revision}
 	if err := t.chooseNodes(); err != nil {
 		return err
 	}
@@ -86,6 +89,7 @@ func (t *trial) goOn() {
 		t.fleet.byName[name].canary = true
 	}
 	health := waiting("Canary", "the canary %s is ready on %d of %d nodes", state.Revision, state.Ready, state.Desired)
+	harmed := slices.IndexFunc(state.Nodes, func(name string) bool { return !t.sound(t.fleet.byName[name]) })
 	switch {
 	case state.Paused != nil:
 		health = failed("CanaryPaused", "the canary %s is paused until it is resumed, promoted or failed: %s", state.Revision, state.Paused.Message)
@@ -95,6 +99,9 @@ func (t *trial) goOn() {
 	case len(state.Nodes) < int(state.Desired):
 		health = failed("TooFewNodes", "the canary %s needs %d nodes, and %d can run it: change spec.strategy.canary, or promote it by hand",
 			state.Revision, state.Desired, len(state.Nodes))
+	case harmed >= 0:
+		health = waiting("CanaryNodeUnfit", "%s: node %s is down or tainted, which the canary may have caused: mend or delete the node, or decide by hand",
+			health.Message, state.Nodes[harmed])
 	case state.PromoteAt != nil:
 		health.Message += ", and is promoted at " + state.PromoteAt.UTC().Format(time.RFC3339)
 	case state.Ready == state.Desired:
@@ -115,7 +122,7 @@ func (t *trial) schedule() {
 	state.Ready, state.PromoteAt, state.FailAt = 0, nil, nil
 	for _, name := range state.Nodes {
 		p := t.fleet.byName[name]
-		if i := slices.IndexFunc(p.pods, func(pod *corev1.Pod) bool { return t.onTrial(pod) && serves(pod) }); i >= 0 && !p.silent() {
+		if i := slices.IndexFunc(p.pods, func(pod *corev1.Pod) bool { return t.onTrial(pod) && serves(pod) }); i >= 0 && t.sound(p) {
 			state.Ready++
 			readySince = later(readySince, resources.PodInstance(p.pods[i], "", "").Since)
 		}
@@ -132,6 +139,8 @@ func (t *trial) schedule() {
 		state.FailAt = after(state.Since.Time, rules.CanaryTimeout.Duration)
 	}
 }
+
+func (t *trial) sound(p *place) bool { return !p.down() && t.canary.classOf(p.node) == run }
 
 func (t *trial) onTrial(pod *corev1.Pod) bool {
 	return t.hashOn(pod) == t.canary.hash && pod.DeletionTimestamp == nil

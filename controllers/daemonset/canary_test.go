@@ -201,6 +201,26 @@ func TestTemplateThatTheServerRefusesCostsNoPod(t *testing.T) {
 	}
 }
 
+func TestRefusedTemplateDoesNotPromoteTheCanaryBeforeIt(t *testing.T) {
+	w := extended(t, "a b")
+	w.begin(canary)
+	w.image("v2")
+	w.pods("a:v2 b:v1")
+	w.spec(`"strategy":{"canary":null},"template":{"spec":{"containers":[{"name":"app","image":"v3","ports":[{"containerPort":99999}]}]}}`)
+	w.condition("Stalled", "Invalid", "containerPort")
+	w.pods("a:v1 b:v1")
+	w.did("-a:v1 +a:v2 -a:v2 +a:v1")
+}
+
+func TestCanaryWhosePodIsRefusedPausesAndLeavesNoNodeBare(t *testing.T) {
+	w := extended(t, "a b")
+	w.begin(canary)
+	w.spec(`"template":{"spec":{"serviceAccountName":"missing"}}`)
+	w.state(v1alpha1.StateCanaryPaused, "FailedCreate")
+	w.condition("Stalled", "CanaryPaused", `serviceaccount "missing" not found`)
+	w.pods("a:v1 b:v1")
+}
+
 func TestPauseAndFreezeHoldARolloutUntilTheyAreLifted(t *testing.T) {
 	w := extended(t, "a")
 	w.begin(plain)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,10 +13,25 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 )
 
+// maxEnded bounds what a canary whose pods keep ending adds to status.
+const maxEnded = 200
+
 // noteRestarts keeps the first and the latest in status, as a pod shows only its containers' last.
 func (t *trial) noteRestarts() {
-	state := t.state
+	state, prior := t.state, t.state.PriorRestarts
+	state.PriorRestarts = nil
 	for _, pod := range t.pods {
+		if count, known := prior[pod.Name]; pod.CreationTimestamp.Before(&state.Since) {
+			if state.PriorRestarts == nil {
+				state.PriorRestarts = map[string]int32{}
+			}
+			if state.PriorRestarts[pod.Name] = count; !known {
+				state.PriorRestarts[pod.Name] = mostRestarted(pod).RestartCount
+			}
+		}
+		if entry := nodeOf(pod) + "/" + pod.Name; ended(pod) && !slices.Contains(state.EndedPods, entry) {
+			state.EndedPods = append(state.EndedPods[max(len(state.EndedPods)-maxEnded+1, 0):], entry)
+		}
 		for _, container := range containersOf(pod) {
 			end := container.LastTerminationState.Terminated
 			if container.RestartCount == 0 || end == nil || end.FinishedAt.Before(&state.Since) {
@@ -58,6 +74,9 @@ func (t *trial) trouble() *v1alpha1.CanaryVerdict {
 	if !ptr.Deref(rules.Enabled, true) {
 		return nil
 	}
+	if t.state.Refused != "" {
+		return verdict("FailedCreate", "%s", t.state.Refused)
+	}
 	for _, pod := range t.pods {
 		if verdict := t.notStarting(pod); verdict != nil {
 			return verdict
@@ -68,7 +87,15 @@ func (t *trial) trouble() *v1alpha1.CanaryVerdict {
 
 func (t *trial) restartedOver(rule string, limit int32) *v1alpha1.CanaryVerdict {
 	for _, pod := range t.pods {
-		if most := mostRestarted(pod); most.RestartCount > limit {
+		ends := 0
+		for _, entry := range t.state.EndedPods {
+			ends += one(strings.HasPrefix(entry, nodeOf(pod)+"/"))
+		}
+		if ended(pod) && ends > int(limit) {
+			reason := cmp.Or(pod.Status.Reason, "PodEnded")
+			return verdict(reason, "its pods on node %s have ended more than %s.maxRestarts, %d, times (%s)", nodeOf(pod), rule, limit, reason)
+		}
+		if most := mostRestarted(pod); most.RestartCount-t.state.PriorRestarts[pod.Name] > limit {
 			reason := cmp.Or(ptr.Deref(most.LastTerminationState.Terminated, corev1.ContainerStateTerminated{}).Reason, "Unknown")
 			return verdict(reason, "container %q of pod %s on node %s has restarted more than %s.maxRestarts, %d, times (%s)",
 				most.Name, pod.Name, nodeOf(pod), rule, limit, reason)

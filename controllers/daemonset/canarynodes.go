@@ -12,8 +12,9 @@ import (
 // chooseNodes keeps the nodes that the canary has for as long as it can, and adds or releases the difference.
 func (t *trial) chooseNodes() error {
 	selector, err := nodeSelector("spec.strategy.canary.nodeSelector", t.spec.NodeSelector)
-	if err != nil {
-		return err
+	if err != nil { // the other nodes are still tended
+		selector = labels.Nothing()
+		t.formation.Await(failed("InvalidSelector", "%s", err))
 	}
 	eligible := 0
 	for _, p := range t.fleet.places {
@@ -27,7 +28,7 @@ func (t *trial) chooseNodes() error {
 
 	var chosen []*place
 	for _, name := range t.state.Nodes {
-		if p := t.fleet.byName[name]; p != nil && len(chosen) < desired && !slices.Contains(chosen, p) && (t.fits(p, selector) || t.mayHaveFelled(p)) {
+		if p := t.fleet.byName[name]; p != nil && len(chosen) < desired && !slices.Contains(chosen, p) && (t.fits(p, selector) || t.mayHaveHarmed(p, selector)) {
 			chosen = append(chosen, p)
 		}
 	}
@@ -48,9 +49,11 @@ func (t *trial) fits(p *place, selector labels.Selector) bool {
 	return t.canary.classOf(p.node) == run && !p.silent() && selector.Matches(labels.Set(p.node.Labels))
 }
 
-// mayHaveFelled keeps a node that went down under the canary, which would otherwise go on to the next.
-func (t *trial) mayHaveFelled(p *place) bool {
-	return p.down() && p.tried(func(pod *corev1.Pod) bool { return t.hashOn(pod) == t.canary.hash })
+// mayHaveHarmed keeps a node that went down, or was tainted, under the canary, which would
+// otherwise go on to the next. If the node has no pod, the canary's may have been removed for that.
+func (t *trial) mayHaveHarmed(p *place, selector labels.Selector) bool {
+	return p.node != nil && t.canary.selects(p.node) && selector.Matches(labels.Set(p.node.Labels)) &&
+		(len(p.pods) == 0 && !t.begins || p.tried(func(pod *corev1.Pod) bool { return t.hashOn(pod) == t.canary.hash }))
 }
 
 // candidates returns the other nodes that fit, best first: the healthy, then those that

@@ -30,7 +30,7 @@ func (t *trial) commanded(key string) bool {
 
 func (t *trial) obeyPauseAndResume() {
 	switch state := t.state; {
-	case t.commanded(v1alpha1.CanaryPauseKey) && state.Paused == nil:
+	case t.commanded(v1alpha1.CanaryPauseKey) && (state.Paused == nil || t.Annotations[v1alpha1.CanaryPauseReasonKey] != ""):
 		reason := t.Annotations[v1alpha1.CanaryPauseReasonKey]
 		reason = strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
 		state.Resumed, state.Paused = false, &v1alpha1.CanaryVerdict{

@@ -12,8 +12,12 @@ import (
 // maxEvents is as many of one reason as the engine would emit.
 const maxEvents = 25
 
-// announce adds the events about pods that have ended, and about pods that a rollout removes for good.
+// announce tells of what no pod's health shows: pods that have ended, pods that a rollout
+// removes for good, and a node that is charged although its pod is ready.
 func (f *fleet) announce(to *formation.Formation) {
+	if p := f.holdsUp(); p != nil && !p.silent() {
+		to.Await(waiting("NodeNotReady", "node %s has not been ready since it got its new pod, and counts against the budget", p.name))
+	}
 	var (
 		ends   int
 		taints []string

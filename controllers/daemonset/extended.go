@@ -85,6 +85,7 @@ func buildExtended(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, view 
 	if err := e.applyOverrides(ctx); err != nil {
 		return nil, err
 	}
+	e.holdBack()
 	if err := e.setBudget(); err != nil {
 		return nil, err
 	}
@@ -135,24 +136,31 @@ func (e *extended) templateRefused() bool {
 // assignPlaces judges each node by the template that it is to run, so that a canary has no
 // say in any node but its own.
 func (e *extended) assignPlaces() {
-	trial, paused, frozen := e.next.Canary, e.flag(v1alpha1.RollingUpdatePausedKey), e.flag(v1alpha1.RolloutFrozenKey)
-	rolling, heldBack := false, false
 	for _, p := range e.fleet.places {
 		switch {
-		case p.canary && trial.Paused == nil:
+		case p.canary && e.next.Canary.Paused == nil:
 			p.assign(e.canary)
-			continue
 		case e.active == nil: // its revision is lost, so nothing is known but that the pods were wanted
 			p.class, p.want, p.pinned = keep, &version{}, true
-			continue
-		}
-		p.assign(e.active)
-		if p.canary { // a paused one keeps the pods that it has, and an empty node gets the active revision
+		case p.canary: // a paused one keeps the pods that it has, and an empty node gets the active revision
+			p.assign(e.active)
 			p.class, p.pinned = min(p.class, keep), true
+		default:
+			p.assign(e.active)
+		}
+	}
+}
+
+// holdBack applies a pause or a freeze, and sets aside the nodes that are down.
+func (e *extended) holdBack() {
+	paused, frozen := e.flag(v1alpha1.RollingUpdatePausedKey), e.flag(v1alpha1.RolloutFrozenKey)
+	rolling, heldBack := false, false
+	for _, p := range e.fleet.places {
+		if p.canary || e.active == nil {
 			continue
 		}
 		p.urgent = slices.ContainsFunc(p.pods, e.leftFromCanary)
-		outdated := !p.urgent && p.class == run && slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return e.hashOn(pod) != e.active.hash })
+		outdated := !p.urgent && p.class == run && e.fleet.outdated(p)
 		p.pinned = frozen || paused && !p.urgent
 		rolling, heldBack = rolling || outdated, heldBack || p.pinned && (outdated || p.urgent)
 		if frozen {

@@ -77,10 +77,11 @@ func setCondition(s *v1alpha1.ExtendedDaemonSetStatus, condition metav1.Conditio
 
 // fillExtendedStatus counts. What is decided has been recorded by then.
 func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, view formation.View, report formation.Report) error {
-	slots, listed := podSlots(report)
-	if !listed {
+	pods := podsIn(report)
+	if pods == nil {
 		return nil
 	}
+	noteRefusal(owner.Status.Canary, pods.Refused)
 	revisions, err := formation.Members(ctx, view, &appsv1.ControllerRevision{}, nil)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, 
 			s.Revisions = append(s.Revisions, v1alpha1.RevisionStatus{Name: r.Name, Role: roleOf(s, r.Name)})
 		}
 	}
-	unscheduled := countPods(owner, slots)
+	unscheduled := countPods(owner, pods.Slots)
 	slices.Sort(unscheduled)
 	s.UnscheduledNodes = unscheduled[:min(len(unscheduled), maxUnscheduled)]
 	setCondition(s, metav1.Condition{
@@ -103,6 +104,19 @@ func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, 
 		ObservedGeneration: owner.Generation, LastTransitionTime: metav1.NewTime(view.Now()).Rfc3339Copy(),
 	}, len(unscheduled) > 0)
 	return nil
+}
+
+// noteRefusal is for the next pass, which may pause the canary so that its nodes are not left bare.
+func noteRefusal(canary *v1alpha1.CanaryStatus, refused []formation.Refusal) {
+	if canary == nil {
+		return
+	}
+	canary.Refused = ""
+	for _, r := range slices.Backward(refused) {
+		if r.Action == formation.ActionCreate && r.State == status.Failed && slices.Contains(canary.Nodes, r.Key) {
+			canary.Refused = r.Message
+		}
+	}
 }
 
 func countPods(owner *v1alpha1.ExtendedDaemonSet, slots []formation.Slot) (unscheduled []string) {

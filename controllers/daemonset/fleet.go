@@ -145,6 +145,10 @@ func (f *fleet) upToDate(p *place) func(*corev1.Pod) bool {
 	return func(pod *corev1.Pod) bool { return f.revisionOf(p, pod) == p.revision }
 }
 
+func (f *fleet) outdated(p *place) bool {
+	return slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return f.revisionOf(p, pod) != p.revision })
+}
+
 // spareDownNodes keeps a node that was down anyway from stalling a rollout. One whose
 // kubelet is still heard from, and whose pod serves, takes its turn as any other.
 func (f *fleet) spareDownNodes(rolling bool) {

@@ -204,3 +204,61 @@ func TestMinReadySecondsAndSurge(t *testing.T) {
 	steps(wait(time.Second), settle)(s)
 	twin.Equal(t, "pods", s.describe(), "a:v1 a:v2 b:v2")
 }
+
+func TestReleaseThatHarmsItsNodeReachesNoOther(t *testing.T) {
+	harms := map[string]func(*sim, *corev1.Pod){
+		"not ready": func(s *sim, pod *corev1.Pod) { s.sicken(nodeOf(pod)) },
+		"silent":    func(s *sim, pod *corev1.Pod) { s.kill(nodeOf(pod)) },
+		"evicting": func(s *sim, pod *corev1.Pod) {
+			s.sicken(nodeOf(pod))
+			s.node(nodeOf(pod)).Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}}
+			pod.Status.Phase = corev1.PodFailed
+		},
+		"tainted": func(s *sim, pod *corev1.Pod) {
+			s.node(nodeOf(pod)).Spec.Taints = []corev1.Taint{{Key: "problem", Effect: corev1.TaintEffectNoSchedule}}
+		},
+	}
+	resize := func(s *sim) {
+		for _, node := range s.nodes {
+			node.Annotations = map[string]string{"formation/resources.default.agent.app": `{"requests":{"cpu":"9"}}`}
+		}
+	}
+	for _, c := range []struct {
+		strategy     string
+		change       func(*sim)
+		harm, reason string
+	}{
+		{canary, image("v2"), "not ready", "CanaryNodeUnfit"},
+		{canary, image("v2"), "silent", "CanaryNodeUnfit"},
+		{canary, image("v2"), "evicting", "CanaryNodeUnfit"},
+		{canary, image("v2"), "tainted", "CanaryNodeUnfit"},
+		{plain, image("v2"), "not ready", "NodeNotReady"},
+		{plain, image("v2"), "silent", "NodeUnreachable"},
+		{`{"rollingUpdate":{"maxUnavailable":0,"maxSurge":1}}`, image("v2"), "not ready", "NodeNotReady"},
+		{plain, resize, "silent", "NodeUnreachable"},
+	} {
+		s, harmed, reason := newSim(t, "a b c", c.strategy), map[string]bool{}, ""
+		c.change(s)
+		for range 10 {
+			plan, _ := s.pass()
+			s.kubelets()
+			s.wait(served)
+			for _, pod := range s.pods {
+				if isNew := imageOf(pod) == "v2" || pod.Spec.Containers[0].Resources.Requests != nil; isNew && !harmed[nodeOf(pod)] {
+					harms[c.harm](s, pod)
+					harmed[nodeOf(pod)] = true
+				}
+			}
+			reason = plan.Reason
+		}
+		twin.Equal(t, c.strategy+" and "+c.harm, fmt.Sprint(len(harmed), " ", reason), "1 "+c.reason)
+	}
+}
+
+func TestBrokenPodOnANodeThatWasNotReadyIsReplacedOutsideTheBudget(t *testing.T) {
+	s := newSim(t, "a b c", plain)
+	s.sicken("a")
+	s.setReady(s.pod("a:v1"), false)
+	steps(wait(time.Second), image("v2"), pass)(s)
+	twin.Equal(t, "pods", s.describe(), "a:v1! b:v1 c:v1!")
+}

@@ -5,17 +5,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"hash/fnv"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/dump"
@@ -74,13 +71,7 @@ func (s *native) templateHash(collisions int32) string {
 	if collisions > 0 || s.Status.CollisionCount != nil {
 		data = binary.LittleEndian.AppendUint64(data, uint64(uint32(collisions)))
 	}
-	return shortHash(data)
-}
-
-func shortHash(data []byte) string {
-	hash := fnv.New32a()
-	hash.Write(data)
-	return rand.SafeEncodeString(strconv.FormatUint(uint64(hash.Sum32()), 10))
+	return history.ShortHash(data)
 }
 
 // hashOf is what the revision's pods are labelled with. It is read, and never computed again.

@@ -19,12 +19,12 @@ func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formati
 		return nil
 	}
 	// Without the pods there are no counts, and this generation has not been observed.
-	if slots, listed := podSlots(report); listed {
+	if pods := podsIn(report); pods != nil {
 		set, err := readNative(ctx, owner, view)
 		if err != nil {
 			return err
 		}
-		if err := set.count(ctx, view, slots); err != nil {
+		if err := set.count(ctx, view, pods.Slots); err != nil {
 			return err
 		}
 	}
@@ -45,13 +45,14 @@ func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formati
 	return nil
 }
 
-func podSlots(report formation.Report) (slots []formation.Slot, listed bool) {
+// podsIn returns nil if the pass did not get as far as the pods.
+func podsIn(report formation.Report) *formation.SetReport {
 	for _, step := range report.Steps {
 		if step.Name == podSetName && step.Set != nil {
-			return step.Set.Slots, true
+			return step.Set
 		}
 	}
-	return nil, false
+	return nil
 }
 
 // count judges each node by its first pod, which during a surge is the old one.

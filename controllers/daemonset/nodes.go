@@ -103,8 +103,7 @@ func (v *version) classOf(node *corev1.Node) class {
 	if node == nil {
 		return gone
 	}
-	matches, _ := v.affinity.Match(node) // a term that cannot be parsed matches nothing
-	if name := v.template.Spec.NodeName; !matches || name != "" && name != node.Name || v.extended() && !v.nodes.Matches(labels.Set(node.Labels)) {
+	if !v.selects(node) {
 		return evict
 	}
 	if _, found := v.untolerated(node, v.evicts); found {
@@ -114,6 +113,13 @@ func (v *version) classOf(node *corev1.Node) class {
 		return keep
 	}
 	return run
+}
+
+// selects goes by a node's name and labels, and not by its taints.
+func (v *version) selects(node *corev1.Node) bool {
+	matches, _ := v.affinity.Match(node) // a term that cannot be parsed matches nothing
+	name := v.template.Spec.NodeName
+	return matches && (name == "" || name == node.Name) && (!v.extended() || v.nodes.Matches(labels.Set(node.Labels)))
 }
 
 // evicts is true of more taints for an ExtendedDaemonSet, but never of those that only say that a node is down.

@@ -104,7 +104,9 @@ func checkResources(r corev1.ResourceRequirements) error {
 	if len(r.Claims) > 0 {
 		return errors.New("claims cannot be set for a node")
 	}
-	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(r.Requests)), maps.Keys(r.Limits)))) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(r.Requests)), maps.Keys(r.Limits))
+	slices.Sort(names)
+	for _, name := range names {
 		request, requested := r.Requests[name]
 		limit, limited := r.Limits[name]
 		shared := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
@@ -117,6 +119,8 @@ func checkResources(r corev1.ResourceRequirements) error {
 			return fmt.Errorf("requests.%s is above its limit", name)
 		case !shared && (requested && request.Cmp(limit) != 0 || !limited || limit.MilliValue()%1000 != 0):
 			return fmt.Errorf("%s needs a whole number as its limit, and no other as its request", name)
+		case strings.HasPrefix(text, corev1.ResourceHugePagesPrefix) && !slices.Contains(names, corev1.ResourceCPU) && !slices.Contains(names, corev1.ResourceMemory):
+			return fmt.Errorf("%s needs cpu or memory beside it", name)
 		}
 	}
 	return nil

@@ -89,6 +89,7 @@ func TestMalformedAnnotationIsReportedAndHarmsNoNode(t *testing.T) {
 		`{"requests":`:                                    "unexpected end",
 		`{"request":{"cpu":"1"}}`:                         `unknown field "request"`,
 		`{"requests":{"cpu":"lots"}}`:                     "quantities must match",
+		`{"limits":{"hugepages-2Mi":"4Mi"}}`:              "needs cpu or memory",
 		`{"requests":{"cpus":"1"}}`:                       `"cpus" is no resource`,
 		`{"requests":{"cpu":"-1"}}`:                       "cpu is negative",
 		`{"requests":{"cpu":"2"},"limits":{"cpu":"1"}}`:   "requests.cpu is above its limit",

@@ -130,6 +130,9 @@ func TestTransitions(t *testing.T) {
 		{"not promoted while unready", canary, steps(release("bad"), wait(time.Hour)), "Canary on a: a:bad? b:v1 c:v1"},
 		{"duration counts from readiness", canary, steps(release("bad"), wait(time.Hour), func(s *sim) { s.setReady(s.pod("a:bad"), true) }),
 			"Canary on a: a:bad b:v1 c:v1"},
+		{"not promoted while its node is not ready", canary, steps(trying, func(s *sim) { s.sicken("a") }, wait(time.Hour)), running},
+		{"mistyped selector stops only the canary", `{"canary":{"nodeSelector":{"matchExpressions":[{"key":"name","operator":"in"}]}}}`,
+			steps(trying, lose("a:v1")), "Canary on : a:v1? b:v1 c:v1"},
 		{"not promoted with too few nodes", `{"canary":{"replicas":2,"nodeSelector":{"matchLabels":{"name":"a"}}}}`, steps(trying, wait(time.Hour)), running},
 		{"not promoted soon after a restart", canary, steps(trying, wait(9*time.Minute), restarted(1), wait(5*time.Minute)), running},
 		{"promoted once restarts have ceased", canary, steps(trying, wait(9*time.Minute), restarted(1), wait(5*time.Minute+time.Second)), "Running: a:v2 b:v1 c:v1!"},
@@ -172,6 +175,7 @@ func TestHealth(t *testing.T) {
 		timeout = `{"canary":{"validationMode":"manual","autoFail":{"canaryTimeout":"1h"}}}`
 		spread  = `{"canary":{"autoFail":{"maxRestartsDuration":"1m"}}}`
 	)
+	end := func(s *sim) { s.pod("a:v2").Status.Phase, s.pod("a:v2").Status.Reason = corev1.PodFailed, "Evicted" }
 	trying, resume := release("v2"), steps(settle, command(v1alpha1.CanaryResumeKey))
 	checkPlans(t, "health", []planCase{
 		{"restarts at the limit to fail", canary, steps(trying, restarted(5)), "Canary Paused (OOMKilled) on a: a:v2 b:v1 c:v1"},
@@ -179,6 +183,13 @@ func TestHealth(t *testing.T) {
 		{"restarts of an init container with no reason", canary, steps(trying, func(s *sim) {
 			s.pod("a:v2").Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "setup", RestartCount: 6}}
 		}), "Canary Failed (Unknown): a:v2! b:v1 c:v1"},
+		{"restarts from before the canary", canary, steps(func(s *sim) {
+			for _, pod := range []string{"a:v1", "b:v1", "c:v1"} {
+				s.restarted(pod, 9, "Error")
+			}
+		}, release("bad"), command(v1alpha1.CanaryPromoteKey), settle, wait(time.Hour), release("v1"), func(s *sim) { s.restarted("b:v1", 11, "Error") }),
+			"Canary on b: a:bad? b:v1 c:v1"},
+		{"pods that keep ending", canary, steps(trying, end, settle, end, settle, end), "Canary Paused (Evicted) on a: a:v2! b:v1 c:v1"},
 		{"restarts of the active revision", canary, steps(trying, func(s *sim) { s.restarted("b:v1", 9, "Error") }), running},
 		{"restarts for as long as allowed", spread, steps(trying, restarted(1), pass, wait(time.Minute), restarted(2)), running},
 		{"restarts for too long", spread, steps(trying, restarted(1), pass, wait(time.Minute+time.Second), restarted(2)), "Canary Failed (RestartsTimeoutExceeded): a:v2! b:v1 c:v1"},

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -28,10 +26,9 @@ func loadHistory(ctx context.Context, view formation.View, owner *v1alpha1.Exten
 	return history.Load(ctx, view, history.Wanted{
 		Owner: owner, Selector: ownSelector(owner), Data: data, Equivalent: history.HoldsTemplate(template),
 		Collisions: owner.Status.CollisionCount,
-		Name: func(collisions int32) (string, map[string]string) {
-			hash := shortHash(strconv.AppendInt(slices.Clip(data), int64(collisions), 10))
-			return owner.Name + "-" + hash, map[string]string{ownerLabel: owner.Name, hashLabel: hash}
-		},
+		Name: history.NameAfter(owner.Name, data, func(hash string) map[string]string {
+			return map[string]string{ownerLabel: owner.Name, hashLabel: hash}
+		}),
 	})
 }
 
@@ -41,20 +38,21 @@ func hashIn(revision string) string { return revision[strings.LastIndexByte(revi
 // decideRoles says which revision is active, and which is on trial or has failed it.
 func (e *extended) decideRoles() (err error) {
 	next, latest := e.next, e.history.Update.Name
-	if e.templateRefused() {
-		latest = lastAccepted(next)
+	refused := e.templateRefused()
+	if refused { // a canary ends too: the spec no longer names it, so it must not be promoted
+		latest = next.Active.Revision
 	}
 	if next.Active == nil {
 		next.Active = &v1alpha1.ActiveStatus{Revision: cmp.Or(e.mostUsed(), latest), Selector: e.Spec.Selector}
 	}
-	if next.Failed != nil && next.Failed.Revision != latest {
+	if next.Failed != nil && next.Failed.Revision != latest && !refused {
 		next.Failed = nil
 	}
 	next.CollisionCount = e.history.Collisions
 
 	switch {
 	case latest == next.Active.Revision:
-		if next.Canary = nil; !e.templateRefused() {
+		if next.Canary = nil; !refused {
 			next.Active.Selector = e.Spec.Selector
 		}
 	case next.Failed != nil:
@@ -77,16 +75,6 @@ func (e *extended) decideRoles() (err error) {
 			f.Revision, next.Active.Revision, f.Message))
 	}
 	return err
-}
-
-func lastAccepted(s *v1alpha1.ExtendedDaemonSetStatus) string {
-	switch {
-	case s.Canary != nil:
-		return s.Canary.Revision
-	case s.Failed != nil:
-		return s.Failed.Revision
-	}
-	return s.Active.Revision
 }
 
 // mostUsed finds the active revision of a set that has pods but no status, as after a restore.

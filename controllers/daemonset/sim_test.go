@@ -140,8 +140,13 @@ func (s *sim) kill(node string) {
 	}
 }
 
+// sicken has a node's kubelet report trouble. Its pods go on as they are.
+func (s *sim) sicken(node string) {
+	s.node(node).Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(s.now)}}
+}
+
 func (s *sim) alive(node string) bool {
-	return s.node(node) != nil && s.node(node).Status.Conditions == nil
+	return s.node(node) != nil && !slices.ContainsFunc(s.node(node).Status.Conditions, func(c corev1.NodeCondition) bool { return c.Status == corev1.ConditionUnknown })
 }
 
 // kubelet removes a node's deleted pods and starts its new ones. An image that starts with "bad" is never ready.

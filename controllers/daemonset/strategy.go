@@ -33,6 +33,12 @@ func (f *fleet) Decide(slots []formation.Slot) (d formation.Decision) {
 		}
 		slot.Surplus, slot.Revision, slot.Instances = false, p.revision, ranked(slot.Instances)
 		slot.Pinned = p.pinned || p.silent()
+		if p.standing == fallen { // its pod may look well, and still be what has broken the node
+			slot.Instances = slices.Clone(slot.Instances)
+			for i := range slot.Instances {
+				slot.Instances[i].Available = false
+			}
+		}
 		switch {
 		case p.canary:
 			canaries = append(canaries, slot)
@@ -61,7 +67,9 @@ func (f *fleet) Decide(slots []formation.Slot) (d formation.Decision) {
 	d.Update = slices.DeleteFunc(d.Update, func(stale formation.Instance) bool {
 		return slices.ContainsFunc(d.Delete, func(i formation.Instance) bool { return i.Name == stale.Name })
 	})
-	d.Awaits = f.holdsUp(rest)
+	if p := f.holdsUp(); p != nil && slices.ContainsFunc(slots, func(slot formation.Slot) bool { return slot.Key == p.name }) {
+		d.Awaits = p.name
+	}
 	return d
 }
 
@@ -146,12 +154,12 @@ func (f *fleet) thinOut(spared, rest []formation.Slot) (d formation.Decision) {
 }
 
 // holdsUp returns a fallen node, if others are still to be replaced.
-func (f *fleet) holdsUp(slots []formation.Slot) string {
-	i := slices.IndexFunc(f.places, func(p *place) bool { return p.standing == fallen })
-	if i < 0 || !slices.ContainsFunc(slots, func(slot formation.Slot) bool { return slices.ContainsFunc(slot.Instances, slot.Outdated) }) {
-		return ""
+func (f *fleet) holdsUp() *place {
+	i := slices.IndexFunc(f.places, func(p *place) bool { return p.standing == fallen && !p.canary })
+	if i < 0 || !slices.ContainsFunc(f.places, func(p *place) bool { return p.class == run && !p.canary && !p.pinned && !p.down() && f.outdated(p) }) {
+		return nil
 	}
-	return f.places[i].name
+	return f.places[i]
 }
 
 func keyed(slots []formation.Slot) map[string]*formation.Slot {

@@ -127,11 +127,13 @@ spec:
                     x-kubernetes-list-type: atomic
                   matchLabels:
                     additionalProperties:
+                      maxLength: 63
                       type: string
                     description: |-
                       matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
                       map is equivalent to an element of matchExpressions, whose key field is "key", the
                       operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    maxProperties: 64
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
@@ -4755,6 +4757,13 @@ spec:
                     description: Desired is how many nodes it should have.
                     format: int32
                     type: integer
+                  endedPods:
+                    description: EndedPods lists the latest of its pods that have
+                      ended, as NODE/POD.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   failAt:
                     description: FailAt is when its canaryTimeout runs out.
                     format: date-time
@@ -4789,6 +4798,13 @@ spec:
                     required:
                     - reason
                     type: object
+                  priorRestarts:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: PriorRestarts has, for each pod that is older than
+                      the canary, the restarts that do not count.
+                    type: object
                   promoteAt:
                     description: |-
                       PromoteAt is when it will be promoted if its pods stay ready and it is not paused.
@@ -4800,6 +4816,10 @@ spec:
                       it.
                     format: int32
                     type: integer
+                  refused:
+                    description: Refused is why the API server refuses a pod on one
+                      of its nodes.
+                    type: string
                   resumed:
                     description: Resumed is true once someone has, and it does not
                       pause by itself again.

@@ -145,6 +145,19 @@ type CanaryStatus struct {
 	// +optional
 	LastRestart *metav1.Time `json:"lastRestart,omitempty"`
 
+	// PriorRestarts has, for each pod that is older than the canary, the restarts that do not count.
+	// +optional
+	PriorRestarts map[string]int32 `json:"priorRestarts,omitempty"`
+
+	// EndedPods lists the latest of its pods that have ended, as NODE/POD.
+	// +optional
+	// +listType=atomic
+	EndedPods []string `json:"endedPods,omitempty"`
+
+	// Refused is why the API server refuses a pod on one of its nodes.
+	// +optional
+	Refused string `json:"refused,omitempty"`
+
 	// Paused is there until someone resumes it.
 	// +optional
 	Paused *CanaryVerdict `json:"paused,omitempty"`
