@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/collaset"
 	"github.com/formation-sdk/formation/controllers/daemonset"
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/controllers/statefulset"
@@ -38,6 +39,7 @@ func (s settings) controllers() ([]formation.Controller, error) {
 		versionGuard{statefulset.Definition(), s.allowNewer},
 		versionGuard{daemonset.Definition(), s.allowNewer},
 		daemonset.Extended(), daemonset.Settings(),
+		collaset.Definition(), collaset.Decorations(),
 		binder.Volumes(), binder.Claims(),
 		localVolumes, localClaims,
 	}, err
@@ -53,6 +55,7 @@ func program() operator.Operator {
 		Controllers: controllers,
 		Includes: map[string][]string{
 			"extendeddaemonset": {"extendeddaemonset-settings"},
+			"collaset":          {"poddecoration"},
 			"persistentvolume":  {"persistentvolume-claims", "localpath", "localpath-claims"},
 			"localpath":         {"localpath-claims"},
 		},

@@ -67,7 +67,7 @@ func TestANameMeansAllOfItsPartsAndFlagsReachThem(t *testing.T) {
 	if out, code := execute(t.Context(), "", "run", "--controllers=localpath", "--namespace=a"); code != 1 || !strings.Contains(out, "--namespace does not go with") {
 		t.Errorf("got %d and %s", code, out)
 	}
-	if out, code := execute(t.Context(), "", "run", "--controllers=localpath-claims"); code != 1 || !strings.Contains(out, "there are: statefulset, daemonset, extendeddaemonset, persistentvolume, localpath") {
+	if out, code := execute(t.Context(), "", "run", "--controllers=localpath-claims"); code != 1 || !strings.Contains(out, "there are: statefulset, daemonset, extendeddaemonset, collaset, persistentvolume, localpath") {
 		t.Errorf("got %d and %s", code, out)
 	}
 }

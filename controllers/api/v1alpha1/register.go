@@ -23,6 +23,9 @@ var CRDs embed.FS
 // AddToScheme registers the kinds.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
+		&CollaSet{}, &CollaSetList{},
+		&ResourceContext{}, &ResourceContextList{},
+		&PodDecoration{}, &PodDecorationList{},
 		&ExtendedDaemonSet{}, &ExtendedDaemonSetList{},
 		&ExtendedDaemonsetSetting{}, &ExtendedDaemonsetSettingList{},
 	)

@@ -1,11 +1,15 @@
 // Shorten drops the descriptions of deeply nested fields from CRD files. With all of a pod
 // template's, a CRD is too large for the annotation that a plain kubectl apply writes.
+// It also bounds those fields of Kubernetes' own types that a CEL rule goes through: the
+// API server refuses a rule whose cost it cannot bound, and no marker reaches them.
 package main
 
 import (
 	"log"
 	"os"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
 
@@ -30,10 +34,28 @@ func shorten(path string) error {
 		return err
 	}
 	walk(crd, 0, false)
+	bound(crd)
 	if text, err = yaml.Marshal(crd); err != nil {
 		return err
 	}
 	return os.WriteFile(path, text, 0o644)
+}
+
+func bound(crd map[string]any) {
+	versions, _, _ := unstructured.NestedFieldNoCopy(crd, "spec", "versions")
+	list, _ := versions.([]any)
+	for _, version := range list {
+		limit := func(path, key string, value int) {
+			root, _ := version.(map[string]any)
+			field, _, _ := unstructured.NestedFieldNoCopy(root, strings.Fields("schema openAPIV3Schema properties spec properties "+path)...)
+			if schema, found := field.(map[string]any); found {
+				schema[key] = value
+			}
+		}
+		limit("selector properties matchLabels", "maxProperties", 64)
+		limit("selector properties matchLabels additionalProperties", "maxLength", 63)
+		limit("volumeClaimTemplates items properties metadata properties name", "maxLength", 63)
+	}
 }
 
 // walk takes a node at a depth of fields, which may be inside a template.

@@ -1,0 +1,124 @@
+package collaset_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/internal/twin"
+)
+
+// otherClaim differs from withClaim in more than its size.
+var otherClaim = claimOf("3Gi", "volumeMode: Filesystem")
+
+func TestLargerSizeGrowsTheClaimsAndTouchesNoPod(t *testing.T) {
+	w := begin(t, 2, withClaim, strategy("podUpgradePolicy: Replace"))
+	w.spec(claimOf("2Gi", ""), "replicas: 3")
+	w.claims("0:2Gi 1:2Gi 2:2Gi")
+	w.counts("3 3 3 3 0")
+
+	w.spec(withClaim)
+	w.condition(v1alpha1.ConditionCannotShrink, "ClaimLarger", "stays at 2Gi", "asks for 1Gi")
+	w.ready()
+	w.spec(`volumeClaimTemplates: [{metadata: {name: data, labels: {tier: fast}}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}]`)
+	w.ready()
+	twin.Equal(t, "labelled claims", len(twin.List(w.Ours, &corev1.PersistentVolumeClaimList{}, client.HasLabels{"tier"}).Items), 3)
+	w.did("+2")
+}
+
+func TestPodIsNotUpdatedUntilItsClaimHasGrown(t *testing.T) {
+	w := newWorld(t)
+	class := &storagev1.StorageClass{ObjectMeta: named(w.Ours.Namespace), Provisioner: "kubernetes.io/host-path"}
+	w.Create(class)
+	w.restart()
+	w.create(1, claimOf("1Gi", "storageClassName: "+class.Name))
+	w.ready()
+	w.spec(image("v2"), claimOf("2Gi", "storageClassName: "+class.Name))
+	w.pods("0:v2")
+	w.condition("!Update", "UpdateFailed", "PersistentVolumeClaim web-data-0-", "resize")
+	w.counts("1 1 1 0 0")
+
+	w.spec(deleteBoth) // the refusal holds up nothing else
+	w.claims("0:1Gi*")
+	w.Patch(class, `{"allowVolumeExpansion":true}`)
+	w.counts("1 1 1 1 0")
+	w.did("+0 ~0 ^0")
+}
+
+func TestUnderRetainNoEditDiscardsDataAndARollbackFindsItAgain(t *testing.T) {
+	w := begin(t, 1, withClaim)
+	first := claimOn(w.pod("0"))
+	w.spec(otherClaim)
+	w.ready()
+	w.claims("0:1Gi 0:3Gi")
+	w.spec("volumeClaimTemplates: null")
+	w.ready()
+	w.spec(withClaim)
+	w.ready()
+	twin.Equal(t, "claim", claimOn(w.pod("0")), first)
+
+	w.spec(strategy("podUpgradePolicy: Replace"), image("v2"))
+	w.pods("1:v2")
+	w.DeleteWith(w.key(), client.PropagationPolicy(metav1.DeletePropagationForeground))
+	w.gone()
+	w.claims("0:1Gi 0:3Gi 1:1Gi")
+
+	// A later set takes them, if it has the same selector, and leaves a copy alone.
+	original := twin.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: named(first)})
+	w.Create(&corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: "a-backup", Labels: original.Labels, Annotations: map[string]string{"formation/claim-name": first}},
+		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: original.Spec.AccessModes, Resources: original.Spec.Resources},
+	})
+	later := w.other("later")
+	later.create(1, withClaim, deleteBoth)
+	later.ready()
+	twin.Equal(t, "the later set's claim", claimOn(later.pod("0")), first)
+	w.Delete(later.key())
+	w.claims("0:1Gi 0:3Gi 1:1Gi")
+	twin.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: named("a-backup")})
+}
+
+func TestUnderDeleteClaimsGoWithTheirIDTheirTemplateAndTheirSet(t *testing.T) {
+	w := begin(t, 3, withClaim)
+	w.spec("replicas: 2", w.toDelete("2"))
+	w.record("0 1")
+	w.spec(deleteBoth)
+	w.spec("replicas: 1", w.toDelete("0"))
+	w.claims("1:1Gi* 2:1Gi*") // what was retained stays so
+	w.record("1")
+
+	release := w.unready("v2")
+	w.spec(otherClaim, image("v2"))
+	w.pods("1:v2?")
+	w.pass()
+	w.claims("1:1Gi* 1:3Gi* 2:1Gi*") // until the new one works
+	release()
+	w.claims("1:3Gi* 2:1Gi*")
+
+	w.spec(`scaleStrategy: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain}}`)
+	w.claims("1:3Gi 2:1Gi")
+	w.Stop()
+	w.spec(deleteBoth)
+	w.Delete(w.key())
+	w.restart()
+	w.claims("")
+}
+
+func TestPodWhoseClaimWasDeletedBeforeItStartedGetsANewOne(t *testing.T) {
+	w := newWorld(t)
+	w.restart()
+	w.create(1, withClaim, `template: {spec: {schedulerName: none}}`)
+	w.pods("0:v1?")
+	pod := w.pod("0")
+	w.Delete(&corev1.PersistentVolumeClaim{ObjectMeta: named(claimOn(pod))})
+	w.eventually(func() error {
+		return twin.Differ("a new pod", fmt.Sprint(slices.ContainsFunc(w.members(), func(next corev1.Pod) bool { return next.UID != pod.UID })), "true")
+	})
+	w.claims("0:1Gi")
+}

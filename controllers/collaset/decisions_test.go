@@ -1,0 +1,78 @@
+package collaset
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestUpdateInPlaceIsDoneOnlyWhenTheOldContainerIsGone(t *testing.T) {
+	template := func(image string) *corev1.PodTemplateSpec {
+		return &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: image}}}}
+	}
+	for _, c := range []struct {
+		name                      string
+		patches                   []string
+		image, imageID, container string // in status afterwards
+		observed                  int64
+		done                      bool
+	}{
+		{"the kubelet has not seen it", []string{"v2"}, "v1", "one", "old", 1, false},
+		{"the old container still runs", []string{"v2"}, "v1", "one", "old", 2, false},
+		{"status has the new tag for the old container", []string{"v2"}, "v2", "one", "old", 2, false},
+		{"the old container has crashed meanwhile", []string{"v2"}, "v1", "one", "new", 1, false},
+		{"another digest", []string{"v2"}, "v2", "two", "new", 2, true},
+		{"the same digest under the new tag", []string{"v2"}, "v2", "one", "new", 2, true},
+		{"the same digest under the old tag", []string{"v2"}, "v1", "one", "new", 2, true},
+		{"a kubelet that reports no generation", []string{"v2"}, "v1", "one", "new", 0, true},
+		{"patched twice, and the old container still runs", []string{"v2", "v3"}, "v1", "one", "old", 3, false},
+		{"taken back before the kubelet has seen it", []string{"v2", "v1"}, "v1", "one", "old", 3, true},
+		{"taken back, and the kubelet is still at the first", []string{"v2", "v1"}, "v2", "two", "new", 2, false},
+	} {
+		pod := editable(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Generation: 1}, Spec: template("v1").Spec})
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", ImageID: "one", ContainerID: "old"}}
+		for _, image := range c.patches {
+			change{from: template(pod.Spec.Containers[0].Image), to: template(image)}.applyTo(pod)
+			pod.Generation++
+		}
+		pod.Status = corev1.PodStatus{ObservedGeneration: c.observed, ContainerStatuses: []corev1.ContainerStatus{{
+			Name: "app", Image: c.image, ImageID: c.imageID, ContainerID: c.container, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		}}}
+		if done := restarting(pod) == ""; done != c.done {
+			t.Errorf("%s: done is %t", c.name, done)
+		}
+	}
+}
+
+func TestPodsAreOrderedByWhatTheirLossCosts(t *testing.T) {
+	day := func(n int) metav1.Time { return metav1.NewTime(time.Date(2030, 1, n, 0, 0, 0, 0, time.UTC)) }
+	pod := func(name, node string, phase corev1.PodPhase, readySince metav1.Time, restarts int32, created metav1.Time) *corev1.Pod {
+		p := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: created}, Spec: corev1.PodSpec{NodeName: node}}
+		p.Status = corev1.PodStatus{Phase: phase, ContainerStatuses: []corev1.ContainerStatus{{}, {RestartCount: restarts}}}
+		if !readySince.IsZero() {
+			p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: readySince}}
+		}
+		return p
+	}
+	// Each is ahead of the next by one rule, although the later rules say the opposite.
+	var never metav1.Time
+	order := []*corev1.Pod{
+		pod("no node", "", corev1.PodPending, never, 0, day(1)),
+		pod("pending", "n", corev1.PodPending, never, 1, day(2)),
+		pod("unknown", "n", corev1.PodUnknown, never, 2, day(3)),
+		pod("unready", "n", corev1.PodRunning, never, 3, day(4)),
+		pod("ready lately", "n", corev1.PodRunning, day(20), 4, day(5)),
+		pod("restarted", "n", corev1.PodRunning, day(10), 5, day(6)),
+		pod("no age", "n", corev1.PodRunning, day(10), 0, never),
+		pod("new", "n", corev1.PodRunning, day(10), 0, day(8)),
+		pod("old", "n", corev1.PodRunning, day(10), 0, day(7)),
+	}
+	for i, a := range order {
+		if j := slices.IndexFunc(order[i+1:], func(b *corev1.Pod) bool { return comparePods(a, b) >= 0 || comparePods(b, a) <= 0 }); j >= 0 {
+			t.Errorf("%q is not ahead of %q", a.Name, order[i+1+j].Name)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package collaset_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/collaset"
+	"github.com/formation-sdk/formation/internal/twin"
+)
+
+func sidecar(image string) string {
+	return `selector: {matchLabels: {app: web}}, template: {containers: [{name: side, image: ` + image + `}]}`
+}
+
+func decoration() *v1alpha1.PodDecoration { return &v1alpha1.PodDecoration{ObjectMeta: named("mesh")} }
+
+// sidecars waits until all pods are available with these, such as "0: 1:s1".
+func (w *world) sidecars(want string) {
+	w.Helper()
+	w.eventually(func() error {
+		var got []string
+		for _, pod := range w.members() {
+			word := idOf(&pod) + ":"
+			if pod.Spec.Containers[0].Name == "side" {
+				word += pod.Spec.Containers[0].Image
+			}
+			if !available(&pod) {
+				word += "?"
+			}
+			got = append(got, word)
+		}
+		slices.Sort(got)
+		return twin.Differ("sidecars", strings.Join(got, " "), want)
+	})
+}
+
+// decorated waits for matched, injected, updated, ready and available, and for whether the updated revision is current.
+func (w *world) decorated(want string) v1alpha1.PodDecorationStatus {
+	w.Helper()
+	var d *v1alpha1.PodDecoration
+	w.eventually(func() error {
+		d = twin.Get(w.Ours, decoration())
+		s := d.Status
+		return twin.Differ("counts", fmt.Sprint(s.ObservedGeneration == d.Generation, s.MatchedPods, s.InjectedPods, s.UpdatedPods, s.UpdatedReadyPods,
+			s.UpdatedAvailablePods, s.CurrentRevision == s.UpdatedRevision), "true "+want)
+	})
+	return d.Status
+}
+
+func TestDecorationRollsOutByTheSetsPolicyAndBudgetAndIsTakenOffBeforeItGoes(t *testing.T) {
+	w := begin(t, 2)
+	w.Start(collaset.Decorations())
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1")))
+	w.sidecars("0:s1 1:s1")
+	w.kept(1, 2)
+	details := w.decorated("2 2 2 2 2 true").Details
+	twin.Equal(t, "details", fmt.Sprint(len(details), details[0].CollaSet, details[0].AffectedReplicas, len(details[0].Pods)), "1web2 2")
+
+	w.patchSpec(decoration(), sidecar("s2"), "disablePodDetail: true")
+	w.sidecars("0:s2 1:s2")
+	w.did("~0 ~1")
+	twin.Equal(t, "pods in the details", w.decorated("2 2 2 2 2 true").Details[0].Pods, nil)
+
+	release := w.protect("0", "1")
+	w.Delete(decoration())
+	w.eventually(func() error {
+		c := meta.FindStatusCondition(twin.Get(w.Ours, decoration()).Status.Conditions, "Ready")
+		return twin.Differ("reason", c.Reason, "StillInjected")
+	})
+	release()
+	w.sidecars("0: 1:")
+	w.eventually(func() error {
+		return twin.Differ("decorations", fmt.Sprint(len(twin.List(w.Ours, &v1alpha1.PodDecorationList{}).Items)), "0")
+	})
+}
+
+func TestSetThatComesWithItsDecorationMakesNoPodWithoutIt(t *testing.T) {
+	w := newWorld(t)
+	w.restart()
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1")))
+	w.create(0)
+	w.pass()
+	w.spec("replicas: 1")
+	w.condition("Reconciling", "Progressing", "PodDecoration mesh")
+	w.Start(collaset.Decorations())
+	w.sidecars("0:s1")
+	w.did("+0")
+}
+
+func TestDecorationsOwnScopeAndTheSetsPartitionLimitIt(t *testing.T) {
+	w := begin(t, 3)
+	w.Start(collaset.Decorations())
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1"), "updateStrategy: {rollingUpdate: {partition: 2}}"))
+	w.sidecars("0: 1: 2:s1")
+	w.decorated("3 1 1 1 1 false")
+
+	// A pod that is recreated keeps what it was chosen for, although its label is gone.
+	w.patchSpec(decoration(), "updateStrategy: {rollingUpdate: {selector: {matchLabels: {try: 'true'}}}}")
+	w.decorated("3 1 1 1 1 false")
+	w.label("0", "try")
+	w.sidecars("0:s1 1: 2:s1")
+	w.pass()
+	w.did("~2 -2 +2 ~0 -0 +0")
+
+	w.spec(partition(3), image("v2"))
+	w.pass()
+	w.patchSpec(decoration(), sidecar("s2"), "updateStrategy: null")
+	w.decorated("3 2 0 0 0 false")
+	w.pass()
+	w.did("")
+	w.spec(partition(2))
+	w.sidecars("0:s2 1:s2 2:s2")
+	w.versions("v1 v1 v2")
+}
+
+func TestMistakeInADecorationIsReportedAndTakesNothingOff(t *testing.T) {
+	w := newWorld(t)
+	w.Start(collaset.Definition(), collaset.Decorations())
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1")))
+	w.decorated("0 0 0 0 0 true")
+	w.create(1)
+	w.sidecars("0:s1")
+	w.forget()
+	for _, c := range [][2]string{
+		{`template: {metadata: [{patchPolicy: MergePatchJson, annotations: {a: "{"}}]}`, "spec.template.metadata[0].annotations: a is not JSON"},
+		{`template: {metadata: [{labels: {formation/to-delete: x}}]}`, "formation/to-delete is for the set to write"},
+		{`selector: {matchExpressions: [{key: a, operator: in}]}`, "spec.selector"},
+	} {
+		w.patchSpec(decoration(), c[0])
+		w.Event(decoration(), corev1.EventTypeWarning, "BuildFailed", c[1])
+		w.pass()
+	}
+	w.did("")
+}

@@ -1,0 +1,10 @@
+package collaset_test
+
+import (
+	"testing"
+
+	"github.com/formation-sdk/formation/controllers/collaset"
+	"github.com/formation-sdk/formation/formation/formationtest"
+)
+
+func TestGolden(t *testing.T) { formationtest.Golden(t, collaset.Definition(), options) }

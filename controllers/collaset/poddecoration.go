@@ -1,0 +1,174 @@
+package collaset
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/formation"
+)
+
+const (
+	decorationLabel = "formation/poddecoration" // on its revisions
+	// maxDetails keeps the status of a decoration with many pods small.
+	maxDetails = 500
+)
+
+// Decorations returns the controller that keeps the revisions and the status of
+// PodDecorations, whose name is "poddecoration". It is [Definition] that changes the pods.
+func Decorations() formation.Definition[*v1alpha1.PodDecoration] {
+	return formation.Definition[*v1alpha1.PodDecoration]{
+		Name:        "poddecoration",
+		Sets:        []formation.SetKind{{Kind: &appsv1.ControllerRevision{}}},
+		Edits:       []formation.EditKind{{Kind: &appsv1.ControllerRevision{}, Delete: true}},
+		Reads:       []client.Object{&corev1.Pod{}},
+		Projections: []formation.Projection{{Kind: &corev1.Pod{}, Keep: keepOfMember}},
+		Build:       buildDecoration,
+		Finalize:    finalizeDecoration,
+		Status:      fillDecorationStatus,
+	}
+}
+
+// keepOfMember keeps the labels and the readiness of a CollaSet's pod, and nothing of any other.
+func keepOfMember(obj client.Object) client.Object {
+	pod, _ := obj.(*corev1.Pod)
+	controller := metav1.GetControllerOfNoCopy(pod)
+	if controller == nil || controller.Kind != "CollaSet" || pod.DeletionTimestamp != nil {
+		return &corev1.Pod{}
+	}
+	kept := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, OwnerReferences: []metav1.OwnerReference{*controller}}}
+	if ready(pod) {
+		kept.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+	}
+	return kept
+}
+
+func decorated(ctx context.Context, view formation.View, d *v1alpha1.PodDecoration) ([]*corev1.Pod, error) {
+	return formation.ListShared(ctx, view, &corev1.Pod{}, client.InNamespace(d.Namespace), client.HasLabels{decorationPrefix + d.Name})
+}
+
+func decorationHistory(ctx context.Context, view formation.View, d *v1alpha1.PodDecoration) (*history.History, error) {
+	wanted := overlay{d.Name, d.Spec.Weight, d.Spec.Template}
+	data, err := json.Marshal(wanted)
+	if err != nil {
+		return nil, err
+	}
+	own := labels.Set{decorationLabel: d.Name}
+	return history.Load(ctx, view, history.Wanted{
+		Owner: d, Selector: own.AsSelectorPreValidated(), Data: data, Collisions: d.Status.CollisionCount,
+		Name: history.NameAfter(d.Name, data, func(string) map[string]string { return own }),
+		Equivalent: func(data []byte) bool {
+			var stored overlay
+			return json.Unmarshal(data, &stored) == nil && equality.Semantic.DeepEqual(stored, wanted)
+		},
+	})
+}
+
+func checkDecoration(d *v1alpha1.PodDecoration) error {
+	errs := []error{readDecoration(d).err}
+	for i, m := range d.Spec.Template.Metadata {
+		for _, key := range slices.Sorted(maps.Keys(m.Labels)) {
+			if strings.HasPrefix(key, "formation/") {
+				errs = append(errs, fmt.Errorf("spec.template.metadata[%d].labels: %s is for the set to write", i, key))
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(m.Annotations)) {
+			if m.PatchPolicy == v1alpha1.PatchMergeJSON && !json.Valid([]byte(m.Annotations[key])) {
+				errs = append(errs, fmt.Errorf("spec.template.metadata[%d].annotations: %s is not JSON, which MergePatchJson needs", i, key))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func buildDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view formation.View) (*formation.Formation, error) {
+	if err := checkDecoration(d); err != nil {
+		return nil, err
+	}
+	h, err := decorationHistory(ctx, view, d)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := decorated(ctx, view, d)
+	return formation.New().Group("revision", h.Keep()).Group("trim", h.Trim(int(ptr.Deref(d.Spec.HistoryLimit, 20)), func(r *appsv1.ControllerRevision) bool {
+		return r.Name == d.Status.CurrentRevision || r.Name == d.Status.UpdatedRevision ||
+			slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Labels[decorationPrefix+d.Name] == r.Name })
+	})...), err
+}
+
+// finalizeDecoration keeps the revisions until the sets have taken it off their pods, for which they need them.
+func finalizeDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view formation.View) (*formation.Formation, error) {
+	pods, err := decorated(ctx, view, d)
+	if len(pods) == 0 {
+		return formation.New(), err
+	}
+	pod := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	return formation.New().Await(waiting("StillInjected", "waiting for CollaSet %s to take it off Pod %s (%d in all)",
+		pod.Labels[v1alpha1.CollaSetKey], pod.Name, len(pods))), nil
+}
+
+func fillDecorationStatus(ctx context.Context, d *v1alpha1.PodDecoration, view formation.View, report formation.Report) error {
+	s, read := &d.Status, readDecoration(d)
+	if d.DeletionTimestamp == nil && len(report.Steps) > 0 {
+		h, err := decorationHistory(ctx, view, d)
+		if err != nil {
+			return err
+		}
+		if s.CollisionCount = h.Collisions; h.Named(h.Update.Name) != nil {
+			s.UpdatedRevision = h.Update.Name
+		}
+	}
+	if read.err != nil {
+		return nil //nolint:nilerr // Build has reported it
+	}
+	pods, err := formation.ListShared(ctx, view, &corev1.Pod{}, client.InNamespace(d.Namespace), client.HasLabels{v1alpha1.CollaSetKey})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(strings.Compare(a.Labels[v1alpha1.CollaSetKey], b.Labels[v1alpha1.CollaSetKey]), strings.Compare(a.Name, b.Name))
+	})
+	*s = v1alpha1.PodDecorationStatus{FormationStatus: s.FormationStatus, CurrentRevision: s.CurrentRevision, UpdatedRevision: s.UpdatedRevision, CollisionCount: s.CollisionCount}
+	listed, behind := 0, false
+	for _, pod := range pods {
+		revision, matched := pod.Labels[decorationPrefix+d.Name], read.selector.Matches(labels.Set(pod.Labels))
+		if revision == "" && !matched {
+			continue
+		}
+		updated := when(revision != "" && revision == s.UpdatedRevision, int32(1))
+		s.MatchedPods += when(matched, int32(1))
+		s.InjectedPods += when(revision != "", int32(1))
+		s.UpdatedPods += updated
+		s.UpdatedReadyPods += when(ready(pod), updated)
+		s.UpdatedAvailablePods += when(has(pod, lifecycle.AvailableKey), updated)
+		behind = behind || matched && (updated == 0 || !ready(pod))
+
+		if set := pod.Labels[v1alpha1.CollaSetKey]; len(s.Details) == 0 || s.Details[len(s.Details)-1].CollaSet != set {
+			s.Details = append(s.Details, v1alpha1.DecorationDetail{CollaSet: set})
+		}
+		detail := &s.Details[len(s.Details)-1]
+		if detail.AffectedReplicas++; !d.Spec.DisablePodDetail && listed < maxDetails {
+			detail.Pods, listed = append(detail.Pods, v1alpha1.DecoratedPod{Name: pod.Name, Revision: revision, Escaped: !matched}), listed+1
+		}
+	}
+	if !behind {
+		s.CurrentRevision = s.UpdatedRevision
+	}
+	return nil
+}

@@ -1,0 +1,11 @@
+# The pod was drained a minute ago.
+apiVersion: apps.formation-sdk.io/v1alpha1
+kind: CollaSet
+metadata: {name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: app, image: v2}]}
+  updateStrategy: {operationDelaySeconds: 90}

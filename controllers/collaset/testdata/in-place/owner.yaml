@@ -1,0 +1,10 @@
+# The sidecar is not the template's.
+apiVersion: apps.formation-sdk.io/v1alpha1
+kind: CollaSet
+metadata: {name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: app, image: v2}]}

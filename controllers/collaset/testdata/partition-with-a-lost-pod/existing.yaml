@@ -1,0 +1,31 @@
+apiVersion: apps/v1
+kind: ControllerRevision
+metadata: {name: web-v1, labels: {formation/collaset: web}}
+revision: 1
+data: {spec: {template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: v1}]}}}}
+---
+apiVersion: apps/v1
+kind: ControllerRevision
+metadata: {name: web-v2, labels: {formation/collaset: web}}
+revision: 2
+data: {spec: {template: {metadata: {labels: {app: web}}, spec: {containers: [{name: app, image: v2}]}}}}
+---
+apiVersion: apps.formation-sdk.io/v1alpha1
+kind: ResourceContext
+metadata: {name: web, labels: {formation/collaset: web}}
+spec:
+  contexts:
+  - {id: 0, revision: web-v1}
+  - {id: 1, revision: web-v1}
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: web-b
+  labels: {app: web, formation/collaset: web, formation/instance-id: "1", controller-revision-hash: web-v1, formation/service-available: "true"}
+  annotations: {formation/instance-id: "1"}
+spec: {nodeName: node, readinessGates: [{conditionType: formation/service-ready}], containers: [{name: app, image: v1}]}
+status:
+  phase: Running
+  conditions: [{type: formation/service-ready, status: "True"}, {type: Ready, status: "True", lastTransitionTime: "2029-01-01T00:00:00Z"}]
+  containerStatuses: [{name: app, image: v1, imageID: digest-1, containerID: container-1, ready: true, restartCount: 0}]

@@ -1,0 +1,11 @@
+# Only the policy keeps this from being made in place.
+apiVersion: apps.formation-sdk.io/v1alpha1
+kind: CollaSet
+metadata: {name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: app, image: v2}]}
+  updateStrategy: {podUpgradePolicy: Recreate}

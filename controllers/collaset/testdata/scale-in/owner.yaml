@@ -1,0 +1,11 @@
+# The pod that is named goes, and then the one that is not ready.
+apiVersion: apps.formation-sdk.io/v1alpha1
+kind: CollaSet
+metadata: {name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: app, image: v1}]}
+  scaleStrategy: {podToDelete: [web-a]}

@@ -1,0 +1,136 @@
+package collaset
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/formation"
+)
+
+// orphanedLabel is on the pods and claims that have been excluded. No set takes them unasked.
+const orphanedLabel = "formation/orphaned"
+
+// markExclusions finds the pods that are to leave the set. A deletion or a replacement comes first.
+func (c *collaSet) markExclusions() {
+	scaling := c.Spec.ScaleStrategy
+	for _, in := range c.instances {
+		pod := in.pod
+		if pod == nil || c.Spec.Paused || !has(pod, v1alpha1.ToExcludeKey) && !slices.Contains(scaling.PodToExclude, pod.Name) ||
+			c.doomed(pod) || has(pod, v1alpha1.ToReplaceKey) || in.successor != nil || in.Role == v1alpha1.InstanceRetired {
+			continue
+		}
+		switch claim := c.foreignClaim(pod); {
+		case c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence:
+			c.warn("ExcludeNotAllowed", "Pod %s stays: under PersistentSequence its name is its ID", pod.Name)
+		case slices.Contains(scaling.PodToInclude, pod.Name):
+			c.warn("ExcludeNotAllowed", "Pod %s stays until its name is taken out of podToInclude", pod.Name)
+		case claim != "":
+			c.warn("ExcludeNotAllowed", "Pod %s stays: its claim %s has another controller", pod.Name, claim)
+		default:
+			in.excluded = true
+		}
+	}
+}
+
+func (c *collaSet) foreignClaim(pod *corev1.Pod) string {
+	for _, claim := range c.mounted(pod) {
+		if !c.mayHave(claim) {
+			return claim.Name
+		}
+	}
+	return ""
+}
+
+// orphanClaims lets all the ID's claims go before its pod does, or the ID's next pod would get them.
+func (c *collaSet) orphanClaims(in *instance, mounted []*corev1.PersistentVolumeClaim) {
+	for _, claim := range slices.Concat(mounted, c.claims.byID[in.key]) {
+		c.claims.edit(claim, func(claim *metav1.ObjectMeta) {
+			orphan(claim)
+			c.setOwner(claim, false)
+		})
+		if c.claims.pending[claim.Name] != nil {
+			in.claims = append(in.claims, claim)
+		}
+	}
+}
+
+func orphan(obj *metav1.ObjectMeta) {
+	delete(obj.Labels, v1alpha1.CollaSetKey)
+	delete(obj.Labels, v1alpha1.InstanceIDKey)
+	obj.Labels[orphanedLabel] = "true"
+}
+
+// dismiss makes an excluded pod no member, which has the engine release it. Nobody opens its gate after that.
+func (c *collaSet) dismiss(m *member, pod *corev1.Pod) {
+	if len(m.in.claims) > 0 || len(lifecycle.Operations(pod)) > 0 {
+		return
+	}
+	if c.setGate(pod, true); gateOf(m.Pod) != corev1.ConditionTrue {
+		return
+	}
+	orphan(&pod.ObjectMeta)
+	delete(pod.Annotations, v1alpha1.InstanceIDKey)
+	for _, key := range []string{v1alpha1.ToExcludeKey, lifecycle.AvailableKey, surgeLabel, replacesLabel} {
+		delete(pod.Labels, key)
+	}
+}
+
+// include returns the edits that give pods an ID and the set as their controller. Their claims follow once they are members.
+func (c *collaSet) include() (edits []formation.Resource) {
+	for _, name := range when(!c.Spec.Paused, c.Spec.ScaleStrategy.PodToInclude) {
+		pod := &corev1.Pod{}
+		if c.members[name] != nil {
+			continue
+		}
+		if !c.get(name, pod) || !live(pod) {
+			c.warn("IncludeNotAllowed", "There is no running Pod %s", name)
+			continue
+		}
+		if why := c.whyNotInclude(pod); why != "" {
+			c.warn("IncludeNotAllowed", "Pod %s is left as it is: %s", name, why)
+			continue
+		}
+		id := strconv.Itoa(int(c.reserveFor(pod)))
+		c.incoming++
+		edits = append(edits, formation.Edit(pod, func(pod *corev1.Pod) {
+			delete(pod.Labels, orphanedLabel)
+			pod.Labels = labels.Merge(pod.Labels, labels.Set{v1alpha1.CollaSetKey: c.Name, v1alpha1.InstanceIDKey: id})
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.InstanceIDKey, id)
+			pod.OwnerReferences = append(pod.OwnerReferences, c.controllerRef())
+		}))
+	}
+	return edits
+}
+
+func (c *collaSet) whyNotInclude(pod *corev1.Pod) string {
+	switch controller, claim := metav1.GetControllerOf(pod), c.foreignClaim(pod); {
+	case controller != nil:
+		return "it is controlled by " + controller.Kind + " " + controller.Name
+	case !gated(pod):
+		return "no CollaSet has made it, so it lacks the readiness gate " + string(lifecycle.Gate)
+	case !c.selector.Matches(labels.Set(pod.Labels)):
+		return "it does not match spec.selector"
+	case claim != "":
+		return "its claim " + claim + " has another controller"
+	}
+	return ""
+}
+
+// reserveFor returns the ID that a pod has had in a set of this name, or else the lowest
+// that is free and has no retained claims, which could be taken for the pod's own.
+func (c *collaSet) reserveFor(pod *corev1.Pod) (id int32) {
+	if own, valid := idOf(pod); valid && pod.Labels[v1alpha1.CollaSetKey] == c.Name && c.byID[own] == nil {
+		return own
+	}
+	for c.taken(id) || len(c.claims.byID[strconv.Itoa(int(id))]) > 0 {
+		id++
+	}
+	c.reserved.Insert(id)
+	return id
+}
