@@ -2,11 +2,7 @@ package offline
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	kjson "sigs.k8s.io/json"
@@ -18,11 +14,10 @@ import (
 func decodeStrictly(content map[string]any, into any) (problems []string) {
 	unknown, err := decode(content, into)
 	if err != nil {
-		path, err := blame(content, err, func(part any) error {
+		return []string{manifest.Misfit(content, err, func(part any) error {
 			_, err := decode(part, reflect.New(reflect.TypeOf(into).Elem()).Interface())
 			return err
-		})
-		return []string{strings.TrimPrefix(path, ".") + ": " + plainly(err)}
+		})}
 	}
 	for _, err := range unknown {
 		if !strings.Contains(err.Error(), `field "status.`) {
@@ -38,53 +33,4 @@ func decode(content, into any) (unknown []error, err error) {
 		return nil, err
 	}
 	return kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
-}
-
-// blame returns the path of the first value that fails by itself. The decoder's own errors
-// lack map keys and list indexes, and for a quantity or base64 they name no field at all.
-func blame(value any, err error, try func(any) error) (string, error) {
-	switch v := value.(type) {
-	case map[string]any:
-		if try(map[string]any{}) != nil {
-			break
-		}
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			tryField := func(part any) error { return try(map[string]any{key: part}) }
-			if err := tryField(v[key]); err != nil {
-				path, err := blame(v[key], err, tryField)
-				step := manifest.Fields("_", key).String()[1:]
-				return step + path, err
-			}
-		}
-	case []any:
-		if try([]any{}) != nil {
-			break
-		}
-		tryItem := func(part any) error { return try([]any{part}) }
-		for i, item := range v {
-			if err := tryItem(item); err != nil {
-				path, err := blame(item, err, tryItem)
-				return fmt.Sprintf("[%d]%s", i, path), err
-			}
-		}
-	}
-	return "", err
-}
-
-func plainly(err error) string {
-	var mismatch *json.UnmarshalTypeError
-	if !errors.As(err, &mismatch) {
-		return err.Error()
-	}
-	got, _, _ := strings.Cut(mismatch.Value, " ") // the rest is the value, which may be secret
-	want := mismatch.Type.Kind().String()
-	switch kind := mismatch.Type.Kind(); {
-	case kind == reflect.Map || kind == reflect.Struct:
-		want = "object"
-	case mismatch.Type == reflect.TypeFor[[]byte]():
-		want = "string"
-	case kind == reflect.Slice:
-		want = "array"
-	}
-	return fmt.Sprintf("must be of type %s, not %s", want, got)
 }
