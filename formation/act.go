@@ -269,6 +269,5 @@ func (p *pass) delete(ctx context.Context, k *cache.Kind, live client.Object, pr
 		return err
 	}
 	p.wrote.Store(true)
-	_, err = k.Refresh(ctx, client.ObjectKeyFromObject(live))
-	return err
+	return refreshMetadata(ctx, k, client.ObjectKeyFromObject(live))
 }

@@ -75,7 +75,7 @@ func (p *pass) resolveDoubts(ctx context.Context) error {
 	for _, m := range p.memory.children {
 		for ; len(m.doubts) > 0; m.doubts = m.doubts[1:] {
 			id := m.doubts[0]
-			if _, err := p.cacheFor(id).Refresh(ctx, id.key); err != nil {
+			if err := refreshMetadata(ctx, p.cacheFor(id), id.key); err != nil {
 				return within(id.String(), err)
 			}
 		}

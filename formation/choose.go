@@ -33,6 +33,16 @@ func Ascend[T client.Object](view View, kind T, index, key string, from func(T) 
 	if err := k.Err(); err != nil {
 		return nil, readError{within("listing "+k.GVK.Kind, err)}
 	}
+	p.watchUndecodable(read{kind: group, index: index}, nil)
+	var misfit firstMisfit
+	for _, obj := range k.Objects(index, cache.AnyValue) {
+		if err := cache.DecodeErr(obj); err != nil {
+			misfit.note(identity{group, client.ObjectKeyFromObject(obj)}, err)
+		}
+	}
+	if misfit.err != nil {
+		return nil, misfit.err
+	}
 	accepts := func(obj client.Object) bool {
 		candidate, _ := obj.(T)
 		return from == nil || from(candidate)

@@ -71,7 +71,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	if e.metrics, err = newMetrics(c.name); err != nil {
 		return fail(err)
 	}
-	e.makeCaches(direct, opts)
+	e.makeCaches(cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()}, opts)
 	return e, nil
 }
 
@@ -109,6 +109,9 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 		}
 	}()
 	p := e.newPass(ctx, owner, m, req)
+	if undecodable, ok := owner.(*cache.Undecodable); ok {
+		return p.refuse(ctx, undecodable)
+	}
 	defer p.unreserve()
 	defer p.earnRest()
 	return p.run(ctx)

@@ -35,6 +35,8 @@ func (p *pass) enrol(ctx context.Context) error {
 		}
 		sets := byKind[d.gvk.GroupKind()]
 		switch err := p.enrolKind(ctx, p.caches[d.gvk.GroupKind()], sets); {
+		case len(sets) == 0 && errors.Is(err, cache.ErrUndecodable):
+			errs = append(errs, err) // no Set is left to say why the members are not pruned
 		case errors.As(err, &readError{}):
 			for _, s := range sets {
 				s.unavailable = err

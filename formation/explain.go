@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/formation-sdk/formation/internal/cache"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -50,6 +51,8 @@ func (p *pass) explain(err error) Health {
 	}
 	message := p.words(err, maxMessage)
 	switch {
+	case errors.Is(err, cache.ErrUndecodable):
+		return failed(reasonUndecodable, "%s", message)
 	case meta.IsNoMatchError(err):
 		return failed(reasonNotInstalled, "%s: waiting for its CRD to be installed", message)
 	case apierrors.IsForbidden(err):

@@ -26,7 +26,8 @@ func orphaning(owner client.Object) bool {
 
 // sameIntent reports whether latest, which may be nil, asks for what seen did.
 func sameIntent(latest, seen client.Object) bool {
-	return latest != nil && latest.GetUID() == seen.GetUID() && latest.GetGeneration() == seen.GetGeneration() &&
+	return latest != nil && cache.DecodeErr(latest) == nil &&
+		latest.GetUID() == seen.GetUID() && latest.GetGeneration() == seen.GetGeneration() &&
 		(latest.GetDeletionTimestamp() == nil) == (seen.GetDeletionTimestamp() == nil) &&
 		isPaused(latest) == isPaused(seen) && (orphaning(seen) || !orphaning(latest))
 }
@@ -36,7 +37,7 @@ func sameIntent(latest, seen client.Object) bool {
 // been collected with an owner that the cache still shows.
 func (p *pass) confirmOwner(ctx context.Context) error {
 	live, err := p.owners.Refresh(ctx, p.self.key)
-	if err != nil {
+	if err != nil && !errors.Is(err, cache.ErrUndecodable) {
 		return verdict{p.explainOwner(err)}
 	}
 	// In a kind that has no generation, any change but our own may be one of intent.

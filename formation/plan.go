@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -103,8 +104,8 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	if gvk, err := c.kindOf(owner); err != nil || gvk != c.owner.gvk {
 		return Plan{}, fmt.Errorf("definition %q: %w: the owner is not a %s", d.Name, ErrWrongResourceType, c.owner.gvk.Kind)
 	}
-	typed := cache.Copy(c.owner.empty)
-	if err := copyInto(typed, owner); err != nil {
+	typed, err := c.copyOwner(owner)
+	if err != nil {
 		return Plan{}, fmt.Errorf("%s %s: %w", c.owner.gvk.Kind, owner.GetName(), err)
 	}
 	typed.SetUID(cmp.Or(typed.GetUID(), placeholderUID))
@@ -121,6 +122,16 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	p := e.newPass(ctx, typed, &memory{children: map[identity]*childMemory{}}, request{wants: c.build})
 	p.rehearsal, p.now = r, cmp.Or(opts.Now, p.now)
 	return p.rehearse(ctx)
+}
+
+// copyOwner returns the owner in the Definition's Go type, decoded as the cache would.
+func (c *catalog) copyOwner(owner client.Object) (client.Object, error) {
+	if u, ok := owner.(*unstructured.Unstructured); ok && reflect.TypeOf(c.owner.empty) != reflect.TypeOf(owner) {
+		typed, err := cache.Convert(u, c.owner.empty)
+		return typed, cmp.Or(err, cache.DecodeErr(typed))
+	}
+	typed := cache.Copy(c.owner.empty)
+	return typed, copyInto(typed, owner)
 }
 
 // rehearsal is what a pass has in place of watches and writes while it makes a plan.

@@ -81,5 +81,6 @@ func (e *engine) project(d *declaration, obj client.Object) (kept client.Object)
 
 // unseenChange reports whether a change is to none of the fields that a projection keeps.
 func (e *engine) unseenChange(d *declaration, old, current client.Object) bool {
-	return d.keep != nil && old != nil && current != nil && equality.Semantic.DeepEqual(e.project(d, old), e.project(d, current))
+	return d.keep != nil && old != nil && current != nil && cache.DecodeErr(old) == nil && cache.DecodeErr(current) == nil &&
+		equality.Semantic.DeepEqual(e.project(d, old), e.project(d, current))
 }

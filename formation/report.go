@@ -104,6 +104,7 @@ const (
 	reasonNotInstalled    = "KindNotInstalled"
 	reasonForbidden       = "Forbidden"
 	reasonInvalid         = "Invalid"
+	reasonUndecodable     = "Undecodable"
 	reasonImmutable       = "ImmutableField"
 	reasonGrowing         = "Growing"
 	reasonCannotGrow      = "CannotGrow"

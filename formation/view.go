@@ -28,7 +28,8 @@ import (
 // engine's own writes. An object that is not a child costs one request per version.
 //
 // Only the kinds in the Definition's Owns, Reads, Sets and Edits can be read. For one
-// whose CRD is not installed, the error satisfies meta.IsNoMatchError.
+// whose CRD is not installed, the error satisfies meta.IsNoMatchError. A read that
+// would include an object that does not fit its Go type fails, and names the object.
 //
 // A View is valid until its pass ends.
 type View struct {
@@ -99,6 +100,7 @@ func (v View) list(ctx context.Context, k *cache.Kind, options *client.ListOptio
 		return nil, within("listing "+k.GVK.Kind, err)
 	}
 	v.pass.watch(what, options.LabelSelector)
+	v.pass.watchUndecodable(what, options.LabelSelector)
 	if err := cmp.Or(v.pass.startIfLazy(ctx, what.kind), k.Check(what.namespace)); err != nil {
 		return nil, readError{within("listing "+k.GVK.Kind, err)}
 	}
@@ -111,18 +113,27 @@ func (v View) list(ctx context.Context, k *cache.Kind, options *client.ListOptio
 // whole returns the objects that keep selects, with the content of those that are cached as metadata.
 func (p *pass) whole(ctx context.Context, k *cache.Kind, objects []client.Object, keep func(client.Object) bool) ([]client.Object, error) {
 	kind, kept := k.GVK.GroupKind(), objects[:0]
+	var misfit firstMisfit
 	for _, obj := range objects {
 		if _, stripped := obj.(*metav1.PartialObjectMetadata); stripped && keep(obj) {
 			id := identity{kind, client.ObjectKeyFromObject(obj)}
 			var err error
-			if obj, err = p.get(ctx, id); err != nil {
+			if obj, err = p.get(ctx, id); errors.Is(err, cache.ErrUndecodable) {
+				misfit.note(id, err)
+			} else if err != nil {
 				return nil, readError{within(id.String(), err)}
 			}
 		}
 		if obj != nil && keep(obj) { // a live read may have shown a later version
+			if err := cache.DecodeErr(obj); err != nil {
+				misfit.note(identity{kind, client.ObjectKeyFromObject(obj)}, err)
+			}
 			p.secrets.note(kind, obj)
 			kept = append(kept, obj)
 		}
+	}
+	if misfit.err != nil {
+		return nil, misfit.err
 	}
 	return kept, nil
 }
@@ -270,7 +281,7 @@ func copyInto(dst, src client.Object) error {
 type liveView struct{ view View }
 
 func (l liveView) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	_, id, err := l.view.locate(key, obj)
+	k, id, err := l.view.locate(key, obj)
 	if err != nil {
 		return err
 	}
@@ -285,7 +296,7 @@ func (l liveView) Get(ctx context.Context, key client.ObjectKey, obj client.Obje
 	case apierrors.IsNotFound(err):
 		return err
 	case err != nil:
-		return readError{err}
+		return readError{k.ExplainGet(ctx, err, id.key)}
 	}
 	p.secrets.note(id.kind, obj)
 	return nil
@@ -300,7 +311,7 @@ func (l liveView) List(ctx context.Context, list client.ObjectList, opts ...clie
 	p, what := l.view.pass, listOf(k, options)
 	p.watch(what, options.LabelSelector)
 	if err := cmp.Or(p.startIfLazy(ctx, what.kind), p.reader.List(ctx, list, opts...)); err != nil {
-		return readError{err}
+		return readError{k.ExplainList(ctx, err, opts...)}
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
 		p.secrets.note(what.kind, item)

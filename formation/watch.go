@@ -38,7 +38,7 @@ type running struct {
 // makeCaches derives the watches. Each kind that we own has two: our children
 // whole, and everything else as metadata. Between them they show every object, so
 // a child that loses its label or a stranger that frees a name is not missed.
-func (e *engine) makeCaches(c client.WithWatch, opts Options) {
+func (e *engine) makeCaches(c cache.Cluster, opts Options) {
 	crds := cache.NewCRDs(c)
 	if opts.Selector == nil {
 		opts.Selector = labels.Everything()
@@ -91,6 +91,9 @@ func (e *engine) indexes(d *declaration) map[string]cache.IndexFunc {
 	}
 	for _, index := range d.indexes {
 		indexes[index.Name] = func(obj client.Object) []string {
+			if cache.DecodeErr(obj) != nil {
+				return []string{cache.AnyValue} // Keys may need any field
+			}
 			return callback(e, "index "+index.Name, obj, index.Keys)
 		}
 	}

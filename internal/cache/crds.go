@@ -23,7 +23,7 @@ type CRDs struct {
 }
 
 // NewCRDs returns a CRDs that has not started.
-func NewCRDs(c client.WithWatch) *CRDs {
+func NewCRDs(c Cluster) *CRDs {
 	crds := &CRDs{waiting: map[string]chan struct{}{}}
 	crds.kind = NewKind(c, crds, Spec{
 		GVK: kinds.CRD.WithVersion("v1"), Empty: &metav1.PartialObjectMetadata{}, Stripped: labels.Everything(),

@@ -41,6 +41,7 @@ type Spec struct {
 	Slim bool
 	// Project, if set, returns what is kept of a whole object, in place of Slim.
 	Project func(client.Object) client.Object
+	// Indexes may be given an [Undecodable]. Project and Orders never are.
 	Indexes map[string]IndexFunc
 	// Orders has the indexes that are kept sorted. Their kind must be cached whole.
 	Orders map[string]OrderFunc
@@ -53,9 +54,9 @@ type Spec struct {
 // Kind is the cache of one kind. What it returns is shared, and must not be changed.
 type Kind struct {
 	Spec
-	reader client.Reader
-	client client.WithWatch
-	crds   *CRDs
+	reader  client.Reader
+	cluster Cluster
+	crds    *CRDs
 
 	whole, stripped *store
 	start           sync.Once
@@ -69,18 +70,21 @@ type Kind struct {
 
 // NewKind returns a cache that does nothing until it is started. Crds tells it
 // when a kind that is not installed may have arrived.
-func NewKind(c client.WithWatch, crds *CRDs, spec Spec) *Kind {
+func NewKind(c Cluster, crds *CRDs, spec Spec) *Kind {
 	k := &Kind{
-		Spec: spec, reader: c, client: c, crds: crds, namespaced: true,
+		Spec: spec, reader: c.Client, cluster: c, crds: crds, namespaced: true,
 		settled:  make(chan struct{}),
 		errs:     map[*store]error{},
 		contents: map[client.ObjectKey]client.Object{},
 	}
-	if spec.Whole != nil {
+	switch {
+	case spec.Whole == nil:
+	case spec.Project != nil:
+		k.whole = k.newStore(k.project)
+	case spec.Slim:
+		k.whole = k.newStore(slim)
+	default:
 		k.whole = k.newStore(nil)
-		if k.whole.strip = spec.Project; spec.Slim && spec.Project == nil {
-			k.whole.strip = slim
-		}
 	}
 	if spec.Stripped != nil {
 		k.stripped = k.newStore(k.strip)
@@ -98,6 +102,13 @@ func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
 	s.listed = func() { k.setErr(s, nil) }
 	k.errs[s] = errNotListed
 	return s
+}
+
+func (k *Kind) project(obj client.Object) client.Object {
+	if DecodeErr(obj) != nil {
+		return obj
+	}
+	return k.Project(obj)
 }
 
 func slim(obj client.Object) client.Object {
@@ -144,7 +155,7 @@ func (k *Kind) Namespaced() bool {
 }
 
 // Peek returns the latest that is known of an object, which may be only its
-// metadata, or nil. It sends no request.
+// metadata, an [Undecodable], or nil. It sends no request.
 func (k *Kind) Peek(key client.ObjectKey) client.Object {
 	// An object whose label changes is in both stores until both watches show it.
 	whole, stripped := k.whole.get(key), k.stripped.get(key)
@@ -170,6 +181,18 @@ func (k *Kind) Check(namespace string) error {
 // Get returns the whole object, or nil if there is none. One that is cached
 // stripped costs a live read per version, until Forget.
 func (k *Kind) Get(ctx context.Context, key client.ObjectKey) (client.Object, error) {
+	return decoded(k.get(ctx, key))
+}
+
+// decoded makes an error of an Undecodable.
+func decoded(obj client.Object, err error) (client.Object, error) {
+	if err := cmp.Or(err, DecodeErr(obj)); err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
+
+func (k *Kind) get(ctx context.Context, key client.ObjectKey) (client.Object, error) {
 	if err := k.Check(key.Namespace); err != nil {
 		return nil, err
 	}
@@ -186,7 +209,7 @@ func (k *Kind) Get(ctx context.Context, key client.ObjectKey) (client.Object, er
 		}
 		return content, nil
 	}
-	content, err := k.Refresh(ctx, key)
+	content, err := k.refresh(ctx, key)
 	if content != nil {
 		k.mu.Lock()
 		k.contents[key] = content
@@ -202,12 +225,16 @@ func (k *Kind) Forget(key client.ObjectKey) {
 	delete(k.contents, key)
 }
 
-// Refresh reads an object live, and brings the cache up to it. It returns nil if there is none.
+// Refresh reads an object live, and brings the cache up to it. It returns nil if there
+// is none. After ErrUndecodable the cache is up to date too.
 func (k *Kind) Refresh(ctx context.Context, key client.ObjectKey) (client.Object, error) {
+	return decoded(k.refresh(ctx, key))
+}
+
+func (k *Kind) refresh(ctx context.Context, key client.ObjectKey) (client.Object, error) {
 	// Only what was there before the read can be known to be gone after it.
 	before := map[*store]client.Object{k.whole: k.whole.get(key), k.stripped: k.stripped.get(key)}
-	obj := k.New()
-	switch err := k.reader.Get(ctx, key, obj); {
+	switch obj, err := k.read(ctx, key); {
 	case err == nil:
 		k.Put(obj)
 		return obj, nil

@@ -23,7 +23,7 @@ func OlderFirst(a, b client.Object) int {
 
 // place puts an object into an ordered index. The lock is held.
 func (s *store) place(at indexKey, obj client.Object) {
-	if order := s.orders[at.name]; order != nil {
+	if order := s.orders[at.name]; order != nil && DecodeErr(obj) == nil {
 		if i, found := slices.BinarySearchFunc(s.sorted[at], obj, order.total); !found {
 			s.sorted[at] = slices.Insert(s.sorted[at], i, obj)
 		}
@@ -33,7 +33,7 @@ func (s *store) place(at indexKey, obj client.Object) {
 // displace takes it out again. The lock is held.
 func (s *store) displace(at indexKey, obj client.Object) {
 	order, objects := s.orders[at.name], s.sorted[at]
-	if order == nil {
+	if order == nil || DecodeErr(obj) != nil {
 		return
 	}
 	i, found := slices.BinarySearchFunc(objects, obj, order.total)

@@ -24,7 +24,7 @@ type Still struct {
 // NewStill returns an empty picture of what the reader has. Only the spec's GVK,
 // Empty, Indexes, Orders and Project are used.
 func NewStill(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTMapper, spec Spec) *Still {
-	k := NewKind(nil, nil, Spec{
+	k := NewKind(Cluster{}, nil, Spec{
 		GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Orders: spec.Orders, Project: spec.Project,
 		Whole: labels.Everything(), StateChanged: func() {},
 	})
@@ -45,8 +45,8 @@ func (s *Still) Load(ctx context.Context, key client.ObjectKey) error {
 	if s.Err() != nil || s.known.Has(key) {
 		return nil
 	}
-	obj := s.New()
-	if err := s.reader.Get(ctx, key, obj); err != nil {
+	obj, err := s.read(ctx, key)
+	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	s.set(key, obj)
@@ -67,15 +67,26 @@ func (s *Still) LoadAll(ctx context.Context, options *client.ListOptions) error 
 	if !s.Namespaced() {
 		options.Namespace = ""
 	}
-	if err := s.reader.List(ctx, list, options); err != nil {
+	var objects []client.Object
+	if err = s.reader.List(ctx, list, options); s.suspect(err) {
+		objects, err = s.listUntyped(ctx, options)
+	} else if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			if obj, ok := item.(client.Object); ok {
+				objects = append(objects, obj)
+			}
+			return nil
+		})
+	}
+	if err != nil {
 		return err
 	}
-	return meta.EachListItem(list, func(item runtime.Object) error {
-		if obj, ok := item.(client.Object); ok && !s.known.Has(client.ObjectKeyFromObject(obj)) {
-			s.set(client.ObjectKeyFromObject(obj), obj)
+	for _, obj := range objects {
+		if key := client.ObjectKeyFromObject(obj); !s.known.Has(key) {
+			s.set(key, obj)
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // Pretend makes the picture show obj under the key, or with nil nothing.

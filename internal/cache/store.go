@@ -92,6 +92,12 @@ func (s *store) objects(key indexKey) []client.Object {
 	for name := range s.index[key] {
 		add(s.entries[name])
 	}
+	// Under the same lock, or an object that is being corrected could be in neither place.
+	if key.value != AnyValue {
+		for name := range s.index[indexKey{key.name, AnyValue}] {
+			add(s.entries[name])
+		}
+	}
 	return objects
 }
 

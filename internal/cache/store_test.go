@@ -26,7 +26,7 @@ type change struct {
 // with others' writes, a lagging watch and relists.
 func TestStoreNeverGoesBackInTime(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		k := NewKind(nil, nil, Spec{
+		k := NewKind(Cluster{}, nil, Spec{
 			Whole: labels.Everything(), Changed: func(_, _ client.Object) {}, StateChanged: func() {},
 			Indexes: map[string]IndexFunc{"uid": func(obj client.Object) []string { return []string{string(obj.GetUID())} }},
 		})
@@ -101,7 +101,7 @@ func TestStoreNeverGoesBackInTime(t *testing.T) {
 }
 
 func TestObjectFoundGoneStaysGoneUntilItsSuccessorShows(t *testing.T) {
-	k := NewKind(nil, nil, Spec{Whole: labels.Everything(), Changed: func(_, _ client.Object) {}})
+	k := NewKind(Cluster{}, nil, Spec{Whole: labels.Everything(), Changed: func(_, _ client.Object) {}})
 	key := client.ObjectKey{Name: "a"}
 	var seen []string
 	for i, uid := range []types.UID{"old", "old", "new"} {
@@ -118,7 +118,7 @@ func TestObjectFoundGoneStaysGoneUntilItsSuccessorShows(t *testing.T) {
 
 func TestRelistAnnouncesWhatOnlyAReplyHadShown(t *testing.T) {
 	announced := 0
-	k := NewKind(nil, nil, Spec{Whole: labels.Everything(), Changed: func(_, _ client.Object) { announced++ }, StateChanged: func() {}})
+	k := NewKind(Cluster{}, nil, Spec{Whole: labels.Everything(), Changed: func(_, _ client.Object) { announced++ }, StateChanged: func() {}})
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: "2"}}
 	err := k.whole.Replace(nil, "1")
 	k.Put(pod)

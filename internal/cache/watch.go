@@ -129,7 +129,7 @@ func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empt
 }
 
 func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Object) (*toolscache.Reflector, error) {
-	mapping, err := k.client.RESTMapper().RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
+	mapping, err := k.cluster.Client.RESTMapper().RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,35 @@ func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Obj
 	k.namespaced = namespaced
 	k.mu.Unlock()
 
-	emptyList, err := k.newList(k.client.Scheme(), empty)
+	var (
+		source   *toolscache.ListWatch
+		expected any // none, where an Undecodable may come
+	)
+	if mayMisfit(k.GVK, empty) {
+		source, err = k.itemwise(mapping, selector)
+	} else {
+		expected = empty
+		source, err = k.listWatch(namespaced, selector, empty)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return toolscache.NewReflectorWithOptions(source, expected, s, toolscache.ReflectorOptions{
+		Name: "formation", TypeDescription: k.GVK.String(),
+		Backoff: &wait.Backoff{Duration: 2 * firstRetry, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: lastRetry},
+	}), nil
+}
+
+// current rules out version "0", which allows a list from before the last leader's writes.
+func current(options metav1.ListOptions) metav1.ListOptions {
+	if options.ResourceVersion == "0" {
+		options.ResourceVersion = ""
+	}
+	return options
+}
+
+func (k *Kind) listWatch(namespaced bool, selector labels.Selector, empty client.Object) (*toolscache.ListWatch, error) {
+	emptyList, err := k.newList(k.cluster.Client.Scheme(), empty)
 	if err != nil {
 		return nil, err
 	}
@@ -150,23 +178,16 @@ func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Obj
 		list, _ := emptyList.DeepCopyObject().(client.ObjectList)
 		return list, options
 	}
-	source := &toolscache.ListWatch{
+	return &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-			if raw.ResourceVersion == "0" {
-				raw.ResourceVersion = "" // "0" allows a list from before the last leader's writes
-			}
-			list, options := request(raw)
-			return list, k.client.List(ctx, list, options)
+			list, options := request(current(raw))
+			return list, k.cluster.Client.List(ctx, list, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
 			list, options := request(raw)
-			return k.client.Watch(ctx, list, options)
+			return k.cluster.Client.Watch(ctx, list, options)
 		},
-	}
-	return toolscache.NewReflectorWithOptions(source, empty, s, toolscache.ReflectorOptions{
-		Name: "formation", TypeDescription: k.GVK.String(),
-		Backoff: &wait.Backoff{Duration: 2 * firstRetry, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: lastRetry},
-	}), nil
+	}, nil
 }
 
 func (k *Kind) newList(scheme *runtime.Scheme, empty client.Object) (client.ObjectList, error) {

@@ -39,6 +39,13 @@ spec:
           spec:
             description: WidgetSpec lets a test choose what its Build returns.
             properties:
+              port:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Port can hold a number that the CRD accepts and Go does
+                  not.
+                x-kubernetes-int-or-string: true
               revision:
                 type: integer
             type: object

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/formation-sdk/formation/status"
 )
@@ -43,6 +44,8 @@ type Widget struct {
 // WidgetSpec lets a test choose what its Build returns.
 type WidgetSpec struct {
 	Revision int `json:"revision,omitempty"`
+	// Port can hold a number that the CRD accepts and Go does not.
+	Port intstr.IntOrString `json:"port,omitzero"`
 }
 
 // WidgetStatus has a field of the author's beside the engine's.
