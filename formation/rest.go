@@ -33,8 +33,8 @@ func (p *pass) earnRest() {
 		slots += len(s.slots)
 	}
 	if length := min(time.Duration(slots)*restPerSlot, longestSetRest); length >= shortestSetRest {
-		p.engine.mu.Lock()
-		defer p.engine.mu.Unlock()
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		p.memory.rest = respite{p.began.Add(length), p.owner.GetGeneration()}
 	}
 }

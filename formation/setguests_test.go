@@ -32,8 +32,9 @@ func TestGuestsAreReplacedWithinTheBudgetEvenOnAStaleCache(t *testing.T) {
 	}
 	hosting := func(revision string) buildFunc {
 		return func(ctx context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
-			set, err := newShards("shard", 3, revision), error(nil)
-			set.Guests, err = formation.ListShared(ctx, view, &corev1.ConfigMap{}, client.InNamespace(r.ns), client.HasLabels{"guest"})
+			guests, err := formation.ListShared(ctx, view, &corev1.ConfigMap{}, client.InNamespace(r.ns), client.HasLabels{"guest"})
+			set := newShards("shard", 3, revision)
+			set.Guests = guests
 			return formation.New(set.ToResource()), err
 		}
 	}

@@ -166,16 +166,16 @@ func (w *world) status(check func(*v1alpha1.CollaSetStatus) error) *v1alpha1.Col
 }
 
 // condition waits for one with a reason. It must be true, unless its type starts with "!".
-func (w *world) condition(kind, reason string, parts ...string) *metav1.Condition {
+func (w *world) condition(kind, reason string, parts ...string) {
 	w.Helper()
 	kind, negated := strings.CutPrefix(kind, "!")
-	return meta.FindStatusCondition(w.status(func(s *v1alpha1.CollaSetStatus) error {
+	w.status(func(s *v1alpha1.CollaSetStatus) error {
 		c := meta.FindStatusCondition(s.Conditions, kind)
 		if c == nil || (c.Status == "False") != negated || c.Reason != reason || !twin.ContainsAll(c.Message, parts...) {
 			return fmt.Errorf("want %s for the reason %s and with %q, got %+v, and the pods %s", kind, reason, parts, s.Conditions, w.describe())
 		}
 		return nil
-	}).Conditions, kind)
+	})
 }
 
 func (w *world) ready() {

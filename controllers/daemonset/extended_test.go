@@ -84,9 +84,9 @@ func (w extendedWorld) status(check func(*v1alpha1.ExtendedDaemonSetStatus) erro
 	return &set.Status
 }
 
-func (w extendedWorld) state(state v1alpha1.DaemonState, reason string) *v1alpha1.ExtendedDaemonSetStatus {
+func (w extendedWorld) state(state v1alpha1.DaemonState, reason string) {
 	w.Helper()
-	return w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
+	w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
 		return twin.Differ("state and reason", fmt.Sprint(s.State, ", ", s.Reason), fmt.Sprint(state, ", ", reason))
 	})
 }

@@ -86,15 +86,15 @@ func TestMalformedAnnotationIsReportedAndHarmsNoNode(t *testing.T) {
 	w.annotateNode("a", "app", `{"requests":{"cpu":"3"}}`)
 	w.begin(plain)
 	for value, complaint := range map[string]string{
-		`{"requests":`:                                    "unexpected end",
-		`{"request":{"cpu":"1"}}`:                         `unknown field "request"`,
-		`{"requests":{"cpu":"lots"}}`:                     "quantities must match",
-		`{"limits":{"hugepages-2Mi":"4Mi"}}`:              "needs cpu or memory",
-		`{"requests":{"cpus":"1"}}`:                       `"cpus" is no resource`,
-		`{"requests":{"cpu":"-1"}}`:                       "cpu is negative",
-		`{"requests":{"cpu":"2"},"limits":{"cpu":"1"}}`:   "requests.cpu is above its limit",
-		`{"requests":{"example.com/gpu":"1"}}`:            "needs a whole number as its limit",
-		`{"claims":[{"name":"x"}],"limits":{"cpu":"1"}} `: "claims cannot be set",
+		`{"requests":`:                                   "unexpected end",
+		`{"request":{"cpu":"1"}}`:                        `unknown field "request"`,
+		`{"requests":{"cpu":"lots"}}`:                    "quantities must match",
+		`{"limits":{"hugepages-2Mi":"4Mi"}}`:             "needs cpu or memory",
+		`{"requests":{"cpus":"1"}}`:                      `"cpus" is no resource`,
+		`{"requests":{"cpu":"-1"}}`:                      "cpu is negative",
+		`{"requests":{"cpu":"2"},"limits":{"cpu":"1"}}`:  "requests.cpu is above its limit",
+		`{"requests":{"example.com/gpu":"1"}}`:           "needs a whole number as its limit",
+		`{"claims":[{"name":"x"}],"limits":{"cpu":"1"}}`: "claims cannot be set",
 	} {
 		w.annotateNode("a", "app", value)
 		w.condition(v1alpha1.ConditionInvalidOverrides, "InvalidOverrides", "Node "+w.node("a").Name, "formation/resources.", complaint)
