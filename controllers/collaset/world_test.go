@@ -155,14 +155,12 @@ func (w *world) eventually(check func() error) {
 }
 
 // status waits for one that is about the present spec, and passes the check.
-func (w *world) status(check func(*v1alpha1.CollaSetStatus) error) *v1alpha1.CollaSetStatus {
+func (w *world) status(check func(*v1alpha1.CollaSetStatus) error) {
 	w.Helper()
-	var set *v1alpha1.CollaSet
 	w.eventually(func() error {
-		set = w.set()
+		set := w.set()
 		return errors.Join(twin.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation)), check(&set.Status))
 	})
-	return &set.Status
 }
 
 // condition waits for one with a reason. It must be true, unless its type starts with "!".
