@@ -159,14 +159,17 @@ func (c *collaSet) trim() []formation.Resource {
 	})
 }
 
-// template returns a version's decorated pod template, or nil if one of its revisions is gone.
-// Once it has been called for a version, it reads nothing for that version again.
-func (c *collaSet) template(v version) *corev1.PodTemplateSpec {
-	b := c.blueprint(v.revision)
-	var overlays []*overlay
+// load reads a version's revisions, once.
+func (c *collaSet) load(v version) (b *blueprint, overlays []*overlay) {
 	for _, revision := range v.decorations {
 		overlays = append(overlays, c.overlay(revision))
 	}
+	return c.blueprint(v.revision), overlays
+}
+
+// template returns a version's decorated pod template, or nil if one of its revisions is gone.
+func (c *collaSet) template(v version) *corev1.PodTemplateSpec {
+	b, overlays := c.load(v)
 	if b == nil || slices.Contains(overlays, nil) {
 		return nil
 	}

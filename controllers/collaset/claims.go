@@ -1,6 +1,7 @@
 package collaset
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
@@ -38,9 +40,14 @@ func (t claimTemplate) made(claim *corev1.PersistentVolumeClaim) bool {
 	return claim != nil && claim.DeletionTimestamp == nil && claim.Labels[templateLabel] == t.Name && claim.Labels[hashLabel] == t.Hash
 }
 
-// claimHash leaves out the size, which can change in place. If it ever moved, pods would get empty claims.
+// claimHash leaves out what can change in place, and what makes no difference to a claim.
+// If it ever moved, pods would get empty claims.
 func claimHash(spec corev1.PersistentVolumeClaimSpec) string {
 	spec.Resources = corev1.VolumeResourceRequirements{Limits: spec.Resources.Limits}
+	spec.VolumeAttributesClassName, spec.AccessModes = nil, slices.Sorted(slices.Values(spec.AccessModes))
+	if spec.VolumeMode != nil && *spec.VolumeMode == corev1.PersistentVolumeFilesystem {
+		spec.VolumeMode = nil
+	}
 	data, _ := json.Marshal(spec) // an API type always encodes
 	return history.ShortHash(data)
 }
@@ -245,17 +252,20 @@ func (c *collaSet) claimFor(in *instance, template claimTemplate, mounted []*cor
 	return c.newClaim(in, template)
 }
 
-// maintain brings a claim up to its template. Growth is a write of its own, as it may be refused for good.
+// maintain brings a claim up to its template. Its spec has a write of its own, as it may be refused for good.
 func (c *collaSet) maintain(in *instance, claim *corev1.PersistentVolumeClaim, template claimTemplate) {
 	c.claims.edit(claim, func(claim *metav1.ObjectMeta) {
 		addOthers(claim.Labels, template.Labels)
 		addOthers(claim.Annotations, template.Annotations)
 		c.mark(claim, in)
 	})
-	size := *sizeOf(template.Spec)
-	if c.claims.pending[claim.Name] == nil && claim.Status.Phase == corev1.ClaimBound && sizeOf(claim.Spec).Cmp(size) < 0 {
+	size, class := *sizeOf(template.Spec), cmp.Or(template.Spec.VolumeAttributesClassName, claim.Spec.VolumeAttributesClassName)
+	grows := sizeOf(claim.Spec).Cmp(size) < 0
+	if c.claims.pending[claim.Name] == nil && claim.Status.Phase == corev1.ClaimBound && (grows || !ptr.Equal(class, claim.Spec.VolumeAttributesClassName)) {
 		c.claims.pending[claim.Name] = formation.Edit(claim, func(claim *corev1.PersistentVolumeClaim) {
-			claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: size}
+			if claim.Spec.VolumeAttributesClassName = class; grows {
+				claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: size}
+			}
 		})
 	}
 }

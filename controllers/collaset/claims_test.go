@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
@@ -15,7 +16,7 @@ import (
 )
 
 // otherClaim differs from withClaim in more than its size.
-var otherClaim = claimOf("3Gi", "volumeMode: Filesystem")
+var otherClaim = claimOf("3Gi", "storageClassName: standard")
 
 func TestLargerSizeGrowsTheClaimsAndTouchesNoPod(t *testing.T) {
 	w := begin(t, 2, withClaim, strategy("podUpgradePolicy: Replace"))
@@ -26,9 +27,14 @@ func TestLargerSizeGrowsTheClaimsAndTouchesNoPod(t *testing.T) {
 	w.spec(withClaim)
 	w.condition(v1alpha1.ConditionCannotShrink, "ClaimLarger", "stays at 2Gi", "asks for 1Gi")
 	w.ready()
-	w.spec(`volumeClaimTemplates: [{metadata: {name: data, labels: {tier: fast}}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}}}]`)
+	w.spec(`volumeClaimTemplates: [{metadata: {name: data, labels: {tier: fast}}, spec: {
+		accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}, volumeMode: Filesystem, volumeAttributesClassName: gold}}]`)
 	w.ready()
 	twin.Equal(t, "labelled claims", len(twin.List(w.Ours, &corev1.PersistentVolumeClaimList{}, client.HasLabels{"tier"}).Items), 3)
+	w.eventually(func() error {
+		claim := twin.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: named(claimOn(w.pod("0")))})
+		return twin.Differ("attributes", ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), "gold")
+	})
 	w.did("+2")
 }
 
@@ -121,4 +127,29 @@ func TestPodWhoseClaimWasDeletedBeforeItStartedGetsANewOne(t *testing.T) {
 		return twin.Differ("a new pod", fmt.Sprint(slices.ContainsFunc(w.members(), func(next corev1.Pod) bool { return next.UID != pod.UID })), "true")
 	})
 	w.claims("0:1Gi")
+}
+
+func TestSurgePodsLeaveRetainedClaimsAlone(t *testing.T) {
+	w := begin(t, 1, withClaim, strategy("podUpgradePolicy: Replace"))
+	w.spec(image("v2"))
+	w.record("1")
+	w.spec(image("v3"))
+	w.record("2") // and not 0, with the data that v1 has left
+	w.spec(image("v4"), deleteBoth, strategy("podUpgradePolicy: Recreate, maxSurge: 1, maxUnavailable: 0"))
+	w.pods("2:v4")
+	w.record("2")
+	w.claims("0:1Gi* 1:1Gi* 2:1Gi*")
+}
+
+func TestPodThatIsToBeExcludedIsNeitherReplacedNorScaledIn(t *testing.T) {
+	w := begin(t, 2, withClaim, deleteBoth, strategy("podUpgradePolicy: Replace, maxSurge: 2"))
+	w.unready("v2")
+	w.spec(image("v2"))
+	w.pods("0:v1 1:v1 2:v2? 3:v2?")
+	w.label("0", v1alpha1.ToReplaceKey)
+	w.spec("replicas: 1", "scaleStrategy: {podToExclude: ["+w.pod("0").Name+"]}")
+	w.condition("Reconciling", "ExcludeNotAllowed")
+	w.label("0", "-"+v1alpha1.ToReplaceKey)
+	w.pods("1:v1 2:v2?")
+	w.claims("1:1Gi* 2:1Gi* :1Gi")
 }

@@ -159,8 +159,10 @@ func (c *collaSet) share(field string, value *intstr.IntOrString, roundUp bool) 
 	return max(n, min(ofOne, 1), 0), nil
 }
 
+// selects lets go of a pod only once it has the label by which its ID is known to be in use.
 func (c *collaSet) selects(pod *corev1.Pod) bool {
-	return !has(pod, orphanedLabel) && c.selector.Matches(labels.Set(pod.Labels))
+	unmarked := pod.Labels[v1alpha1.CollaSetKey] != c.Name && pod.Annotations[v1alpha1.InstanceIDKey] != ""
+	return !has(pod, orphanedLabel) && (unmarked || c.selector.Matches(labels.Set(pod.Labels)))
 }
 
 // get reads an object of the set's namespace, and reports whether there is one.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset"
+	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/twin"
 )
 
@@ -129,7 +130,7 @@ func TestMistakeInADecorationIsReportedAndTakesNothingOff(t *testing.T) {
 	w.forget()
 	for _, c := range [][2]string{
 		{`template: {metadata: [{patchPolicy: MergePatchJson, annotations: {a: "{"}}]}`, "spec.template.metadata[0].annotations: a is not JSON"},
-		{`template: {metadata: [{labels: {formation/to-delete: x}}]}`, "formation/to-delete is for the set to write"},
+		{`selector: {matchLabels: {app: other}}, template: {metadata: [{labels: {formation/to-delete: x}}]}`, "formation/to-delete is for the set to write"},
 		{`selector: {matchExpressions: [{key: a, operator: in}]}`, "spec.selector"},
 	} {
 		w.patchSpec(decoration(), c[0])
@@ -137,4 +138,27 @@ func TestMistakeInADecorationIsReportedAndTakesNothingOff(t *testing.T) {
 		w.pass()
 	}
 	w.did("")
+}
+
+func TestDecorationsPartitionOutlastsTheLossOfThePodsThatItHoldsBack(t *testing.T) {
+	w := begin(t, 2)
+	w.Start(collaset.Decorations())
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1"), "updateStrategy: {rollingUpdate: {partition: 1}}"))
+	w.sidecars("0: 1:s1")
+	release := w.script(formationtest.Behavior{HoldTermination: true}, "0")
+	w.Delete(w.pod("0"))
+	w.decorated("1 1 1 1 1 false")
+	release()
+	w.sidecars("0: 1:s1")
+}
+
+func TestPodThatABadDecorationHasCostReturnsWithItsFix(t *testing.T) {
+	w := begin(t, 1)
+	w.Start(collaset.Decorations())
+	w.label("0", "try")
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1, volumeMounts: [{name: missing, mountPath: /m}]"),
+		"updateStrategy: {rollingUpdate: {selector: {matchLabels: {try: 'true'}}}}"))
+	w.condition("!Scale", "ScaleOutFailed", "missing")
+	w.patchSpec(decoration(), sidecar("s2"))
+	w.sidecars("0:s2")
 }

@@ -40,6 +40,7 @@ func readDecoration(d *v1alpha1.PodDecoration) *decoration {
 	if scope := d.Spec.UpdateStrategy.RollingUpdate; scope != nil && scope.Selector != nil {
 		read.scope, read.err = parseSelector("spec.updateStrategy.rollingUpdate.selector", scope.Selector)
 	}
+	read.err = cmp.Or(read.err, checkMetadata(d))
 	return read
 }
 
@@ -120,7 +121,8 @@ func (c *collaSet) spread(d *decoration, instances []*instance) {
 			if revision == "" && d.err == nil {
 				in.hold = waiting("Progressing", "waiting for PodDecoration %s to have a revision", d.Name)
 			}
-		case admits(rank, in) && c.overlay(updated) != nil:
+		// An ID whose pod was chosen for a revision, and is gone, follows that revision's fix.
+		case (admits(rank, in) || !in.occupied && revision != "" && revision != d.Status.CurrentRevision) && c.overlay(updated) != nil:
 			revision = updated
 		case revision == "" || c.overlay(revision) == nil && in.pod == nil:
 			revision = d.Status.CurrentRevision

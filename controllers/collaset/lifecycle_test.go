@@ -176,3 +176,16 @@ func TestFinalizerOfAServiceThatIsGoneIsNoLongerAwaited(t *testing.T) {
 	w.Patch(w.pod("0"), `{"metadata":{"annotations":{%q:"{"}}}`, lifecycle.ExpectedKey)
 	w.condition("Reconciling", "InvalidAnnotation", lifecycle.ExpectedKey)
 }
+
+func TestPodsThatWaitForTheirTrafficControllerGoOneByOneAndTakeAFix(t *testing.T) {
+	w := newWorld(t)
+	w.restart()
+	w.create(3, expectsTraffic)
+	w.counts("3 3 0 3 0")
+	w.spec(image("v2"))
+	w.versions("v1? v1? v2?")
+	w.pass()
+	w.versions("v1? v1? v2?")
+	w.spec(`template: {metadata: {annotations: {formation/available-conditions: null, formation/instance-id: "7"}}}`)
+	w.pods("0:v2 1:v2 2:v2")
+}

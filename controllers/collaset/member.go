@@ -126,6 +126,7 @@ func (c *collaSet) chooseStep(m *member) {
 	case acts && m.wants == updating && m.in.change.how == inPlace:
 		m.in.change.applyTo(m.next)
 		m.in.goal.stamp(m.next)
+		c.identifyAs(m.in, m.next)
 		m.step = apply
 	case differs(m.Pod, m.next):
 		m.step = mend

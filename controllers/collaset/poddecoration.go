@@ -80,8 +80,8 @@ func decorationHistory(ctx context.Context, view formation.View, d *v1alpha1.Pod
 	})
 }
 
-func checkDecoration(d *v1alpha1.PodDecoration) error {
-	errs := []error{readDecoration(d).err}
+func checkMetadata(d *v1alpha1.PodDecoration) error {
+	var errs []error
 	for i, m := range d.Spec.Template.Metadata {
 		for _, key := range slices.Sorted(maps.Keys(m.Labels)) {
 			if strings.HasPrefix(key, "formation/") {
@@ -98,7 +98,7 @@ func checkDecoration(d *v1alpha1.PodDecoration) error {
 }
 
 func buildDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view formation.View) (*formation.Formation, error) {
-	if err := checkDecoration(d); err != nil {
+	if err := readDecoration(d).err; err != nil {
 		return nil, err
 	}
 	h, err := decorationHistory(ctx, view, d)
@@ -167,7 +167,8 @@ func fillDecorationStatus(ctx context.Context, d *v1alpha1.PodDecoration, view f
 			detail.Pods, listed = append(detail.Pods, v1alpha1.DecoratedPod{Name: pod.Name, Revision: revision, Escaped: !matched}), listed+1
 		}
 	}
-	if !behind {
+	// Under a limit, the pods that are held back may only be missing for a moment.
+	if scope := d.Spec.UpdateStrategy.RollingUpdate; !behind && (scope == nil || scope.Selector == nil && scope.Partition == 0) {
 		s.CurrentRevision = s.UpdatedRevision
 	}
 	return nil

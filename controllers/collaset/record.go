@@ -33,7 +33,8 @@ type instance struct {
 	from, goal version
 	change     change
 	successor  *instance
-	excluded   bool
+	// spared is true if a user wants it excluded, and excluded if that is allowed.
+	spared, excluded bool
 
 	claims []*corev1.PersistentVolumeClaim // of its next version, which may not exist yet
 	hold   formation.Health
@@ -178,14 +179,27 @@ func (c *collaSet) drop(which func(*instance) bool) {
 
 func (c *collaSet) taken(id int32) bool { return c.byID[id] != nil || c.reserved.Has(id) }
 
-// allocate takes the lowest ID that is free.
+// allocate takes the lowest ID that is free. A successor must start on empty claims, and a
+// spare must not take retained ones with it, so these pass over the IDs that have any.
 func (c *collaSet) allocate(role v1alpha1.InstanceRole, v version) *instance {
 	for c.taken(c.lowest) {
 		c.lowest++
 	}
-	in := c.add(v1alpha1.InstanceContext{ID: c.lowest, Revision: v.revision, Decorations: v.decorations, Role: role, New: true})
+	id := c.lowest
+	if role != v1alpha1.InstanceReplica && (role != v1alpha1.InstanceSpare || c.retention().WhenScaled == v1alpha1.DeleteClaims) {
+		id = c.unusedFrom(id)
+	}
+	in := c.add(v1alpha1.InstanceContext{ID: id, Revision: v.revision, Decorations: v.decorations, Role: role, New: true})
 	in.allocated = true
 	return in
+}
+
+// unusedFrom returns the next ID that is free, and has no retained claims.
+func (c *collaSet) unusedFrom(id int32) int32 {
+	for c.taken(id) || len(c.claims.byID[strconv.Itoa(int(id))]) > 0 {
+		id++
+	}
+	return id
 }
 
 func (c *collaSet) withRole(role v1alpha1.InstanceRole) (found []*instance) {

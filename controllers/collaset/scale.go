@@ -22,7 +22,11 @@ func (c *collaSet) scale() {
 		slices.SortFunc(counted, c.compareVictims)
 	}
 	for i, in := range counted {
-		in.Role = when(i < excess && (!c.Spec.Paused || departed(in)), v1alpha1.InstanceScalingIn)
+		refused := i < excess && in.spared && !in.excluded
+		if refused { // neither it nor another is deleted in its stead
+			c.formation.Await(waiting("ExcludeNotAllowed", "the scale-in waits for Pod %s/%s, which cannot be excluded", c.Namespace, in.pod.Name))
+		}
+		in.Role = when(i < excess && !refused && (!c.Spec.Paused || departed(in)), v1alpha1.InstanceScalingIn)
 	}
 	if !c.Spec.Paused {
 		c.scaleOut(-excess - c.incoming)
@@ -52,7 +56,7 @@ func (c *collaSet) compareVictims(a, b *instance) int {
 	if order := cmp.Or(
 		first(a, b, departed),
 		first(a, b, func(in *instance) bool { return in.pod != nil && c.named(in.pod, true) }),
-		first(a, b, func(in *instance) bool { return in.excluded }),
+		first(a, b, func(in *instance) bool { return in.spared }),
 		first(a, b, (*instance).leaving),
 		first(a, b, func(in *instance) bool { return in.pod == nil }),
 		first(a, b, func(in *instance) bool { return in.New }),

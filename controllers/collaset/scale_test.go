@@ -65,7 +65,7 @@ func TestLostPodReturnsWithItsIDItsRevisionAndItsClaim(t *testing.T) {
 			if naming != "" {
 				twin.Equal(t, "name and host name", before.Name+" "+before.Spec.Hostname, "web-0 web-0")
 			}
-			w.spec(partition(2), image("v2"), claimOf("1Gi", "volumeMode: Filesystem"))
+			w.spec(partition(2), image("v2"), otherClaim)
 			w.pass()
 
 			// Its successor waits until it has stopped.
@@ -246,7 +246,7 @@ func TestOrphanedPodsKeepRunningAndKeepTheirIDsFromANewSet(t *testing.T) {
 func TestPodThatStopsMatchingIsReleasedWithItsID(t *testing.T) {
 	w := begin(t, 1, withClaim, deleteBoth)
 	pod := w.pod("0")
-	w.Patch(pod, `{"metadata":{"labels":{"app":"debug"}}}`)
+	w.Patch(pod, `{"metadata":{"labels":{"app":"debug","formation/collaset":null}}}`)
 	w.pods("1:v1")
 	w.record("1")
 	w.claims("0:1Gi* 1:1Gi*")

@@ -42,6 +42,8 @@ func TestInvalidSpecIsRefusedWithAClearMessage(t *testing.T) {
 		`volumeClaimTemplates: [{metadata: {name: Data}}]`:           "a metadata.name that is a DNS label",
 		`volumeClaimTemplates: [{metadata: {name: data}, spec: {}}]`: "each needs spec.accessModes and spec.resources.requests.storage",
 
+		strings.Replace(withClaim, "ReadWriteOnce", "", 1): "each needs spec.accessModes",
+
 		strategy(`maxUnavailable: 0`):                          "maxUnavailable and maxSurge cannot both be 0",
 		strategy(`maxUnavailable: 0%, maxSurge: 0`):            "maxUnavailable and maxSurge cannot both be 0",
 		strategy(`maxSurge: 101%`):                             "or a percentage up to 100%",

@@ -54,12 +54,15 @@ func (c *collaSet) count(slots []formation.Slot) {
 	}
 	var (
 		done      int32 // replicas that are updated and ready
+		behind    bool
 		oversized []string
 		revisions = map[string]int{}
 	)
 	for _, slot := range slots {
+		behind = behind || !slot.Surplus && !strings.HasPrefix(slot.Revision+"+", s.UpdatedRevision+"+")
 		for _, instance := range slot.Instances {
 			pod, _ := instance.Object.(*corev1.Pod)
+			behind = behind || pod.Labels[revisionLabel] != s.UpdatedRevision
 			s.TerminatingReplicas += when(instance.Terminating, int32(1))
 			if instance.Terminating && c.Spec.NamingStrategy.PodNamingSuffixPolicy != v1alpha1.NamingPersistentSequence {
 				continue
@@ -84,7 +87,8 @@ func (c *collaSet) count(slots []formation.Slot) {
 	if s.CurrentRevision == "" {
 		s.CurrentRevision = c.mostUsed(revisions)
 	}
-	if done >= c.Spec.Replicas {
+	// A scale-in may yet be undone, and the partition must then still hold its pods back.
+	if done >= c.Spec.Replicas && !behind {
 		s.CurrentRevision = s.UpdatedRevision
 	}
 	slices.Sort(oversized)

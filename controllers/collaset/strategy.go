@@ -11,6 +11,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/rollout"
+	"github.com/formation-sdk/formation/status"
 )
 
 const podSetName = "pods"
@@ -20,6 +21,7 @@ func (c *collaSet) podSet() formation.Resource {
 	slots := make([]formation.Slot, 0, len(c.instances))
 	for _, in := range c.instances {
 		if !in.leaving() {
+			c.load(in.next()) // Build runs in parallel, and must find them read
 			slots = append(slots, formation.Slot{Key: in.key, Revision: in.next().String(), Pinned: in.change.how == notAtAll, Hold: in.hold})
 		}
 	}
@@ -136,7 +138,32 @@ func (c *collaSet) admit(slots []formation.Slot) []formation.Instance {
 	}
 	// Budgeted starts from the end.
 	slices.SortStableFunc(counted, func(a, b formation.Slot) int { return rank[c.instanceOf(b)] - rank[c.instanceOf(a)] })
-	return slices.DeleteFunc(rollout.Budgeted{MaxUnavailable: allowance}.Decide(counted).Delete, func(pod formation.Instance) bool {
-		return c.members[pod.Name].step != queue || allowance == 0 && pod.Healthy()
-	})
+	within := func() []formation.Instance {
+		return slices.DeleteFunc(rollout.Budgeted{MaxUnavailable: allowance}.Decide(counted).Delete, func(pod formation.Instance) bool {
+			return c.members[pod.Name].step != queue || allowance == 0 && pod.Healthy()
+		})
+	}
+
+	// A pod that waits for a traffic controller is not available, but other traffic may reach it.
+	// It is not free to drain. Nor may it wait for ever, as the update may be what it lacks.
+	var unrouted []*formation.Instance
+	for _, slot := range counted {
+		for i := range slot.Instances {
+			if pod, m := &slot.Instances[i], c.members[slot.Instances[i].Name]; m.step == queue && pod.State != status.Ready && lifecycle.Routable(m.Pod) {
+				pod.State, unrouted = status.Ready, append(unrouted, pod)
+			}
+		}
+	}
+	if admitted := within(); len(admitted) > 0 || len(unrouted) == 0 {
+		return admitted
+	}
+	for _, slot := range counted {
+		for i := range slot.Instances {
+			slot.Instances[i].Revision = ""
+		}
+	}
+	for _, pod := range unrouted {
+		pod.Revision, pod.Available = "due", true
+	}
+	return within()
 }

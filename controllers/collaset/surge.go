@@ -22,16 +22,18 @@ func (c *collaSet) replace() {
 	}
 	room := max(c.surge, 1) - c.extra()
 	for _, in := range c.order {
-		if room <= 0 || c.Spec.Paused {
-			return
-		}
-		if in.Role != v1alpha1.InstanceReplica || in.successor != nil || in.pod == nil || c.doomed(in.pod) {
+		if c.Spec.Paused || in.Role != v1alpha1.InstanceReplica || in.successor != nil || in.pod == nil || c.doomed(in.pod) {
 			continue
 		}
-		switch {
+		switch labelled := has(in.pod, v1alpha1.ToReplaceKey) && !c.busy(in); {
+		case room <= 0:
+			if labelled { // its label would not survive being recreated
+				in.awaitSuccessor()
+			}
+			continue
 		case in.change.how == byReplacing:
 			in.successor = c.allocate(v1alpha1.InstanceUpdateSuccessor, in.goal)
-		case has(in.pod, v1alpha1.ToReplaceKey) && !c.busy(in):
+		case labelled:
 			in.successor = c.allocate(v1alpha1.InstanceSuccessor, in.from)
 		default:
 			continue
@@ -57,14 +59,19 @@ func (c *collaSet) tendSuccessor(in, origin *instance) {
 	}
 	switch available := in.pod != nil && has(in.pod, lifecycle.AvailableKey) && in.from.is(in.goal); {
 	case c.Spec.Paused:
-	case origin.leaving() || forUpdate && origin.change.how != byReplacing && (origin.pod != nil || !outdated) || !forUpdate && !labelled && !available:
+	case origin.leaving() || origin.excluded || forUpdate && origin.change.how != byReplacing && (origin.pod != nil || !outdated) || !forUpdate && !labelled && !available:
 		in.Role, in.Replaces, origin.successor = v1alpha1.InstanceRetired, nil, nil
 		return
 	case available:
 		in.Role, in.Replaces, origin.Role = v1alpha1.InstanceReplica, nil, v1alpha1.InstanceRetired
 	}
-	if origin.change.how > byRelabelling {
-		origin.change.how = byReplacing
+	origin.awaitSuccessor()
+}
+
+// awaitSuccessor keeps any other update from a pod that is to be replaced.
+func (in *instance) awaitSuccessor() {
+	if in.change.how > byRelabelling {
+		in.change.how = byReplacing
 	}
 }
 

@@ -21,11 +21,13 @@ func (c *collaSet) markExclusions() {
 	scaling := c.Spec.ScaleStrategy
 	for _, in := range c.instances {
 		pod := in.pod
-		if pod == nil || c.Spec.Paused || !has(pod, v1alpha1.ToExcludeKey) && !slices.Contains(scaling.PodToExclude, pod.Name) ||
-			c.doomed(pod) || has(pod, v1alpha1.ToReplaceKey) || in.successor != nil || in.Role == v1alpha1.InstanceRetired {
+		if pod == nil || c.Spec.Paused || !has(pod, v1alpha1.ToExcludeKey) && !slices.Contains(scaling.PodToExclude, pod.Name) || c.doomed(pod) {
 			continue
 		}
+		in.spared = true
 		switch claim := c.foreignClaim(pod); {
+		case has(pod, v1alpha1.ToReplaceKey):
+			c.warn("ExcludeNotAllowed", "Pod %s is to be replaced, until its label %s is removed", pod.Name, v1alpha1.ToReplaceKey)
 		case c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence:
 			c.warn("ExcludeNotAllowed", "Pod %s stays: under PersistentSequence its name is its ID", pod.Name)
 		case slices.Contains(scaling.PodToInclude, pod.Name):
@@ -128,9 +130,7 @@ func (c *collaSet) reserveFor(pod *corev1.Pod) (id int32) {
 	if own, valid := idOf(pod); valid && pod.Labels[v1alpha1.CollaSetKey] == c.Name && c.byID[own] == nil {
 		return own
 	}
-	for c.taken(id) || len(c.claims.byID[strconv.Itoa(int(id))]) > 0 {
-		id++
-	}
+	id = c.unusedFrom(0)
 	c.reserved.Insert(id)
 	return id
 }

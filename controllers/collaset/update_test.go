@@ -274,3 +274,30 @@ func TestHistoryIsTrimmedAroundWhatIsInUseAndARollbackReusesItsRevision(t *testi
 	w.spec(image("v3"))
 	history(1, 4, 5)
 }
+
+func TestScaleInThatNeverHappensLiftsNoPartition(t *testing.T) {
+	w := begin(t, 3, partition(2))
+	w.spec(image("v2"))
+	w.ready()
+	w.spec("paused: true", "replicas: 1")
+	w.pass()
+	w.spec("paused: false", "replicas: 3")
+	w.pass()
+	w.ready()
+	w.versions("v1 v1 v2")
+}
+
+func TestPodThatWaitsToBeReplacedIsNotRecreatedMeanwhile(t *testing.T) {
+	w := begin(t, 2)
+	release := w.unready("2")
+	w.label("0", v1alpha1.ToReplaceKey)
+	w.pods("0:v1 1:v1 2:v1?")
+	second := w.pod("1")
+	w.label("1", v1alpha1.ToReplaceKey)
+	w.eventually(func() error { return twin.Differ("label", w.pod("1").Labels[v1alpha1.ToReplaceKey], "true") })
+	w.spec(recreate)
+	w.pass()
+	twin.Equal(t, "the second pod", w.pod("1").UID, second.UID)
+	release()
+	w.record("0 2")
+}

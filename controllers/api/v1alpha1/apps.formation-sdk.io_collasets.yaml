@@ -5081,7 +5081,7 @@ spec:
                   rule: self.all(a, self.exists_one(b, a.?metadata.name == b.?metadata.name))
                 - message: each needs spec.accessModes and spec.resources.requests.storage
                   rule: self.all(t, t.?spec.resources.requests.storage.hasValue()
-                    && has(t.spec.accessModes))
+                    && has(t.spec.accessModes) && size(t.spec.accessModes) > 0)
             required:
             - selector
             - template

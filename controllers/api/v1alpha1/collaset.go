@@ -84,7 +84,7 @@ type CollaSetSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(t, has(t.metadata) && has(t.metadata.name) && t.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))",message="each needs a metadata.name that is a DNS label"
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.?metadata.name == b.?metadata.name))",message="two of them have the same name"
-	// +kubebuilder:validation:XValidation:rule="self.all(t, t.?spec.resources.requests.storage.hasValue() && has(t.spec.accessModes))",message="each needs spec.accessModes and spec.resources.requests.storage"
+	// +kubebuilder:validation:XValidation:rule="self.all(t, t.?spec.resources.requests.storage.hasValue() && has(t.spec.accessModes) && size(t.spec.accessModes) > 0)",message="each needs spec.accessModes and spec.resources.requests.storage"
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 
 	// Paused halts scaling and updating. A lost pod still returns.
