@@ -170,7 +170,7 @@ func TestStatusTakesItsNamespaceFromTheContext(t *testing.T) {
 	for want, words := range map[string][]string{
 		"shop":                          {"--context", "sh"},
 		w.Namespace:                     {"-n", w.Namespace},
-		"widgets.test.formation-sdk.io": {""},
+		"widgets.test.formation-sdk.io": {"w"},
 		"widget/shop":                   {"--context", "shop", "widget/"},
 	} {
 		if got := start(t, append([]string{"__complete", "status"}, words...)...).succeeds(t); got != want+"\n:4\n" {

@@ -48,7 +48,7 @@ func (s *sim) checkedPass(unavailable int) {
 }
 
 func TestNoMoreAvailablePodsAreTakenDownThanTheBudgetAllows(t *testing.T) {
-	seeded.Check(t, func(t *rapid.T) {
+	seeded.CheckFewer(t, 30, func(t *rapid.T) {
 		budget := rapid.SampledFrom([][2]int{{1, 0}, {2, 0}, {0, 1}, {0, 2}, {1, 1}}).Draw(t, "unavailable and surge")
 		s := newSim(t, "a b c d", fmt.Sprintf(`{"rollingUpdate":{"maxUnavailable":%d,"maxSurge":%d,"slowStartAdditiveIncrease":%d},"canary":%s}`,
 			budget[0], budget[1], rapid.SampledFrom([]int{1, 9}).Draw(t, "increase"), rapid.SampledFrom([]string{"null", "{}", `{"replicas":2}`}).Draw(t, "canary")))

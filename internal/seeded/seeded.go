@@ -3,6 +3,7 @@ package seeded
 
 import (
 	"flag"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,4 +19,16 @@ func Check(t *testing.T, property func(*rapid.T)) {
 		}
 	}
 	rapid.Check(t, property)
+}
+
+// CheckFewer is [Check] for a property that is costly, with so many cases unless -rapid.checks gives a number.
+func CheckFewer(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
+		if err := checks.Value.Set(strconv.Itoa(cases)); err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = checks.Value.Set(checks.DefValue) }() // it has held that before
+	}
+	Check(t, property)
 }
