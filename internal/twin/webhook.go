@@ -31,7 +31,7 @@ func Webhook[T any](s *Site, resource schema.GroupResource, patch func(*T) strin
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	s.Cleanup(server.Close)
-	Must(s.T, s.Create(s.Context(), &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace + "." + resource.Resource}, Webhooks: []admissionregistrationv1.MutatingWebhook{{
+	Must(s.T, s.Create(s.Context(), &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{GenerateName: s.Namespace + "-"}, Webhooks: []admissionregistrationv1.MutatingWebhook{{
 		Name: "mutate.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionregistrationv1.SideEffectClassNone),
 		FailurePolicy:     new(admissionregistrationv1.Ignore), // for the controllers that outlive the test
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.Namespace}},
