@@ -89,11 +89,12 @@ func build(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View) (
 	c.markExclusions()
 	inclusions := c.include()
 	c.scale()
+	c.freeIDs()
 	c.setGoals()
 	c.replace()
 	c.provideSpares()
 	c.assignClaims()
-	c.freeIDs()
+	c.freeIDs() // and those of the surge that never had a pod
 	c.chooseSteps()
 
 	return c.formation.

@@ -219,6 +219,7 @@ func (c *collaSet) freeIDs() {
 	}
 	c.drop(func(in *instance) bool { return gone[in] })
 	slices.SortFunc(c.instances, byID)
+	c.lowest = 0
 }
 
 func (c *collaSet) record() (spec v1alpha1.ResourceContextSpec) {
