@@ -22,32 +22,23 @@ func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	w.pods("a:v2 b:v2")
 	w.forget()
 
-	twin.Must(t, cluster.RestartControllers(t.Context(), builtIn))
-	handBack := func() {
-		w.Stop()
-		twin.Must(t, cluster.RestartControllers(t.Context()))
-	}
-	defer func() {
-		if t.Failed() {
-			handBack()
-		}
-	}()
-	w.restart()
-	w.pass()
-	twin.Equal(t, "the writes of taking over", slices.Compact(w.Requests(formationtest.Request.IsWrite)), []string{"patch daemonsets/status agent"})
-	w.image("v3")
-	w.pods("a:v3 b:v3")
-	w.did("-a:v2 -b:v2 +a:v3 +b:v3")
-	// After a rollback the pods are of an earlier generation, and only their hash saves them.
-	release := w.unready("v4")
-	w.image("v4")
-	w.pods("a:v3 b:v4?")
-	w.image("v3")
-	w.pods("a:v3 b:v3")
-	release()
-	w.forget()
+	w.TakeOver(builtIn, func() {
+		w.restart()
+		w.pass()
+		twin.Equal(t, "the writes of taking over", slices.Compact(w.Requests(formationtest.Request.IsWrite)), []string{"patch daemonsets/status agent"})
+		w.image("v3")
+		w.pods("a:v3 b:v3")
+		w.did("-a:v2 -b:v2 +a:v3 +b:v3")
+		// After a rollback the pods are of an earlier generation, and only their hash saves them.
+		release := w.unready("v4")
+		w.image("v4")
+		w.pods("a:v3 b:v4?")
+		w.image("v3")
+		w.pods("a:v3 b:v3")
+		release()
+		w.forget()
+	})
 
-	handBack()
 	w.pass()
 	w.counts(2, 2, 2, 2, 2, 0)
 	w.history("1:v1 2:v2 4:v4 5:v3")

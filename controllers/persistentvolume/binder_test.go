@@ -65,14 +65,11 @@ func TestTakingOverSettledPairsWritesNothing(t *testing.T) {
 	const settled = "a:Bound>x b:Released>y c:Bound>z d:Available | huge:Pending x:Bound>a z:Bound>c"
 	w.await(settled)
 
-	twin.Must(t, cluster.RestartControllers(t.Context(), builtIn))
-	w.startBinder()
-	defer func() {
-		w.Stop()
-		twin.Must(t, cluster.RestartControllers(t.Context()))
-	}()
-	w.sync(settled)
-	twin.Equal(t, "requests", w.requests(notSync), nil)
+	w.TakeOver(builtIn, func() {
+		w.startBinder()
+		w.sync(settled)
+		twin.Equal(t, "requests", w.requests(notSync), nil)
+	})
 }
 
 func TestCrashAfterAnyWriteIsMended(t *testing.T) {

@@ -26,28 +26,19 @@ func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	w.claims("data-web-0:web data-web-1:web data-web-2:web")
 	w.forget()
 
-	twin.Must(t, cluster.RestartControllers(t.Context(), builtIn))
-	handBack := func() {
-		w.Stop()
-		twin.Must(t, cluster.RestartControllers(t.Context()))
-	}
-	defer func() {
-		if t.Failed() {
-			handBack()
+	w.TakeOver(builtIn, func() {
+		w.restart()
+		w.pass()
+		if writes := w.Requests(formationtest.Request.IsWrite); !slices.Equal(slices.Compact(writes), []string{"patch statefulsets/status web"}) {
+			t.Errorf("taking over wrote %q", writes)
 		}
-	}()
-	w.restart()
-	w.pass()
-	if writes := w.Requests(formationtest.Request.IsWrite); !slices.Equal(slices.Compact(writes), []string{"patch statefulsets/status web"}) {
-		t.Errorf("taking over wrote %q", writes)
-	}
-	w.history("1:v1*", "2:v2")
-	w.image("v3")
-	w.spec(`"replicas":4`)
-	w.pods("0:v1 1:v1 2:v3 3:v3")
-	w.forget()
+		w.history("1:v1*", "2:v2")
+		w.image("v3")
+		w.spec(`"replicas":4`)
+		w.pods("0:v1 1:v1 2:v3 3:v3")
+		w.forget()
+	})
 
-	handBack()
 	w.pass()
 	w.history("1:v1*", "2:v2", "3:v3")
 	w.did("")

@@ -25,6 +25,18 @@ func (w *World) Stop() {
 	w.Taps, w.stops = nil, nil
 }
 
+// TakeOver runs do with a built-in controller switched off in our cluster. Then it stops our
+// controllers and hands back, also if do ends the test, because other tests share the cluster.
+func (w *World) TakeOver(builtIn string, do func()) {
+	w.Helper()
+	Must(w.T, w.Ours.Cluster.RestartControllers(w.Context(), builtIn))
+	defer func() {
+		w.Stop()
+		Must(w.T, w.Ours.Cluster.RestartControllers(w.Context()))
+	}()
+	do()
+}
+
 // Requests returns those of our controllers that keep selects, such as "create pods web-0",
 // tap by tap. It leaves out events, discovery and watches, and our namespace's name.
 func (w *World) Requests(keep func(formationtest.Request) bool) (lines []string) {
