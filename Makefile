@@ -2,13 +2,14 @@
 
 TOOLS := go tool -modfile=internal/tools/go.mod
 APIS  := internal/testapi examples/minimal examples/embedded examples/webapp/api/v1alpha1
+PEERS := internal/peers internal/bench
 CONTROLLERS_API := controllers/api/v1alpha1
 
 # For example: make test TESTFLAGS='-race -run Prune' PACKAGES=./formation
 TESTFLAGS ?=
 PACKAGES  ?= ./...
 
-.PHONY: help demo test assets lint generate tidy
+.PHONY: help demo test bench assets lint apidiff generate tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,12 +22,20 @@ demo: ## Run the webapp operator on a local cluster, and show what it does
 test: assets ## Run all tests, those on a real control plane included
 	GORACE="atexit_sleep_ms=0 $$GORACE" go test -timeout 30m -vet=off -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) $(TESTFLAGS) $(PACKAGES)
 
+# For example: make bench BENCHFLAGS='-run daemonset -scale 10 -pairs 1'
+bench: assets ## Measure the controllers and the engine against their peers, on an idle machine
+	go run -C internal/bench . $(BENCHFLAGS)
+	$(if $(BENCHFLAGS),,go test -C internal/bench -run '^$$' -bench . -count 5)
+
 assets: ## Install the control plane's binaries, unless they are there
 	@go run ./internal/assets/install
 
 lint: ## Run golangci-lint on all code, tests too
 	$${GOLANGCI_LINT:-golangci-lint} run ./...
-	cd internal/peers && $${GOLANGCI_LINT:-golangci-lint} run ./...
+	for module in $(PEERS); do (cd $$module && $${GOLANGCI_LINT:-golangci-lint} run ./...) || exit; done
+
+apidiff: ## Compare the public API with that of the commit BASE, and fail on a break
+	@internal/tools/apidiff.sh $(BASE)
 
 generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
@@ -37,8 +46,7 @@ generate: ## Regenerate deep copies and CRDs
 
 tidy: ## Tidy every go.mod
 	go mod tidy
-	cd internal/tools && go mod tidy
-	cd internal/peers && go mod tidy
+	for module in internal/tools $(PEERS); do go -C $$module mod tidy || exit; done
 
 # A tag, or else the commit as a Go pseudo-version. An archive has no history, so it has a .version.
 VERSION = $(shell cat .version 2>/dev/null || { test -e .git && { git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null || \

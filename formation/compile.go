@@ -29,6 +29,7 @@ type child struct {
 
 	empty    client.Object // what Runtime returned
 	manifest manifest.Object
+	draft    *draft
 	rules
 	hooks
 
@@ -66,6 +67,7 @@ func (p *pass) compile(ctx context.Context, f *Formation) ([][]*child, error) {
 	groups, err := f.ordered()
 	errs := []error{err}
 	compiled := make([][]*child, len(groups))
+	p.drafts = p.recentDrafts()
 	for order, g := range groups {
 		for _, r := range g.resources {
 			c := &child{group: g.name, order: order}
@@ -95,6 +97,7 @@ func (p *pass) compile(ctx context.Context, f *Formation) ([][]*child, error) {
 		}
 	}
 	p.rank(compiled)
+	p.dropUnusedDrafts()
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
@@ -147,19 +150,13 @@ func (p *pass) compileChild(c *child, r Resource) error {
 	if created, err := p.kindOf(obj); err != nil || created != gvk {
 		return fmt.Errorf("%w: its Create returned a %T %s, and its Runtime a %s", ErrWrongResourceType, obj, created.Kind, gvk.Kind)
 	}
-	if c.manifest, err = manifest.New(obj, gvk); err != nil {
-		return err
-	}
-	metadata := c.manifest.Map("metadata")
-	metadata["name"], metadata["namespace"] = c.id.key.Name, c.id.key.Namespace
-	if c.id.key.Namespace == "" {
-		delete(metadata, "namespace")
-	}
 	var policy Policy
 	if provider := hook[PolicyProvider](r); provider != nil {
 		policy = provider.Policy()
 	}
-	err = errors.Join(checkMetadata(obj, c.id.key.Name), c.resolve(policy))
+	if err = p.draft(c, obj, gvk, policy); c.draft == nil {
+		return err
+	}
 	if c.grows {
 		err = errors.Join(err, within("Policy.GrowClaims", p.resolveGrowth(c)))
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -33,6 +34,7 @@ type engine struct {
 	readers      readers
 	reservations reservations
 	running      atomic.Pointer[running]
+	recent       *lru.Cache // of drafts, by an owner's memory; nil while making a plan
 
 	mu       sync.Mutex
 	memories map[client.ObjectKey]*memory
@@ -64,6 +66,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 		log:      mgr.GetLogger().WithValues("controller", c.name),
 		recorder: mgr.GetEventRecorder(c.source),
 		memories: map[client.ObjectKey]*memory{},
+		recent:   lru.New(recentOwners),
 	}
 	if e.clock == nil {
 		e.clock = clock.RealClock{}

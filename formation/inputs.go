@@ -31,7 +31,7 @@ func (p *pass) link(c *child) error {
 		}
 		return nil
 	}
-	uses := c.manifest.Uses(c.id.kind)
+	uses := c.draft.uses
 	var errs []error
 	addInputs := func(kind schema.GroupKind, names []string) {
 		for _, name := range names {
@@ -94,7 +94,7 @@ func (p *pass) stamp(ctx context.Context, c *child) (string, error) {
 		if live == nil || !in.rolls {
 			continue
 		}
-		digest, err := contentDigest(in.id.kind, live)
+		digest, err := c.draft.digestOf(in.id, live)
 		if err != nil {
 			return "", within(in.id.String(), err)
 		}

@@ -83,8 +83,12 @@ const (
 
 // standingOf also names the holder of a foreign object.
 func (p *pass) standingOf(id identity, obj client.Object) (standing, string) {
-	uid := p.owner.GetUID()
 	m, marked := markOf(id, obj)
+	return p.standingBy(m, marked, obj)
+}
+
+func (p *pass) standingBy(m mark, marked bool, obj client.Object) (standing, string) {
+	uid := p.owner.GetUID()
 	ref := metav1.GetControllerOfNoCopy(obj)
 	sameName := m.Owner == p.self.ref()
 	switch {

@@ -22,6 +22,8 @@ type memory struct {
 	uid      types.UID
 	orphaned atomic.Bool // the owner was seen being deleted without its children
 
+	confirmed atomic.Pointer[confirmation]
+
 	mu       sync.Mutex // held for a whole pass
 	passes   uint64
 	children map[identity]*childMemory
@@ -47,13 +49,14 @@ type memory struct {
 
 // childMemory is touched only by the goroutine that converges its child.
 type childMemory struct {
-	pass   uint64
-	record record
-	retry  retry
-	polls  int
-	doubts []identity // objects whose last write may or may not have landed
-	set    *setMemory
-	claims map[identity]*childMemory // of a StatefulSet: those that are being grown
+	pass    uint64
+	record  record
+	retry   retry
+	polls   int
+	doubts  []identity // objects whose last write may or may not have landed
+	set     *setMemory
+	staying int                       // of a Set: its members that were not terminating when its last pass ended
+	claims  map[identity]*childMemory // of a StatefulSet: those that are being grown
 
 	// Drift is a function of the wanted hash and of the fields that we hold.
 	cleanHash   string
@@ -150,6 +153,7 @@ func (e *engine) forgetAll() {
 func (e *engine) forget(m *memory) {
 	e.dropReads(m, forGood)
 	e.setState(m, "")
+	e.recent.Remove(m)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.memories[m.key] == m {

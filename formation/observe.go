@@ -93,7 +93,8 @@ func (p *pass) meet(c *child, o *observation, live client.Object) bool {
 	if live == nil {
 		return false
 	}
-	o.standing, o.holder = p.standingOf(c.id, live)
+	m, marked := c.memory.markOf(c.id, live)
+	o.standing, o.holder = p.standingBy(m, marked, live)
 	if o.standing == unowned && o.record.uid != "" && o.record.uid == live.GetUID() {
 		o.standing = ours // all its metadata was overwritten, as by kubectl replace
 	}
@@ -129,12 +130,15 @@ func (p *pass) want(ctx context.Context, c *child, o *observation) (err error) {
 			return err
 		}
 	}
-	hashed := o.want.Without(c.ignored)
-	o.hash = hashed.Hash()
-	o.recordHash = o.hash
-	if c.id.kind == kinds.Secret {
-		o.recordHash = withoutValues(hashed).Hash()
+	// What a growing StatefulSet wants depends on the live one too.
+	if d := c.draft; d.hash == "" || d.stamp != o.stamp || c.grows {
+		hashed := o.want.Without(c.ignored)
+		d.stamp, d.hash = o.stamp, hashed.Hash()
+		if d.recordHash = d.hash; c.id.kind == kinds.Secret {
+			d.recordHash = withoutValues(hashed).Hash()
+		}
 	}
+	o.hash, o.recordHash = c.draft.hash, c.draft.recordHash
 	o.mark, o.yielded = p.wantedMark(c, o.live), slices.Clip(c.yielded)
 	if c.id.kind == kinds.Secret {
 		for _, key := range c.generatedKeys(o.live) {

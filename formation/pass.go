@@ -40,6 +40,7 @@ type pass struct {
 
 	stored   map[identity]record // as the owner's status has them
 	wanted   map[identity]*child
+	drafts   drafts
 	sets     map[identity]*setPass
 	edits    map[identity]*editChain
 	rosters  rosters

@@ -31,6 +31,9 @@ type setPass struct {
 	adoptions, releases []client.Object
 	guests              sets.Set[client.Object]
 	confirmAdoption     func() error
+	// undisturbed is true if only our own deletes have taken members since the last pass, so
+	// that none can have been collected with the owner.
+	undisturbed bool
 
 	moves []*move // those that were due, with their outcome
 }
@@ -77,6 +80,9 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 		held = waiting(reasonPaused, "changes are held back by the annotation %s", PausedKey)
 	}
 
+	s.undisturbed = s.staying() >= s.child.staying
+	defer func() { s.child.staying = s.staying() }()
+
 	var d Decision
 	err := guard(func() (err error) {
 		if held.State == "" {
@@ -101,6 +107,17 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 			step.Health, s.rehearsal.note(s.id).Blocked = s.explain(err), true
 		}
 	}
+}
+
+func (s *setPass) staying() (n int) {
+	for i := range s.slots {
+		for j := range s.slots[i].Instances {
+			if !s.slots[i].Instances[j].Terminating {
+				n++
+			}
+		}
+	}
+	return n
 }
 
 // hash identifies what is wanted. It is stored in owners' status.

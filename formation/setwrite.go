@@ -109,6 +109,10 @@ func (s *setPass) confirm(action Action) error {
 	if action == ActionAdopt {
 		return s.confirmAdoption()
 	}
+	// An ordered rollout has a pass for each write, and would otherwise double its requests.
+	if s.undisturbed && s.confirmedLately() {
+		return nil
+	}
 	return s.confirmOnce()
 }
 

@@ -1,0 +1,102 @@
+// Bench runs the controllers and the built-in ones in turn, each time on a new control
+// plane, and prints medians and ratios. It needs Linux, and a machine that is otherwise idle.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+
+	"k8s.io/klog/v2"
+)
+
+func main() {
+	var (
+		pattern = flag.String("run", "", "a regular expression for the scenarios to run")
+		pairs   = flag.Int("pairs", 5, "how often to run each contender")
+		scale   = flag.Int("scale", 1, "how many times the usual size")
+		only    = flag.String("only", "", "run just one of built-in, ours and floor")
+		verbose = flag.Bool("v", false, "print each run's requests")
+	)
+	flag.Parse()
+	log.SetFlags(0)
+	klog.SetLogger(klog.Logger{})
+	chosen, err := regexp.Compile(*pattern)
+	if err == nil && (*pairs < 1 || *scale < 1 || flag.NArg() > 0) {
+		err = errors.New("-pairs and -scale must be at least 1, and there are no arguments")
+	}
+	if err == nil {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+		err = session{chosen, *pairs, *scale, contender(*only), *verbose}.run(ctx)
+		stop()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// A contender is who does a scenario's work.
+type contender string
+
+const (
+	builtIn contender = "built-in"
+	ours    contender = "ours"
+	// floor is the least writes that the job needs, sent by parallel workers of this process.
+	floor contender = "floor"
+)
+
+type session struct {
+	chosen       *regexp.Regexp
+	pairs, scale int
+	only         contender
+	verbose      bool
+}
+
+func (s session) run(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "formation-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	program := filepath.Join(dir, "formation-controllers")
+	build := exec.CommandContext(ctx, "go", "build", "-C", "../..", "-o", program, "./cmd/formation-controllers")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build formation-controllers: %w\n%s", err, out)
+	}
+
+	var rows []row
+	for _, sc := range scenarios(s.scale) {
+		if !s.chosen.MatchString(sc.name) {
+			continue
+		}
+		r := row{sc.title, map[contender][]result{}}
+		for range s.pairs {
+			for _, who := range []contender{builtIn, ours, floor} {
+				if s.only != "" && who != s.only {
+					continue
+				}
+				got, err := measure(ctx, sc, who, program)
+				if err != nil {
+					return fmt.Errorf("%s, %s: %w", sc.name, who, err)
+				}
+				if log.Printf("%-16s %-8s %s", sc.name, who, got); s.verbose {
+					log.Print(got.requests)
+				}
+				r.results[who] = append(r.results[who], got)
+			}
+		}
+		rows = append(rows, r)
+	}
+	if len(rows) == 0 || len(rows[0].results) == 0 {
+		return errors.New("-run or -only matches nothing")
+	}
+	printTable(os.Stdout, rows)
+	return nil
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+type row struct {
+	title   string
+	results map[contender][]result
+}
+
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func (r row) values(who contender, of func(result) float64) (values []float64) {
+	for _, got := range r.results[who] {
+		values = append(values, of(got))
+	}
+	return values
+}
+
+// compare returns the two medians, and their ratio.
+func (r row) compare(format string, of func(result) float64) string {
+	theirs, mine := median(r.values(builtIn, of)), median(r.values(ours, of))
+	return fmt.Sprintf(format+" → "+format+" (%.2f×)", theirs, mine, mine/theirs)
+}
+
+// printTable prints Markdown. Each cell has the built-in controller's median, and then ours.
+func printTable(w io.Writer, rows []row) {
+	line := func(cells ...string) { _, _ = fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
+	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst")
+	line(slices.Repeat([]string{"---"}, 10)...)
+	for _, r := range rows {
+		seconds := func(got result) float64 { return got.elapsed.Seconds() }
+		counts := func(summary func([]float64) float64, of func(result) int) string {
+			number := func(got result) float64 { return float64(of(got)) }
+			return fmt.Sprintf("%.0f → %.0f", summary(r.values(builtIn, number)), summary(r.values(ours, number)))
+		}
+		worst := func(values []float64) float64 { return slices.Max(append(values, 0)) }
+		line(r.title, r.compare("%.2f", seconds),
+			fmt.Sprintf("%.2f×", median(r.values(floor, seconds))/median(r.values(builtIn, seconds))),
+			r.compare("%.2f", func(got result) float64 { return got.cpu.Seconds() }),
+			r.compare("%.0f", func(got result) float64 { return got.peakMiB }),
+			counts(median, func(got result) int { return got.requests.writes() }),
+			counts(median, func(got result) int { return got.requests.reads() }),
+			counts(median, func(got result) int { return got.requests.events() }),
+			counts(worst, func(got result) int { return got.requests.conflicts() }),
+			counts(worst, func(got result) int { return got.idle }))
+	}
+}
