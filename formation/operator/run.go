@@ -33,6 +33,7 @@ type runFlags struct {
 	leaseNamespace string
 	metricsAddress string
 	probeAddress   string
+	pprofAddress   string
 	zap            zap.Options
 }
 
@@ -68,6 +69,7 @@ func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
 	flags.StringVar(&f.leaseNamespace, "leader-election-namespace", "", "the lease's namespace (default the pod's, or the context's)")
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "where to serve /metrics, such as :8080; 0 is off")
 	flags.StringVar(&f.probeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz, such as :8081; 0 is off")
+	flags.StringVar(&f.pprofAddress, "pprof-bind-address", "0", "where to serve /debug/pprof, such as 127.0.0.1:8082; 0 is off")
 	zapFlags := flag.NewFlagSet("zap", flag.ContinueOnError)
 	f.zap.BindFlags(zapFlags)
 	flags.AddGoFlagSet(zapFlags)
@@ -112,6 +114,7 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 		Cache:                         cacheOptions,
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(f.metricsAddress, "0")},
 		HealthProbeBindAddress:        f.probeAddress,
+		PprofBindAddress:              f.pprofAddress,
 		LeaderElection:                f.leaderElect,
 		LeaderElectionID:              p.leaseName(opts, len(f.controllers) > 0),
 		LeaderElectionNamespace:       cmp.Or(f.leaseNamespace, ownNamespace),

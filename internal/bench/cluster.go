@@ -30,7 +30,8 @@ const (
 // and no other controller, the time that is measured is the contender's and the server's.
 type cluster struct {
 	*kubernetes.Clientset
-	ctx context.Context
+	config *rest.Config
+	ctx    context.Context
 	// byHand is true if there is no controller, and a scenario makes its writes itself.
 	byHand bool
 	ready  sync.Map // of chan struct{}, by a pod's name and image
@@ -45,7 +46,7 @@ func newCluster(ctx context.Context, plane *controlplane.Plane, byHand bool) (*c
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{Clientset: clients, ctx: ctx, byHand: byHand}
+	c := &cluster{Clientset: clients, config: plane.Config(), ctx: ctx, byHand: byHand}
 	if _, err := c.CoreV1().ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: named("default")}, create); err != nil {
 		return nil, err
 	}

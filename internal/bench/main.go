@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"regexp"
 
 	"k8s.io/klog/v2"
@@ -24,6 +23,7 @@ func main() {
 		scale   = flag.Int("scale", 1, "how many times the usual size")
 		only    = flag.String("only", "", "run just one of built-in, ours and floor")
 		verbose = flag.Bool("v", false, "print each run's requests")
+		profile = flag.String("profile", "", "a directory for a CPU profile of each run of ours")
 	)
 	flag.Parse()
 	log.SetFlags(0)
@@ -34,7 +34,7 @@ func main() {
 	}
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-		err = session{chosen, *pairs, *scale, contender(*only), *verbose}.run(ctx)
+		err = session{chosen: chosen, pairs: *pairs, scale: *scale, only: contender(*only), verbose: *verbose, profiles: *profile}.run(ctx)
 		stop()
 	}
 	if err != nil {
@@ -57,32 +57,32 @@ type session struct {
 	pairs, scale int
 	only         contender
 	verbose      bool
+	// programs and profiles are directories.
+	programs, profiles string
 }
 
-func (s session) run(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "formation-bench-")
-	if err != nil {
+func (s session) run(ctx context.Context) (err error) {
+	if s.programs, err = os.MkdirTemp("", "formation-bench-"); err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	program := filepath.Join(dir, "formation-controllers")
-	build := exec.CommandContext(ctx, "go", "build", "-C", "../..", "-o", program, "./cmd/formation-controllers")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build formation-controllers: %w\n%s", err, out)
-	}
+	defer func() { _ = os.RemoveAll(s.programs) }()
 
 	var rows []row
 	for _, sc := range scenarios(s.scale) {
 		if !s.chosen.MatchString(sc.name) {
 			continue
 		}
+		build := exec.CommandContext(ctx, "go", "build", "-C", "../..", "-o", s.programs, sc.controller.program)
+		if out, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build %s: %w\n%s", sc.controller.program, err, out)
+		}
 		r := row{sc.title, map[contender][]result{}}
 		for range s.pairs {
 			for _, who := range []contender{builtIn, ours, floor} {
-				if s.only != "" && who != s.only {
+				if s.only != "" && who != s.only || who != ours && sc.controller.builtIn == "" {
 					continue
 				}
-				got, err := measure(ctx, sc, who, program)
+				got, err := s.measure(ctx, sc, who)
 				if err != nil {
 					return fmt.Errorf("%s, %s: %w", sc.name, who, err)
 				}
@@ -92,9 +92,11 @@ func (s session) run(ctx context.Context) error {
 				r.results[who] = append(r.results[who], got)
 			}
 		}
-		rows = append(rows, r)
+		if len(r.results) > 0 {
+			rows = append(rows, r)
+		}
 	}
-	if len(rows) == 0 || len(rows[0].results) == 0 {
+	if len(rows) == 0 {
 		return errors.New("-run or -only matches nothing")
 	}
 	printTable(os.Stdout, rows)

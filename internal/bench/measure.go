@@ -4,14 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/formation-sdk/formation/internal/controlplane"
 )
 
 const (
-	// afterglow lets a controller send what it has put off, such as events. It counts as its work.
+	// A controller has settled once it has sent nothing for an afterglow. What it had put
+	// off until then, such as events, counts as its work.
 	afterglow = time.Second
 	// vigil is for how long a settled controller is then watched.
 	vigil = 2 * time.Second
@@ -19,18 +24,18 @@ const (
 
 // A result is one run.
 type result struct {
-	elapsed, cpu time.Duration
-	peakMiB      float64
-	requests     requests
-	idle         int // requests once it has settled
+	elapsed, cpu, serverCPU time.Duration
+	peakMiB                 float64
+	requests                requests
+	idle                    int // requests once it has settled
 }
 
 func (r result) String() string {
-	return fmt.Sprintf("%6.2f s, %5.2f s of CPU, %4.0f MiB, %5d writes, %4d reads, %4d events, %d conflicts, %d at rest",
-		r.elapsed.Seconds(), r.cpu.Seconds(), r.peakMiB, r.requests.writes(), r.requests.reads(), r.requests.events(), r.requests.conflicts(), r.idle)
+	return fmt.Sprintf("%6.2f s, %5.2f s of CPU (the server %5.2f), %4.0f MiB, %5d writes, %4d reads, %4d events, %d conflicts, %d at rest",
+		r.elapsed.Seconds(), r.cpu.Seconds(), r.serverCPU.Seconds(), r.peakMiB, r.requests.writes(), r.requests.reads(), r.requests.events(), r.requests.conflicts(), r.idle)
 }
 
-func measure(ctx context.Context, sc scenario, who contender, program string) (r result, err error) {
+func (s session) measure(ctx context.Context, sc scenario, who contender) (r result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
 	plane, err := controlplane.Start(ctx, os.Stderr)
@@ -42,9 +47,14 @@ func measure(ctx context.Context, sc scenario, who contender, program string) (r
 	if err != nil {
 		return r, err
 	}
+	if sc.install != nil {
+		if err := sc.install(c); err != nil {
+			return r, fmt.Errorf("install: %w", err)
+		}
+	}
 	var controller *process
 	if who != floor {
-		if controller, err = startController(ctx, plane, sc.controller, who, program); err != nil {
+		if controller, err = s.start(ctx, plane, sc.controller, who); err != nil {
 			return r, err
 		}
 		defer func() { err = errors.Join(err, controller.stop()) }()
@@ -54,21 +64,28 @@ func measure(ctx context.Context, sc scenario, who contender, program string) (r
 		return r, fmt.Errorf("prepare: %w", err)
 	}
 
-	before, err := c.sample(controller, afterglow)
+	before, err := c.settled(controller)
 	if err != nil {
 		return r, err
+	}
+	if controller != nil && controller.profiler != "" {
+		var profiling errgroup.Group
+		profiling.Go(func() error {
+			return controller.profile(filepath.Join(s.profiles, fmt.Sprint(sc.name, "-", time.Now().Unix(), ".pprof")), 5*s.scale)
+		})
+		defer func() { err = errors.Join(err, profiling.Wait()) }()
 	}
 	began := time.Now()
 	if err := sc.work(c); err != nil {
 		return r, err
 	}
 	r.elapsed = time.Since(began)
-	after, err := c.sample(controller, afterglow)
+	after, err := c.settled(controller)
 	if err != nil {
 		return r, err
 	}
 	r.requests, r.cpu, r.peakMiB = after.requests.since(before.requests, sc.own), after.cpu-before.cpu, after.peakMiB
-	if who == floor {
+	if r.serverCPU = after.serverCPU - before.serverCPU; who == floor {
 		return r, nil
 	}
 	later, err := c.sample(controller, vigil)
@@ -79,9 +96,20 @@ func measure(ctx context.Context, sc scenario, who contender, program string) (r
 
 // A sample is the counters at one moment.
 type sample struct {
-	requests requests
-	cpu      time.Duration
-	peakMiB  float64
+	requests       requests
+	cpu, serverCPU time.Duration
+	peakMiB        float64
+}
+
+// settled returns the first sample that has no request more than the one before it.
+func (c *cluster) settled(controller *process) (sample, error) {
+	last, err := c.sample(controller, 0)
+	for moved := true; moved && err == nil; {
+		var next sample
+		next, err = c.sample(controller, afterglow)
+		last, moved = next, !maps.Equal(last.requests, next.requests)
+	}
+	return last, err
 }
 
 func (c *cluster) sample(controller *process, after time.Duration) (s sample, err error) {
@@ -94,6 +122,6 @@ func (c *cluster) sample(controller *process, after time.Duration) (s sample, er
 		}
 	}
 	metrics, err := c.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(c.ctx)
-	s.requests = parseRequests(metrics)
+	s.requests, s.serverCPU = parseRequests(metrics), parseCPU(metrics)
 	return s, err
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,17 +19,31 @@ import (
 	"github.com/formation-sdk/formation/internal/controlplane"
 )
 
-// A controller has a name on either side.
-type controller struct{ builtIn, ours string }
+// A controller has a name on either side, unless it has no built-in peer. Program is the package of ours.
+type controller struct{ builtIn, ours, program string }
 
 // A process runs one controller and nothing else, so that its CPU and memory are that controller's.
 type process struct {
 	cmd   *exec.Cmd
 	alive context.Context // ends with it
+	// profiler is the address at which it serves profiles, if it does.
+	profiler string
 }
 
-func startController(ctx context.Context, plane *controlplane.Plane, c controller, who contender, program string) (*process, error) {
-	cmd := exec.CommandContext(ctx, program, "run", "--controllers="+c.ours)
+func (s session) start(ctx context.Context, plane *controlplane.Plane, c controller, who contender) (*process, error) {
+	cmd := exec.CommandContext(ctx, filepath.Join(s.programs, filepath.Base(c.program)), "run", "--controllers="+c.ours)
+	var profiler string
+	if s.profiles != "" && who == ours {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		profiler = listener.Addr().String()
+		cmd.Args = append(cmd.Args, "--pprof-bind-address="+profiler)
+		if err := listener.Close(); err != nil {
+			return nil, err
+		}
+	}
 	if who == builtIn {
 		cmd = exec.CommandContext(ctx, plane.Binary(assets.ControllerManager), "--controllers="+c.builtIn,
 			"--kube-api-qps=100000", "--kube-api-burst=100000", "--leader-elect=false", "--bind-address=127.0.0.1", "--secure-port=0",
@@ -42,7 +59,7 @@ func startController(ctx context.Context, plane *controlplane.Plane, c controlle
 		err := cmd.Wait()
 		end(errors.Join(err, fmt.Errorf("the controller has ended, and its log with:\n%s", log.Bytes()[max(log.Len()-2000, 0):])))
 	}()
-	return &process{cmd, alive}, nil
+	return &process{cmd, alive, profiler}, nil
 }
 
 func (p *process) stop() error {
@@ -52,6 +69,20 @@ func (p *process) stop() error {
 	err := p.cmd.Process.Signal(os.Interrupt)
 	<-p.alive.Done()
 	return err
+}
+
+// profile saves a CPU profile of the next seconds.
+func (p *process) profile(file string, seconds int) error {
+	request, err := http.NewRequestWithContext(p.alive, http.MethodGet, fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", p.profiler, seconds), nil)
+	if err != nil {
+		return err
+	}
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	data, err := io.ReadAll(reply.Body)
+	return errors.Join(err, reply.Body.Close(), os.WriteFile(file, data, 0o600))
 }
 
 // usage returns the CPU time of its threads so far, and its highest resident memory.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A request is a sort of them, as the API server counts.
@@ -30,6 +31,15 @@ func parseRequests(metrics []byte) requests {
 		}
 	}
 	return all
+}
+
+var cpuSeconds = regexp.MustCompile(`(?m)^process_cpu_seconds_total (\S+)$`)
+
+func parseCPU(metrics []byte) (cpu time.Duration) {
+	if m := cpuSeconds.FindSubmatch(metrics); m != nil {
+		cpu, _ = time.ParseDuration(string(m[1]) + "s") // Prometheus' own format
+	}
+	return cpu
 }
 
 // since leaves out the sorts that only the benchmark sends, such as "POST statefulsets".

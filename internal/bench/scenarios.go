@@ -10,36 +10,45 @@ type scenario struct {
 	name, title   string
 	controller    controller
 	prepare, work func(*cluster) error
+	// install, if set, comes before the controller starts.
+	install func(*cluster) error
 	// own lists the sorts of request that the benchmark sends to set the job.
 	own []string
 }
 
+const controllers = "./cmd/formation-controllers"
+
 func scenarios(scale int) []scenario {
 	var (
-		sts    = controller{"statefulset-controller", "statefulset"}
-		ds     = controller{"daemonset-controller", "daemonset"}
-		binder = controller{"persistentvolume-binder-controller", "persistentvolume"}
+		sts    = controller{"statefulset-controller", "statefulset", controllers}
+		ds     = controller{"daemonset-controller", "daemonset", controllers}
+		binder = controller{"persistentvolume-binder-controller", "persistentvolume", controllers}
+		webapp = controller{"", "webapp", "./examples/webapp"}
 
 		ownSets    = []string{"POST statefulsets", "PATCH statefulsets", "POST daemonsets", "PATCH daemonsets"}
 		ownStorage = []string{"POST persistentvolumes", "POST persistentvolumeclaims"}
+		ownApps    = []string{"POST webapps", "PATCH statefulsets/status", "PATCH jobs/status", "PATCH deployments/status"}
 
-		large, small = 500 * scale, 100 * scale
-		warmSet      = statefulSets{name: "warm", sets: 1, replicas: 1}.create
-		ordered      = statefulSets{name: "web", sets: 1, replicas: small, ordered: true}
-		agent        = daemonSet{name: "agent", nodes: large}
-		warmAgent    = daemonSet{name: "warm", nodes: 1}
-		warmVolume   = volumes{name: "warm", n: 1}
-		warmBinder   = then(warmVolume.provide, warmVolume.claim)
-		mixed, late  = volumes{name: "mixed", n: large}, volumes{name: "late", n: small, delay: time.Second}
+		large, small  = 500 * scale, 100 * scale
+		warmSet       = statefulSets{name: "warm", sets: 1, replicas: 1}.create
+		ordered       = statefulSets{name: "web", sets: 1, replicas: small, ordered: true}
+		agent         = daemonSet{name: "agent", nodes: large}
+		warmAgent     = daemonSet{name: "warm", nodes: 1}
+		warmVolume    = volumes{name: "warm", n: 1}
+		warmBinder    = then(warmVolume.provide, warmVolume.claim)
+		mixed, late   = volumes{name: "mixed", n: large}, volumes{name: "late", n: small, delay: time.Second}
+		warmApp, apps = webApps{name: "warm", n: 1}, webApps{name: "shop", n: 2 * large}
 	)
 	return []scenario{
-		{"parallel", fmt.Sprintf("Parallel StatefulSet, %d pods with claims", large), sts, warmSet, statefulSets{name: "web", sets: 1, replicas: large}.create, ownSets},
-		{"ordered", fmt.Sprintf("Ordered StatefulSet, %d pods with claims", small), sts, warmSet, ordered.create, ownSets},
-		{"update", fmt.Sprintf("Rolling update of %d pods", small), sts, ordered.create, ordered.update, ownSets},
-		{"many", fmt.Sprintf("%d StatefulSets of 3 pods with claims", 2*small), sts, warmSet, statefulSets{name: "web", sets: 2 * small, replicas: 3, ordered: true}.create, ownSets},
-		{"daemonset", fmt.Sprintf("DaemonSet on %d nodes", large), ds, then(agent.addNodes, warmAgent.addNodes, warmAgent.create), agent.create, ownSets},
-		{"daemonset-update", "Its rolling update at 10%", ds, then(agent.addNodes, agent.create), agent.update, ownSets},
-		{"bind", fmt.Sprintf("%d claims on %[1]d volumes of mixed sizes", large), binder, then(warmBinder, mixed.provide), mixed.claim, ownStorage},
-		{"bind-late", fmt.Sprintf("%d claims whose volumes come a second later", small), binder, warmBinder, late.claim, ownStorage},
+		{"parallel", fmt.Sprintf("Parallel StatefulSet, %d pods with claims", large), sts, warmSet, statefulSets{name: "web", sets: 1, replicas: large}.create, nil, ownSets},
+		{"ordered", fmt.Sprintf("Ordered StatefulSet, %d pods with claims", small), sts, warmSet, ordered.create, nil, ownSets},
+		{"update", fmt.Sprintf("Rolling update of %d pods", small), sts, ordered.create, ordered.update, nil, ownSets},
+		{"many", fmt.Sprintf("%d StatefulSets of 3 pods with claims", 2*small), sts, warmSet, statefulSets{name: "web", sets: 2 * small, replicas: 3, ordered: true}.create, nil, ownSets},
+		{"daemonset", fmt.Sprintf("DaemonSet on %d nodes", large), ds, then(agent.addNodes, warmAgent.addNodes, warmAgent.create), agent.create, nil, ownSets},
+		{"daemonset-update", "Its rolling update at 10%", ds, then(agent.addNodes, agent.create), agent.update, nil, ownSets},
+		{"bind", fmt.Sprintf("%d claims on %[1]d volumes of mixed sizes", large), binder, then(warmBinder, mixed.provide), mixed.claim, nil, ownStorage},
+		{"bind-late", fmt.Sprintf("%d claims whose volumes come a second later", small), binder, warmBinder, late.claim, nil, ownStorage},
+		{"webapps", fmt.Sprintf("%d WebApps", apps.n), webapp, warmApp.create, apps.create, installWebApps, ownApps},
+		{"webapps-secrets", fmt.Sprintf("The same among %d unrelated Secrets", 10*apps.n), webapp, warmApp.create, apps.create, then(installWebApps, secrets(10*apps.n)), ownApps},
 	}
 }

@@ -30,6 +30,9 @@ func (r row) values(who contender, of func(result) float64) (values []float64) {
 // compare returns the two medians, and their ratio.
 func (r row) compare(format string, of func(result) float64) string {
 	theirs, mine := median(r.values(builtIn, of)), median(r.values(ours, of))
+	if theirs == 0 {
+		return fmt.Sprintf(format, mine)
+	}
 	return fmt.Sprintf(format+" → "+format+" (%.2f×)", theirs, mine, mine/theirs)
 }
 
@@ -42,11 +45,17 @@ func printTable(w io.Writer, rows []row) {
 		seconds := func(got result) float64 { return got.elapsed.Seconds() }
 		counts := func(summary func([]float64) float64, of func(result) int) string {
 			number := func(got result) float64 { return float64(of(got)) }
+			if len(r.results[builtIn]) == 0 {
+				return fmt.Sprintf("%.0f", summary(r.values(ours, number)))
+			}
 			return fmt.Sprintf("%.0f → %.0f", summary(r.values(builtIn, number)), summary(r.values(ours, number)))
 		}
 		worst := func(values []float64) float64 { return slices.Max(append(values, 0)) }
-		line(r.title, r.compare("%.2f", seconds),
-			fmt.Sprintf("%.2f×", median(r.values(floor, seconds))/median(r.values(builtIn, seconds))),
+		var least string
+		if len(r.results[floor]) > 0 && len(r.results[builtIn]) > 0 {
+			least = fmt.Sprintf("%.2f×", median(r.values(floor, seconds))/median(r.values(builtIn, seconds)))
+		}
+		line(r.title, r.compare("%.2f", seconds), least,
 			r.compare("%.2f", func(got result) float64 { return got.cpu.Seconds() }),
 			r.compare("%.0f", func(got result) float64 { return got.peakMiB }),
 			counts(median, func(got result) int { return got.requests.writes() }),
