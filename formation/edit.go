@@ -99,6 +99,7 @@ type editChain struct {
 	order   int           // of the last that was compiled
 	from    string        // the version that Build saw
 	current client.Object // what the edits so far have made of it
+	arrived time.Time     // when the cache had that version
 	begun   bool          // one has been sent, so the rest are not slowed
 }
 
@@ -123,7 +124,7 @@ func (p *pass) compileEdit(c *child, e *edit) error {
 	case c.hooked():
 		return errors.New("an edit has no use for the hooks of the resource that wraps it")
 	case chain == nil:
-		chain = &editChain{from: version(e.seen), current: e.seen}
+		chain = &editChain{from: version(e.seen), current: e.seen, arrived: p.cacheFor(c.id).Arrival(e.seen)}
 	case chain.order == c.order:
 		return fmt.Errorf("it is edited twice in group %q: a group's members have no order, so use two groups", c.group)
 	case chain.from != version(e.seen):
@@ -233,7 +234,7 @@ func (e *editPass) write(ctx context.Context, step *Step, base client.Object, pa
 	hash := fmt.Sprint(e.owner.GetGeneration(), "/", e.chain.from)
 	again, problem := e.attempt(ctx, e.id, e.child, base, step.Action, hash, func() error {
 		if e.id != e.self { // whose own version is in the lock
-			if err := e.confirmOnce(); err != nil {
+			if err := e.confirmSince(e.chain.arrived); err != nil {
 				return err
 			}
 		}
@@ -261,15 +262,19 @@ func (e *editPass) sendEdit(ctx context.Context, base client.Object, patch clien
 		return e.doom(ctx, e.cache, base, client.Preconditions{UID: new(base.GetUID()), ResourceVersion: new(version(base))})
 	}
 	var edited client.Object
+	sent := time.Now()
 	if e.does == useEdit {
 		edited, err = e.send(ctx, e.cache, e.id, patch)
 	} else {
 		edited, err = e.sendStatus(ctx, e.cache, e.id, patch)
 	}
-	if err == nil {
-		e.chain.current = edited
+	if err != nil {
+		return err
 	}
-	return err
+	if e.chain.current = edited; e.id == e.self {
+		e.probeOwners(sent, base, edited)
+	}
+	return nil
 }
 
 func (e *editPass) pretendEdit(step *Step, base, next client.Object) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/events"
+	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/internal/recorder"
 )
 
 // engine runs one Definition against one cluster.
@@ -26,7 +27,7 @@ type engine struct {
 	client   client.Client // nil while making a plan
 	clock    clock.WithDelayedExecution
 	log      logr.Logger
-	recorder events.EventRecorder
+	recorder *recorder.Recorder
 	metrics  *metrics
 
 	owners       *cache.Kind
@@ -58,13 +59,17 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	if err != nil {
 		return fail(err)
 	}
+	events, err := eventsclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return fail(err)
+	}
 	e := &engine{
 		catalog:  c,
 		reader:   direct,
 		client:   client.WithFieldOwner(direct, fieldManager(c.name)),
 		clock:    opts.Clock,
 		log:      mgr.GetLogger().WithValues("controller", c.name),
-		recorder: mgr.GetEventRecorder(c.source),
+		recorder: recorder.New(events, c.source),
 		memories: map[client.ObjectKey]*memory{},
 		recent:   lru.New(recentOwners),
 	}
@@ -111,6 +116,7 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 			e.forget(m)
 		}
 	}()
+	e.countPass(m, owner.GetGeneration())
 	p := e.newPass(ctx, owner, m, req)
 	if undecodable, ok := owner.(*cache.Undecodable); ok {
 		return p.refuse(ctx, undecodable)

@@ -2,8 +2,6 @@ package formation
 
 import (
 	"errors"
-	"fmt"
-	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/formation-sdk/formation/internal/recorder"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -44,11 +43,10 @@ func (p *pass) announce(id identity, action Action, drift []string) {
 	p.emitAbout(id, event{corev1.EventTypeNormal, action.past(), note}, action)
 }
 
-// emitAbout names the object as related, since events that differ only in their note are folded into one.
 func (p *pass) emitAbout(id identity, e event, action Action) {
-	related := &corev1.ObjectReference{Namespace: id.key.Namespace, Name: id.key.Name}
+	related := corev1.ObjectReference{Namespace: id.key.Namespace, Name: id.key.Name}
 	related.APIVersion, related.Kind = p.caches[id.kind].GVK.ToAPIVersionAndKind()
-	p.recorder.Eventf(p.owner, related, e.eventType, e.reason, string(action), "%s", shorten(e.message, maxNote))
+	p.record(e, action, related)
 }
 
 // announceMember is announce for a Set, with the reasons that the built-in workloads give.
@@ -124,8 +122,12 @@ func (p *pass) keepsStatus() bool {
 	return ok
 }
 
-// emit puts a checksum of the message in the action, or a new message would be counted as the old one again.
-func (p *pass) emit(e event) {
-	action := fmt.Sprintf("Converge-%08x", crc32.ChecksumIEEE([]byte(e.message)))
-	p.recorder.Eventf(p.owner, nil, e.eventType, e.reason, action, "%s", shorten(e.message, maxNote))
+func (p *pass) emit(e event) { p.record(e, "Converge", corev1.ObjectReference{}) }
+
+func (p *pass) record(e event, action Action, related corev1.ObjectReference) {
+	regarding := corev1.ObjectReference{Namespace: p.self.key.Namespace, Name: p.self.key.Name, UID: p.owner.GetUID()}
+	regarding.SetGroupVersionKind(p.catalog.owner.gvk)
+	p.running.Load().record(recorder.Event{
+		Regarding: regarding, Related: related, Type: e.eventType, Reason: e.reason, Action: string(action), Note: shorten(e.message, maxNote),
+	})
 }

@@ -22,7 +22,7 @@ type memory struct {
 	uid      types.UID
 	orphaned atomic.Bool // the owner was seen being deleted without its children
 
-	confirmed atomic.Pointer[confirmation]
+	confirmed atomic.Pointer[time.Time] // when the owner was last read live
 
 	mu       sync.Mutex // held for a whole pass
 	passes   uint64
@@ -41,22 +41,27 @@ type memory struct {
 	throttles  map[string]*rate.Limiter // of events
 
 	// Guarded by the engine's lock, since they are touched when the owner goes.
-	state status.ResourceState
-	timer clock.Timer
-	due   time.Time
-	rest  respite
+	state     status.ResourceState
+	timer     clock.Timer
+	due       time.Time
+	rest      respite
+	headStart headStart
 }
 
 // childMemory is touched only by the goroutine that converges its child.
 type childMemory struct {
-	pass    uint64
-	record  record
-	retry   retry
-	polls   int
-	doubts  []identity // objects whose last write may or may not have landed
-	set     *setMemory
-	staying int                       // of a Set: its members that were not terminating when its last pass ended
-	claims  map[identity]*childMemory // of a StatefulSet: those that are being grown
+	pass   uint64
+	record record
+	retry  retry
+	polls  int
+	doubts []identity // objects whose last write may or may not have landed
+	set    *setMemory
+	claims map[identity]*childMemory // of a StatefulSet: those that are being grown
+
+	// Of a Set: how many members were not terminating when its last pass ended, and when
+	// a pass last found fewer. Those may have been collected with the owner.
+	staying   int
+	disturbed time.Time
 
 	// Drift is a function of the wanted hash and of the fields that we hold.
 	cleanHash   string

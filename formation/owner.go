@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,59 +22,6 @@ func isPaused(owner client.Object) bool {
 
 func orphaning(owner client.Object) bool {
 	return controllerutil.ContainsFinalizer(owner, metav1.FinalizerOrphanDependents)
-}
-
-// sameIntent reports whether latest, which may be nil, asks for what seen did.
-func sameIntent(latest, seen client.Object) bool {
-	return latest != nil && cache.DecodeErr(latest) == nil &&
-		latest.GetUID() == seen.GetUID() && latest.GetGeneration() == seen.GetGeneration() &&
-		(latest.GetDeletionTimestamp() == nil) == (seen.GetDeletionTimestamp() == nil) &&
-		isPaused(latest) == isPaused(seen) && (orphaning(seen) || !orphaning(latest))
-}
-
-// confirmOwner reads the owner live, before a pass writes its first child. The
-// children's watches can be ahead of the owner's: a child that is missing may have
-// been collected with an owner that the cache still shows.
-func (p *pass) confirmOwner(ctx context.Context) error {
-	began := time.Now()
-	live, err := p.owners.Refresh(ctx, p.self.key)
-	if err != nil && !errors.Is(err, cache.ErrUndecodable) {
-		return verdict{p.explainOwner(err)}
-	}
-	// In a kind that has no generation, any change but our own may be one of intent.
-	if !sameIntent(live, p.owner) || live.GetGeneration() == 0 && version(live) != version(p.owner) && !p.wroteOwner(live) {
-		p.memory.confirmed.Store(nil)
-		p.wake(p.self.key)
-		return p.giveWay()
-	}
-	p.memory.confirmed.Store(&confirmation{began, live.GetGeneration()})
-	return nil
-}
-
-// A confirmation is the owner's generation as a live read showed it, by the real clock.
-type confirmation struct {
-	at         time.Time
-	generation int64
-}
-
-// confirmedLately reports whether an earlier pass has read this generation no longer ago
-// than one pass goes on writing. That is as good as what its own later writes had.
-func (p *pass) confirmedLately() bool {
-	last := p.memory.confirmed.Load()
-	return last != nil && time.Since(last.at) < timeSlice && last.generation > 0 &&
-		last.generation == p.owner.GetGeneration() && p.owner.GetDeletionTimestamp() == nil
-}
-
-// wroteOwner reports whether that version of the owner is the result of this pass's own write.
-func (p *pass) wroteOwner(live client.Object) bool {
-	written := p.ownVersion.Load()
-	return written != nil && *written == version(live)
-}
-
-// giveWay ends the pass quietly. The watch is about to show the owner's change.
-func (p *pass) giveWay() error {
-	p.outdated.Store(true)
-	return verdict{ownerChanged()}
 }
 
 func (p *pass) explainOwner(err error) Health {

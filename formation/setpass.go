@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,9 +32,6 @@ type setPass struct {
 	adoptions, releases []client.Object
 	guests              sets.Set[client.Object]
 	confirmAdoption     func() error
-	// undisturbed is true if only our own deletes have taken members since the last pass, so
-	// that none can have been collected with the owner.
-	undisturbed bool
 
 	moves []*move // those that were due, with their outcome
 }
@@ -80,7 +78,9 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 		held = waiting(reasonPaused, "changes are held back by the annotation %s", PausedKey)
 	}
 
-	s.undisturbed = s.staying() >= s.child.staying
+	if s.staying() < s.child.staying {
+		s.child.disturbed = time.Now()
+	}
 	defer func() { s.child.staying = s.staying() }()
 
 	var d Decision

@@ -109,11 +109,7 @@ func (s *setPass) confirm(action Action) error {
 	if action == ActionAdopt {
 		return s.confirmAdoption()
 	}
-	// An ordered rollout has a pass for each write, and would otherwise double its requests.
-	if s.undisturbed && s.confirmedLately() {
-		return nil
-	}
-	return s.confirmOnce()
+	return s.confirmSince(s.child.disturbed)
 }
 
 // prepare returns the member as the move would leave it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -85,10 +86,12 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 	if err != nil {
 		return report, err
 	}
+	sent := time.Now()
 	stored, err := p.sendStatus(ctx, p.owners, p.self, patch)
 	if err != nil {
 		return report, p.statusRefused(ctx, err)
 	}
+	p.probeOwners(sent, latest, stored)
 	p.memory.told = told{p.owner.GetGeneration(), report.State}
 
 	p.memory.sent = sentStatus{}

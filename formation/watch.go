@@ -20,6 +20,7 @@ import (
 
 	"github.com/formation-sdk/formation/internal/cache"
 	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/recorder"
 )
 
 const (
@@ -31,8 +32,9 @@ const (
 
 // running is what the engine has once its controller has started.
 type running struct {
-	start func(*cache.Kind)
-	wake  func(client.ObjectKey)
+	start  func(*cache.Kind)
+	queue  workqueue.TypedRateLimitingInterface[reconcile.Request]
+	record func(recorder.Event)
 }
 
 // makeCaches derives the watches. Each kind that we own has two: our children
@@ -152,7 +154,7 @@ func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFun
 	if e.unseenChange(d, old, current) {
 		return
 	}
-	var keys []client.ObjectKey
+	var keys, parents []client.ObjectKey
 	for _, obj := range [...]client.Object{old, current} {
 		if obj == nil {
 			continue
@@ -161,38 +163,16 @@ func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFun
 		if d.is(useOwn | useRetire | useMember) {
 			for _, owner := range e.claimedOwners(obj) {
 				namespace, name, _ := strings.Cut(owner, "/")
-				keys = append(keys, client.ObjectKey{Namespace: namespace, Name: name})
+				parents = append(parents, client.ObjectKey{Namespace: namespace, Name: name})
 			}
 		}
 		for _, trigger := range d.triggers {
 			keys = append(keys, callback(e, "trigger", obj, trigger.Owners)...)
 		}
 	}
-	e.wakeOldestFirst(keys)
-}
-
-// wakeOldestFirst gives the owners that have waited longest the first go at what has turned up.
-func (e *engine) wakeOldestFirst(keys []client.ObjectKey) {
-	var owners []client.Object
-	for _, key := range keys {
-		if owner := e.owners.Peek(key); owner != nil {
-			owners = append(owners, owner)
-		}
-	}
-	slices.SortFunc(owners, cache.OlderFirst)
-	for _, owner := range slices.Compact(owners) {
-		e.wake(client.ObjectKeyFromObject(owner))
-	}
-}
-
-func (e *engine) wake(key client.ObjectKey) {
-	if r := e.running.Load(); r != nil {
-		r.wake(key)
-	}
-}
-
-func (e *engine) wakeAll() {
-	e.wakeOldestFirst(e.owners.Keys("", ""))
+	e.wakeOldestFirst(slices.DeleteFunc(append(keys, parents...), func(key client.ObjectKey) bool {
+		return slices.Contains(parents, key) && e.hurry(key)
+	}))
 }
 
 // Start makes the engine a source.Source. Its controller calls it on becoming the
@@ -200,8 +180,9 @@ func (e *engine) wakeAll() {
 func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	ctx = log.IntoContext(ctx, e.log)
 	r := &running{
-		start: func(k *cache.Kind) { k.Start(ctx) },
-		wake:  func(key client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: key}) },
+		start:  func(k *cache.Kind) { k.Start(ctx) },
+		queue:  queue,
+		record: func(event recorder.Event) { e.recorder.Record(ctx, event) },
 	}
 	if !e.running.CompareAndSwap(nil, r) {
 		return fmt.Errorf("definition %q: the engine is already the source of a controller", e.name)

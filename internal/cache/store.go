@@ -28,6 +28,9 @@ type store struct {
 	index   map[indexKey]sets.Set[client.ObjectKey]
 	sorted  map[indexKey][]client.Object
 	seen    string // the version that the watch has reached
+
+	probes      []probe
+	currentAsOf time.Time
 }
 
 type entry struct {
@@ -35,7 +38,8 @@ type entry struct {
 	ahead bool // from a reply of ours, which the watch has yet to show
 	gone  bool // a live read did not find it, and the watch has yet to show that
 	// doomed is when we deleted it. Versions from before that may still arrive.
-	doomed time.Time
+	doomed  time.Time
+	arrived time.Time // when this version first came
 }
 
 type indexKey struct{ name, value string }
@@ -139,7 +143,11 @@ func (s *store) bury(key client.ObjectKey, uid types.UID) {
 
 // set replaces an entry, or with the zero entry removes it. The lock is held.
 func (s *store) set(key client.ObjectKey, e entry) {
+	e.arrived = time.Now()
 	if old := s.entries[key]; old.obj != nil {
+		if e.obj != nil && e.obj.GetResourceVersion() == old.obj.GetResourceVersion() {
+			e.arrived = old.arrived
+		}
 		for _, at := range s.indexKeys(old.obj) {
 			s.displace(at, old.obj)
 			if s.index[at].Delete(key).Len() == 0 {
