@@ -171,12 +171,6 @@ func (p *pass) claimFields(ctx context.Context, c *child, o observation) (client
 	return p.send(ctx, c.cache, c.id, patch)
 }
 
-// lockedPatch returns the merge patch from before to after, valid only at before's version.
-func lockedPatch(before, after client.Object) (client.Patch, error) {
-	data, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
-	return client.RawPatch(types.MergePatchType, data), err
-}
-
 func (p *pass) patchMark(ctx context.Context, c *child, o observation, action Action) (client.Object, error) {
 	marked, err := manifest.Decode(o.live)
 	if err != nil {

@@ -1,11 +1,11 @@
 package formation
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/internal/cache"
-	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 // Edit returns a change to an object that is not a child: a stranger's, the owner, or a
@@ -137,11 +136,14 @@ func (p *pass) compileEdit(c *child, e *edit) error {
 
 func (e *editPass) converge(ctx context.Context, gate string, step *Step) {
 	step.passing = true
-	base, next := e.chain.current, cache.Copy(e.seen)
+	base, next := e.chain.current, e.seen
 	var patch client.Patch
 	err := guard(func() (err error) {
-		if err = copyInto(next, base); err == nil && e.does != useDiscard {
-			base = cache.Copy(next)
+		if reflect.TypeOf(base) != reflect.TypeOf(e.seen) { // change takes the Go type that Build read it in
+			base = cache.Copy(e.seen)
+			err = copyInto(base, e.chain.current)
+		}
+		if next = cache.Copy(base); err == nil && e.does != useDiscard {
 			e.change(next)
 			e.secrets.note(e.id.kind, next)
 			patch, err = e.patchFor(base, next)
@@ -175,7 +177,7 @@ func (e *editPass) converge(ctx context.Context, gate string, step *Step) {
 
 // patchFor returns nil if there is no change.
 func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
-	changed, err := changesIn(client.MergeFrom(base), next)
+	changed, err := changesIn(client.MergeFrom, base, next)
 	if err != nil || len(changed) == 0 {
 		return nil, err
 	}
@@ -191,17 +193,6 @@ func (e *editPass) patchFor(base, next client.Object) (client.Patch, error) {
 	changed.Map("metadata")["resourceVersion"] = version(base)
 	data, err := json.Marshal(changed)
 	return client.RawPatch(types.MergePatchType, data), err
-}
-
-func changesIn(patch client.Patch, next client.Object) (changed manifest.Object, err error) {
-	data, err := patch.Data(next)
-	if err != nil {
-		return nil, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	err = decoder.Decode(&changed)
-	return changed, err
 }
 
 // An object may well be edited again and again, so only the pace is limited, and not the

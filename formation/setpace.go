@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -56,13 +57,19 @@ type moveMemory struct {
 
 // pace is per action, so that refused creates do not hold up the deletes that would make room.
 type pace struct {
-	batch    int // what a pass that ran out of time had reached
-	refusals *rate.Limiter
+	// width is how many writes may be in flight. It holds for the next pass, if that follows soon.
+	width      int
+	reached    time.Time
+	generation int64
+	refusals   *rate.Limiter
 }
 
 const (
 	// timeSlice ends a long pass, so that status keeps up and a changed owner is noticed.
 	timeSlice = 200 * time.Millisecond
+
+	// widthLasts is for how long writes that went well say something about the next ones.
+	widthLasts = time.Second
 
 	// Each refused member backs off by itself, but thousands of them would still run hot.
 	freeRefusals = 16
@@ -146,28 +153,60 @@ func (s *setPass) sendAll(ctx context.Context, moves []*move) {
 		memory.paces[action] = &pace{refusals: rate.NewLimiter(rate.Every(refusalEvery), freeRefusals)}
 	}
 	pace, due := memory.paces[action], s.due(moves)
-	size := max(pace.batch, 1)
-	for pace.batch = 0; len(due) > 0 && !s.outdated.Load(); {
+	if time.Since(pace.reached) > widthLasts || pace.generation != s.owner.GetGeneration() {
+		pace.width, pace.generation = 1, s.owner.GetGeneration()
+	}
+	for len(due) > 0 && !s.outdated.Load() {
 		if pace.refusals.TokensAt(s.clock.Now()) < 1 {
 			s.wakeIn(2 * refusalEvery)
 			return
 		}
-		batch := due[:min(size, len(due))]
-		inParallel(len(batch), func(i int) { s.write(ctx, batch[i]) })
-		due, size = due[len(batch):], min(2*size, maxParallel)
+		batch := s.sendBatch(ctx, due, pace.width)
+		due, pace.width, pace.reached = due[len(batch):], min(pace.width+len(batch), maxParallel), time.Now()
 		for _, m := range batch {
 			if s.learn(m); m.refused && s.rehearsal == nil {
 				pace.refusals.ReserveN(s.clock.Now(), 1)
-				size = 1
+				pace.width = 1
 			}
 		}
-		// A small decision is never cut short: a strategy may not come back to the rest of it.
-		if len(due) > maxParallel && s.rehearsal == nil && time.Since(s.began) > timeSlice {
-			pace.batch = size
+		if s.outOfTime(len(due)) {
 			s.wakeIn(0)
 			return
 		}
 	}
+}
+
+// sendBatch makes the first of the moves, and returns them. At full width it keeps that many
+// in flight, rather than wait for the slowest of each batch, until one is refused or time is up.
+func (s *setPass) sendBatch(ctx context.Context, moves []*move, width int) []*move {
+	if width < maxParallel {
+		moves = moves[:min(width, len(moves))]
+	}
+	var (
+		mu      sync.Mutex
+		taken   = min(width, len(moves))
+		refused bool
+	)
+	after := func(last *move) *move {
+		mu.Lock()
+		defer mu.Unlock()
+		if refused = refused || last.refused; refused || taken == len(moves) || s.outdated.Load() || s.outOfTime(len(moves)-taken) {
+			return nil
+		}
+		taken++
+		return moves[taken-1]
+	}
+	inParallel(taken, func(i int) {
+		for m := moves[i]; m != nil; m = after(m) {
+			s.write(ctx, m)
+		}
+	})
+	return moves[:taken]
+}
+
+// outOfTime never cuts a small decision short: a strategy may not come back to the rest of it.
+func (s *setPass) outOfTime(left int) bool {
+	return left > maxParallel && s.rehearsal == nil && time.Since(s.began) > timeSlice
 }
 
 // due leaves out the moves that are held or backing off, and puts last those that have

@@ -14,11 +14,11 @@ import (
 // patchMember merges lists by key where it can, which keeps the fields that our Go types lack.
 // Each of its writes is locked to the version before.
 func (s *setPass) patchMember(ctx context.Context, seen, next client.Object) (client.Object, error) {
-	patch := client.MergeFrom(seen)
+	from := client.MergeFrom
 	if _, untyped := seen.(runtime.Unstructured); !untyped && kinds.BuiltIn(s.id.kind.Group) {
-		patch = client.StrategicMergeFrom(seen)
+		from = func(obj client.Object) client.Patch { return client.StrategicMergeFrom(obj) }
 	}
-	changed, err := changesIn(patch, next)
+	changed, err := changesIn(from, seen, next)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (s *setPass) patchMember(ctx context.Context, seen, next client.Object) (cl
 	locked := func(part manifest.Object) client.Patch {
 		part.Map("metadata")["resourceVersion"] = version(seen)
 		data, _ := json.Marshal(part) // it has just been decoded
-		return client.RawPatch(patch.Type(), data)
+		return client.RawPatch(from(seen).Type(), data)
 	}
 	id := s.memberID(seen)
 	if len(changed) > 0 {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,6 +52,9 @@ func identityOf(r *status.ResourceStatus) identity {
 // writeStatus writes the owner's status if it has changed. The report that it
 // returns differs from the given one if the Status hook failed.
 func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
+	if p.status == nil && !p.keepsStatus() {
+		return report, nil
+	}
 	latest := p.owners.Peek(p.self.key)
 	if !sameIntent(latest, p.owner) {
 		return report, nil // it would describe the past, and the next pass is on its way
@@ -73,7 +75,7 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 	if holder, ok := next.(status.FormationStatusInterface); ok {
 		p.fillStatus(holder.GetStatus(), report)
 	}
-	if equality.Semantic.DeepEqual(base, next) {
+	if alike(base, next) {
 		p.memory.chatter = 0
 		return report, nil
 	}
@@ -98,7 +100,7 @@ func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
 	next.SetResourceVersion(stored.GetResourceVersion())
 	next.SetManagedFields(stored.GetManagedFields())
 	next.GetObjectKind().SetGroupVersionKind(stored.GetObjectKind().GroupVersionKind())
-	if !equality.Semantic.DeepEqual(stored, next) {
+	if !alike(stored, next) {
 		p.logger.V(1).Info("The API server stored another status than was sent: is the owner's CRD up to date?")
 		p.memory.sent = sentStatus{stored.GetResourceVersion(), next}
 	}

@@ -46,7 +46,7 @@ func (e *engine) makeCaches(c cache.Cluster, opts Options) {
 		opts.Selector = labels.Everything()
 	}
 	e.owners = cache.NewKind(c, crds, cache.Spec{
-		GVK: e.owner.gvk, Empty: e.owner.empty, Namespace: opts.Namespace, Whole: opts.Selector,
+		GVK: e.owner.gvk, Empty: e.owner.empty, Namespace: opts.Namespace, Whole: opts.Selector, Slim: true,
 		Changed: e.ownerChanged, StateChanged: func() {},
 	})
 	e.caches = map[schema.GroupKind]*cache.Kind{}

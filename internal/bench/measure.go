@@ -71,7 +71,7 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 	if controller != nil && controller.profiler != "" {
 		var profiling errgroup.Group
 		profiling.Go(func() error {
-			return controller.profile(filepath.Join(s.profiles, fmt.Sprint(sc.name, "-", time.Now().Unix(), ".pprof")), 5*s.scale)
+			return controller.profile(filepath.Join(s.profiles, fmt.Sprint(sc.name, "-", time.Now().Unix(), ".pprof")), 10*s.scale)
 		})
 		defer func() { err = errors.Join(err, profiling.Wait()) }()
 	}
