@@ -16,10 +16,9 @@ help: ## List the targets
 demo: ## Run the webapp operator on a local cluster, and show what it does
 	@go run ./internal/demo
 
-# Tests often wait for a control plane, so more packages run at once than there are cores.
 # .ci/run vets everything already, and the race runtime would sleep a second at each exit.
 test: assets ## Run all tests, those on a real control plane included
-	GORACE="atexit_sleep_ms=0 $$GORACE" go test -timeout 30m -vet=off -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) $(TESTFLAGS) $(PACKAGES)
+	GORACE="atexit_sleep_ms=0 $$GORACE" go test -timeout 30m -vet=off $(TESTFLAGS) $(PACKAGES)
 
 assets: ## Install the control plane's binaries, unless they are there
 	@go run ./internal/assets/install

@@ -3,6 +3,7 @@ package collaset_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -150,6 +151,9 @@ func TestPodThatIsToBeExcludedIsNeitherReplacedNorScaledIn(t *testing.T) {
 	w.spec("replicas: 1", "scaleStrategy: {podToExclude: ["+w.pod("0").Name+"]}")
 	w.condition("Reconciling", "ExcludeNotAllowed")
 	w.label("0", "-"+v1alpha1.ToReplaceKey)
-	w.pods("1:v1 2:v2?")
-	w.claims("1:1Gi* 2:1Gi* :1Gi")
+	// Which of the two new IDs is the successor of 1 goes by the second in which each old pod turned ready.
+	w.versions("v1 v2?")
+	successor := slices.MaxFunc(w.members(), func(a, b corev1.Pod) int { return strings.Compare(idOf(&a), idOf(&b)) })
+	w.pods("1:v1 " + idOf(&successor) + ":v2?")
+	w.claims("1:1Gi* " + idOf(&successor) + ":1Gi* :1Gi")
 }

@@ -18,6 +18,10 @@ type episode struct {
 	fewestAvailable, mostPods int
 }
 
+func ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 func (w *world) take() (e episode) {
 	changes, pods := w.journal.All(), map[types.UID]*corev1.Pod{}
 	measure := func() (serving, all int) {
@@ -25,8 +29,12 @@ func (w *world) take() (e episode) {
 			if available(pod) {
 				serving++
 			}
+			// A pod that has ended runs nothing, so its successor does not wait for it to be removed.
+			if !ended(pod) {
+				all++
+			}
 		}
-		return serving, len(pods)
+		return serving, all
 	}
 	for i := 0; ; i++ {
 		if i == w.taken {

@@ -117,7 +117,7 @@ func checkPromises(t *testing.T, changes []twin.Change, budget int) {
 			delete(pods, pod.UID)
 		}
 		for _, other := range pods {
-			if before == nil && other != pod && idOf(other) == id && other.Status.Phase != corev1.PodFailed && other.Status.Phase != corev1.PodSucceeded {
+			if before == nil && other != pod && idOf(other) == id && !ended(other) {
 				t.Errorf("%s got the ID %s while %s was running", pod.Name, id, other.Name)
 			}
 		}

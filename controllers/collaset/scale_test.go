@@ -3,10 +3,12 @@ package collaset_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -175,16 +177,40 @@ func TestPausedSetNeitherScalesNorUpdatesButKeepsItsPods(t *testing.T) {
 	w.versions("v2")
 }
 
+func (w *world) quotaOfThree() {
+	quota := &corev1.ResourceQuota{ObjectMeta: named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("3")}}}
+	w.Create(quota)
+	w.eventually(func() error { return twin.Differ("quota", twin.Get(w.Ours, quota).Status.Used.Pods().String(), "3") })
+}
+
+// exactQuotaOfThree is for pods that come and go. A real quota is then recounted from a
+// cache, and now and then lets in a pod too many.
+func (w *world) exactQuotaOfThree() {
+	twin.Forbid(w.Ours, corev1.Resource("pods"), func(pod *corev1.Pod) error {
+		var pods corev1.PodList
+		err := w.Ours.List(w.Context(), &pods, client.InNamespace(pod.Namespace))
+		if pod.ResourceVersion == "" && len(slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool { return ended(&p) })) >= 3 {
+			return errors.New("exceeded quota")
+		}
+		return err
+	})
+	w.eventually(func() error {
+		probe := twin.At(w.Ours, &corev1.Pod{ObjectMeta: named("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "v1"}}}})
+		return twin.Differ("refused", fmt.Sprint(apierrors.IsForbidden(w.Ours.Create(w.Context(), probe, client.DryRunAll))), "true")
+	})
+}
+
 func TestQuotaHoldsUpNoUpdate(t *testing.T) {
-	for name, change := range map[string]string{"in place": "", "by recreating": recreate} {
+	for name, c := range map[string]struct {
+		change string
+		limit  func(*world)
+	}{"in place": {"", (*world).quotaOfThree}, "by recreating": {recreate, (*world).exactQuotaOfThree}} {
 		t.Run(name, func(t *testing.T) {
 			w := begin(t, 3)
-			quota := &corev1.ResourceQuota{ObjectMeta: named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("3")}}}
-			w.Create(quota)
-			w.eventually(func() error { return twin.Differ("quota", fmt.Sprint(len(twin.Get(w.Ours, quota).Status.Used)), "1") })
+			c.limit(w)
 			w.spec("replicas: 5")
 			w.condition("!Scale", "ScaleOutFailed", "exceeded quota")
-			w.spec(image("v2"), change)
+			w.spec(image("v2"), c.change)
 			w.pods("0:v2 1:v2 2:v2")
 			w.kept(2, 3)
 			w.condition("!Scale", "ScaleOutFailed", "exceeded quota")

@@ -16,6 +16,22 @@ import (
 // Webhook installs a real one, which answers each write of the resource in the site's
 // namespace with a JSON patch. It takes a moment to come into force.
 func Webhook[T any](s *Site, resource schema.GroupResource, patch func(*T) string) {
+	install(s, resource, func(obj *T) admissionv1.AdmissionResponse {
+		return admissionv1.AdmissionResponse{Allowed: true, Patch: []byte(patch(obj)), PatchType: new(admissionv1.PatchTypeJSONPatch)}
+	})
+}
+
+// Forbid is [Webhook] for one that refuses a write, unless objection returns nil.
+func Forbid[T any](s *Site, resource schema.GroupResource, objection func(*T) error) {
+	install(s, resource, func(obj *T) admissionv1.AdmissionResponse {
+		if err := objection(obj); err != nil {
+			return admissionv1.AdmissionResponse{Result: &metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: err.Error()}}
+		}
+		return admissionv1.AdmissionResponse{Allowed: true}
+	})
+}
+
+func install[T any](s *Site, resource schema.GroupResource, answer func(*T) admissionv1.AdmissionResponse) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		var (
 			review admissionv1.AdmissionReview
@@ -25,9 +41,8 @@ func Webhook[T any](s *Site, resource schema.GroupResource, patch func(*T) strin
 			http.Error(w, "malformed review", http.StatusBadRequest)
 			return
 		}
-		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Allowed: true, Patch: []byte(patch(&obj)), PatchType: new(admissionv1.PatchTypeJSONPatch),
-		}
+		review.Response = new(answer(&obj))
+		review.Response.UID = review.Request.UID
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	s.Cleanup(server.Close)
