@@ -23,7 +23,7 @@ func main() {
 		scale   = flag.Int("scale", 1, "how many times the usual size")
 		only    = flag.String("only", "", "run just one of built-in, ours and floor")
 		verbose = flag.Bool("v", false, "print each run's requests")
-		profile = flag.String("profile", "", "a directory for a CPU profile of each run of ours")
+		profile = flag.String("profile", "", "a directory for CPU profiles of ours")
 	)
 	flag.Parse()
 	log.SetFlags(0)

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/formation-sdk/formation/internal/controlplane"
 )
 
@@ -69,11 +67,8 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 		return r, err
 	}
 	if controller != nil && controller.profiler != "" {
-		var profiling errgroup.Group
-		profiling.Go(func() error {
-			return controller.profile(filepath.Join(s.profiles, fmt.Sprint(sc.name, "-", time.Now().Unix(), ".pprof")), 10*s.scale)
-		})
-		defer func() { err = errors.Join(err, profiling.Wait()) }()
+		stop := controller.profile(filepath.Join(s.profiles, sc.name))
+		defer func() { err = errors.Join(err, stop()) }()
 	}
 	began := time.Now()
 	if err := sc.work(c); err != nil {

@@ -13,7 +13,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/formation-sdk/formation/internal/assets"
 	"github.com/formation-sdk/formation/internal/controlplane"
@@ -71,9 +74,26 @@ func (p *process) stop() error {
 	return err
 }
 
-// profile saves a CPU profile of the next seconds.
-func (p *process) profile(file string, seconds int) error {
-	request, err := http.NewRequestWithContext(p.alive, http.MethodGet, fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", p.profiler, seconds), nil)
+// profile saves one CPU profile after another until it is stopped. Pprof adds them up.
+func (p *process) profile(prefix string) (stop func() error) {
+	var (
+		group   errgroup.Group
+		stopped atomic.Bool
+	)
+	group.Go(func() (err error) {
+		for err == nil && !stopped.Load() {
+			err = p.saveProfile(fmt.Sprint(prefix, "-", time.Now().Unix(), ".pprof"))
+		}
+		return err
+	})
+	return func() error {
+		stopped.Store(true)
+		return group.Wait()
+	}
+}
+
+func (p *process) saveProfile(file string) error {
+	request, err := http.NewRequestWithContext(p.alive, http.MethodGet, "http://"+p.profiler+"/debug/pprof/profile?seconds=4", nil)
 	if err != nil {
 		return err
 	}
