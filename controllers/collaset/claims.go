@@ -19,6 +19,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -246,7 +247,7 @@ func (c *collaSet) claimFor(in *instance, template claimTemplate, mounted []*cor
 	}
 	if claim := c.abandoned(in, template); claim != nil {
 		c.claims.edit(claim, func(claim *metav1.ObjectMeta) { c.mark(claim, in) })
-		in.hold = waiting("Progressing", "waiting for the claim %s of an earlier set to be adopted", claim.Name)
+		in.hold = workload.Waiting("Progressing", "waiting for the claim %s of an earlier set to be adopted", claim.Name)
 		return claim
 	}
 	return c.newClaim(in, template)

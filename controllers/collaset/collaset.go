@@ -4,7 +4,7 @@ package collaset
 
 // A pass reads the set's instances from its record and its pods (record.go), settles which
 // there should be (scale.go, surge.go) and what each should run (update.go), and writes that
-// to the record. Then each pod takes its next step (member.go), within the budget (strategy.go).
+// to the record. Then each pod takes its next step (member.go, strategy.go), within the budget (budget.go).
 
 import (
 	"context"
@@ -21,8 +21,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/status"
 )
 
 // Definition returns the controller of CollaSets, whose name is "collaset". Wherever there
@@ -129,13 +129,8 @@ func finalize(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View
 }
 
 func (c *collaSet) readSelector() (err error) {
-	switch c.selector, err = metav1.LabelSelectorAsSelector(c.Spec.Selector); {
-	case err != nil:
-		return fmt.Errorf("spec.selector: %w", err)
-	case c.selector.Empty() || !c.selector.Matches(labels.Set(c.Spec.Template.Labels)):
-		return fmt.Errorf("spec.selector: %q is empty, or does not match the labels of spec.template", c.selector)
-	}
-	return nil
+	c.selector, err = workload.PodSelector(c.Spec.Selector, &c.Spec.Template)
+	return err
 }
 
 func (c *collaSet) readBudgets() (err error) {
@@ -208,7 +203,3 @@ func when[T any](condition bool, value T) (zero T) {
 }
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
-
-func waiting(reason, format string, args ...any) formation.Health {
-	return formation.Health{State: status.Waiting, Reason: reason, Message: fmt.Sprintf(format, args...)}
-}

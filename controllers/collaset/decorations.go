@@ -3,16 +3,15 @@ package collaset
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -34,11 +33,11 @@ type decoration struct {
 
 func readDecoration(d *v1alpha1.PodDecoration) *decoration {
 	read := &decoration{PodDecoration: d}
-	if read.selector, read.err = parseSelector("spec.selector", d.Spec.Selector); read.err != nil {
+	if read.selector, read.err = workload.Selector("spec.selector", d.Spec.Selector); read.err != nil {
 		return read
 	}
 	if scope := d.Spec.UpdateStrategy.RollingUpdate; scope != nil && scope.Selector != nil {
-		read.scope, read.err = parseSelector("spec.updateStrategy.rollingUpdate.selector", scope.Selector)
+		read.scope, read.err = workload.Selector("spec.updateStrategy.rollingUpdate.selector", scope.Selector)
 	}
 	read.err = cmp.Or(read.err, checkMetadata(d))
 	return read
@@ -119,7 +118,7 @@ func (c *collaSet) spread(d *decoration, instances []*instance) {
 		switch {
 		case d.err != nil || unjudged: // its status is about another spec
 			if revision == "" && d.err == nil {
-				in.hold = waiting("Progressing", "waiting for PodDecoration %s to have a revision", d.Name)
+				in.hold = workload.Waiting("Progressing", "waiting for PodDecoration %s to have a revision", d.Name)
 			}
 		// An ID whose pod was chosen for a revision, and is gone, follows that revision's fix.
 		case (admits(rank, in) || !in.occupied && revision != "" && revision != d.Status.CurrentRevision) && c.overlay(updated) != nil:
@@ -137,12 +136,4 @@ func (c *collaSet) spread(d *decoration, instances []*instance) {
 // not survive its recreation, and those that decorations add could select in circles.
 func (c *collaSet) labelsOf(in *instance) labels.Set {
 	return labels.Merge(c.blueprint(in.goal.revision).Template.Labels, labels.Set{v1alpha1.CollaSetKey: c.Name, v1alpha1.InstanceIDKey: in.key})
-}
-
-func parseSelector(field string, selector *metav1.LabelSelector) (labels.Selector, error) {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", field, err)
-	}
-	return parsed, nil
 }

@@ -11,12 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
-
-func ready(pod *corev1.Pod) bool { return resources.PodInstance(pod, "", "").State == status.Ready }
 
 // serves is true of a pod that is ready, and is neither drained nor waiting for its traffic.
 func serves(pod *corev1.Pod) bool { return assess(pod).State == status.Ready }
@@ -35,10 +34,10 @@ func assess(pod *corev1.Pod) formation.Instance {
 	case has(pod, lifecycle.DrainingKey):
 		instance.Health, instance.Since = drainHealth(pod), drainingSince(pod)
 	case gateOf(pod) != corev1.ConditionTrue && has(pod, lifecycle.StayOfflineKey):
-		instance.Health = waiting("StayOffline", "its label %s keeps it out of service", lifecycle.StayOfflineKey)
+		instance.Health = workload.Waiting("StayOffline", "its label %s keeps it out of service", lifecycle.StayOfflineKey)
 	case instance.State != status.Ready:
 	case gateOf(pod) != corev1.ConditionTrue:
-		instance.Health = waiting("PodNotReady", "waiting for its gate to be opened")
+		instance.Health = workload.Waiting("PodNotReady", "waiting for its gate to be opened")
 	default:
 		if health := trafficHealth(pod); health.State != "" {
 			instance.Health = health
@@ -55,13 +54,13 @@ func drainingSince(pod *corev1.Pod) time.Time {
 func drainHealth(pod *corev1.Pod) formation.Health {
 	switch holders, container := holders(pod), restarting(pod); {
 	case holders != "":
-		return waiting("Draining", "it is held by %s", holders)
+		return workload.Waiting("Draining", "it is held by %s", holders)
 	case container != "":
-		return waiting("Draining", "waiting for container %q to restart", container)
+		return workload.Waiting("Draining", "waiting for container %q to restart", container)
 	case !has(pod, lifecycle.OperateKey):
-		return waiting("Draining", "waiting for its kubelet to report it unready")
+		return workload.Waiting("Draining", "waiting for its kubelet to report it unready")
 	}
-	return waiting("Draining", "it is out of service for its %s", ownOperation(pod).kind)
+	return workload.Waiting("Draining", "it is out of service for its %s", ownOperation(pod).kind)
 }
 
 // holders names the other controllers that a pod in a drain is waiting for.
@@ -82,11 +81,11 @@ func holders(pod *corev1.Pod) string {
 func trafficHealth(pod *corev1.Pod) formation.Health {
 	expected, err := lifecycle.Expected(pod)
 	if err != nil {
-		return waiting("InvalidAnnotation", "its annotation %s is not the JSON that is expected", lifecycle.ExpectedKey)
+		return workload.Waiting("InvalidAnnotation", "its annotation %s is not the JSON that is expected", lifecycle.ExpectedKey)
 	}
 	for _, who := range slices.Sorted(maps.Keys(expected)) {
 		if !slices.Contains(pod.Finalizers, expected[who]) {
-			return waiting("AwaitingTraffic", "waiting for %s to add the finalizer %s", who, expected[who])
+			return workload.Waiting("AwaitingTraffic", "waiting for %s to add the finalizer %s", who, expected[who])
 		}
 	}
 	return formation.Health{}

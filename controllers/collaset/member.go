@@ -12,6 +12,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
 // An operation is one of the set's own. They share an ID, so a later one takes over from an earlier.
@@ -103,7 +104,7 @@ func (c *collaSet) chooseSteps() {
 	for _, m := range c.members {
 		switch {
 		case m.DeletionTimestamp != nil:
-		case ended(m.Pod):
+		case workload.Ended(m.Pod):
 			m.step = destroy // it serves nothing, and its protectors can still hold it
 		default:
 			m.wants = c.operationFor(m)
@@ -191,7 +192,7 @@ func (c *collaSet) stampWhile(pod *corev1.Pod, key string, holds bool) {
 
 // drained waits for the kubelet too, since plain Services go by readiness alone.
 func drained(pod *corev1.Pod) bool {
-	return gateOf(pod) != corev1.ConditionTrue && (!ready(pod) || !gated(pod)) && len(lifecycle.Protectors(pod)) == 0
+	return gateOf(pod) != corev1.ConditionTrue && (!workload.Ready(pod) || !gated(pod)) && len(lifecycle.Protectors(pod)) == 0
 }
 
 func gated(pod *corev1.Pod) bool {

@@ -21,6 +21,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -53,7 +54,7 @@ func keepOfMember(obj client.Object) client.Object {
 		return &corev1.Pod{}
 	}
 	kept := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, OwnerReferences: []metav1.OwnerReference{*controller}}}
-	if ready(pod) {
+	if workload.Ready(pod) {
 		kept.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
 	}
 	return kept
@@ -119,7 +120,7 @@ func finalizeDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view for
 		return formation.New(), err
 	}
 	pod := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
-	return formation.New().Await(waiting("StillInjected", "waiting for CollaSet %s to take it off Pod %s (%d in all)",
+	return formation.New().Await(workload.Waiting("StillInjected", "waiting for CollaSet %s to take it off Pod %s (%d in all)",
 		pod.Labels[v1alpha1.CollaSetKey], pod.Name, len(pods))), nil
 }
 
@@ -151,13 +152,13 @@ func fillDecorationStatus(ctx context.Context, d *v1alpha1.PodDecoration, view f
 		if revision == "" && !matched {
 			continue
 		}
-		updated := when(revision != "" && revision == s.UpdatedRevision, int32(1))
-		s.MatchedPods += when(matched, int32(1))
-		s.InjectedPods += when(revision != "", int32(1))
-		s.UpdatedPods += updated
-		s.UpdatedReadyPods += when(ready(pod), updated)
-		s.UpdatedAvailablePods += when(has(pod, lifecycle.AvailableKey), updated)
-		behind = behind || matched && (updated == 0 || !ready(pod))
+		updated := revision != "" && revision == s.UpdatedRevision
+		workload.Tally(&s.MatchedPods, matched)
+		workload.Tally(&s.InjectedPods, revision != "")
+		workload.Tally(&s.UpdatedPods, updated)
+		workload.Tally(&s.UpdatedReadyPods, updated && workload.Ready(pod))
+		workload.Tally(&s.UpdatedAvailablePods, updated && has(pod, lifecycle.AvailableKey))
+		behind = behind || matched && (!updated || !workload.Ready(pod))
 
 		if set := pod.Labels[v1alpha1.CollaSetKey]; len(s.Details) == 0 || s.Details[len(s.Details)-1].CollaSet != set {
 			s.Details = append(s.Details, v1alpha1.DecorationDetail{CollaSet: set})

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/rollout"
 	"github.com/formation-sdk/formation/status"
@@ -67,10 +68,11 @@ type roster struct {
 	byID      map[int32]*instance
 	members   map[string]*member
 	// reserved has the IDs on pods that are not members, or are yet to be. They may be using the IDs' claims.
-	reserved sets.Set[int32]
-	lowest   int32       // no ID below it is free
-	incoming int         // pods that are being included
-	order    []*instance // the replicas, as an update takes them
+	reserved      sets.Set[int32]
+	strangersRead bool
+	lowest        int32       // no ID below it is free
+	incoming      int         // pods that are being included
+	order         []*instance // the replicas, as an update takes them
 }
 
 func idOf(pod *corev1.Pod) (int32, bool) {
@@ -78,11 +80,7 @@ func idOf(pod *corev1.Pod) (int32, bool) {
 	return int32(id), err == nil
 }
 
-func ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-}
-
-func live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !ended(pod) }
+func live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !workload.Ended(pod) }
 
 func (c *collaSet) readRoster() error {
 	records, err := formation.Members(c.ctx, c.view, &v1alpha1.ResourceContext{}, c.ownLabel())
@@ -110,9 +108,7 @@ func (c *collaSet) readRoster() error {
 			c.enlist(pod, c.seat(pod))
 		}
 	}
-	if err := c.reserveStrangers(); err != nil {
-		return err
-	}
+	c.drop(func(in *instance) bool { return !in.occupied && c.isReserved(in.ID) })
 	slices.SortFunc(c.instances, byID)
 	for _, in := range c.instances {
 		if origin := c.byID[ptr.Deref(in.Replaces, -1)]; origin != nil && origin.Replaces == nil && origin.successor == nil {
@@ -154,18 +150,21 @@ func (c *collaSet) seat(pod *corev1.Pod) *instance {
 	return in
 }
 
-// reserveStrangers gives up the IDs of pods that were released, or orphaned, and still run.
-func (c *collaSet) reserveStrangers() error {
-	labelled, err := c.podsOf(c.Name)
-	for _, pod := range labelled {
-		id, valid := idOf(pod)
-		// One of ours that the roster lacks has only just arrived.
-		if valid && c.members[pod.Name] == nil && !ended(pod) && (!metav1.IsControlledBy(pod, c) || !c.selects(pod)) {
-			c.reserved.Insert(id)
+// isReserved looks for the pods that were released, or orphaned, and still run. That takes a
+// second list of pods, which a pass is spared while every ID has its pod and none is added.
+func (c *collaSet) isReserved(id int32) bool {
+	if !c.strangersRead {
+		c.strangersRead = true
+		labelled, err := c.podsOf(c.Name)
+		c.note(err)
+		for _, pod := range labelled {
+			// One of ours that the roster lacks has only just arrived.
+			if held, valid := idOf(pod); valid && c.members[pod.Name] == nil && !workload.Ended(pod) && (!metav1.IsControlledBy(pod, c) || !c.selects(pod)) {
+				c.reserved.Insert(held)
+			}
 		}
 	}
-	c.drop(func(in *instance) bool { return !in.occupied && c.reserved.Has(in.ID) })
-	return err
+	return c.reserved.Has(id)
 }
 
 func (c *collaSet) podsOf(set string) ([]*corev1.Pod, error) {
@@ -177,7 +176,7 @@ func (c *collaSet) drop(which func(*instance) bool) {
 	maps.DeleteFunc(c.byID, func(_ int32, in *instance) bool { return which(in) })
 }
 
-func (c *collaSet) taken(id int32) bool { return c.byID[id] != nil || c.reserved.Has(id) }
+func (c *collaSet) taken(id int32) bool { return c.byID[id] != nil || c.isReserved(id) }
 
 // allocate takes the lowest ID that is free. A successor must start on empty claims, and a
 // spare must not take retained ones with it, so these pass over the IDs that have any.

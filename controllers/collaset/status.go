@@ -1,7 +1,6 @@
 package collaset
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/status"
 )
@@ -26,17 +26,20 @@ const (
 )
 
 func fillStatus(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View, report formation.Report) error {
-	i := slices.IndexFunc(report.Steps, func(step formation.Step) bool { return step.Name == podSetName && step.Set != nil })
-	if i < 0 {
+	pods := workload.PodsIn(report)
+	if pods == nil {
 		return nil
 	}
-	c, pods := newCollaSet(ctx, owner, view), report.Steps[i].Set
+	c := newCollaSet(ctx, owner, view)
 	if c.readSelector() == nil {
 		c.Status.Selector = c.selector.String()
 	}
 	if c.DeletionTimestamp == nil {
-		if err := cmp.Or(c.readHistory(), c.readClaims()); err != nil {
+		if err := c.readHistory(); err != nil {
 			return err
+		}
+		if len(c.Spec.VolumeClaimTemplates) > 0 { // only their sizes are compared
+			c.note(c.readClaims())
 		}
 		c.Status.UpdatedRevision, c.Status.CollisionCount = c.updated, c.history.Collisions
 	}
@@ -63,7 +66,7 @@ func (c *collaSet) count(slots []formation.Slot) {
 		for _, instance := range slot.Instances {
 			pod, _ := instance.Object.(*corev1.Pod)
 			behind = behind || pod.Labels[revisionLabel] != s.UpdatedRevision
-			s.TerminatingReplicas += when(instance.Terminating, int32(1))
+			workload.Tally(&s.TerminatingReplicas, instance.Terminating)
 			if instance.Terminating && c.Spec.NamingStrategy.PodNamingSuffixPolicy != v1alpha1.NamingPersistentSequence {
 				continue
 			}
@@ -73,15 +76,16 @@ func (c *collaSet) count(slots []formation.Slot) {
 				updated, oversized = grown, append(oversized, larger...)
 			}
 			revisions[pod.Labels[revisionLabel]]++
-			isReady, available := ready(pod), has(pod, lifecycle.AvailableKey) && serves(pod)
-			for count, counts := range map[*int32]bool{
-				&s.Replicas: true, &s.ScheduledReplicas: pod.Spec.NodeName != "", &s.OperatingReplicas: ownOperation(pod).kind != "",
-				&s.ReadyReplicas: isReady, &s.AvailableReplicas: available,
-				&s.UpdatedReplicas: updated, &s.UpdatedReadyReplicas: updated && isReady, &s.UpdatedAvailableReplicas: updated && available,
-				&done: updated && isReady && !slot.Surplus && !has(pod, surgeLabel),
-			} {
-				*count += when(counts, int32(1))
-			}
+			isReady, available := workload.Ready(pod), has(pod, lifecycle.AvailableKey) && serves(pod)
+			workload.Tally(&s.Replicas, true)
+			workload.Tally(&s.ScheduledReplicas, pod.Spec.NodeName != "")
+			workload.Tally(&s.OperatingReplicas, ownOperation(pod).kind != "")
+			workload.Tally(&s.ReadyReplicas, isReady)
+			workload.Tally(&s.AvailableReplicas, available)
+			workload.Tally(&s.UpdatedReplicas, updated)
+			workload.Tally(&s.UpdatedReadyReplicas, updated && isReady)
+			workload.Tally(&s.UpdatedAvailableReplicas, updated && available)
+			workload.Tally(&done, updated && isReady && !slot.Surplus && !has(pod, surgeLabel))
 		}
 	}
 	if s.CurrentRevision == "" {
@@ -140,7 +144,7 @@ func (c *collaSet) reportFailures(report formation.Report, pods *formation.SetRe
 	}
 	for _, step := range report.Steps {
 		switch message := step.Kind.Kind + " " + step.Name + ": " + step.Message; {
-		case step.State != status.Failed || step.Name == podSetName:
+		case step.State != status.Failed || step.Name == workload.PodSet:
 		case step.Kind.Kind == "ResourceContext", step.Kind.Kind == "Pod":
 			fail(&scale, "ScaleOutFailed", message)
 		case step.Kind.Kind == "PersistentVolumeClaim" && step.Action == formation.ActionDelete:
@@ -173,12 +177,11 @@ func (c *collaSet) reportDrains(slots []formation.Slot) {
 
 // keepCondition keeps a condition only while it has causes.
 func (c *collaSet) keepCondition(kind, reason string, causes []string) {
-	const most = 3
 	if len(causes) == 0 {
 		meta.RemoveStatusCondition(&c.Status.Conditions, kind)
 		return
 	}
-	message := strings.Join(causes[:min(len(causes), most)], "; ") + when(len(causes) > most, fmt.Sprintf("; and %d more", len(causes)-most))
+	message := workload.Abridge(causes, 3, "; ")
 	meta.SetStatusCondition(&c.Status.Conditions, c.stamped(metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: reason, Message: message}))
 }
 

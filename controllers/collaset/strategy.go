@@ -9,12 +9,9 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/formation/rollout"
-	"github.com/formation-sdk/formation/status"
 )
-
-const podSetName = "pods"
 
 // podSet has a slot for each ID that stays.
 func (c *collaSet) podSet() formation.Resource {
@@ -26,7 +23,7 @@ func (c *collaSet) podSet() formation.Resource {
 		}
 	}
 	return formation.Set[*corev1.Pod]{
-		Name: podSetName, Slots: slots, Strategy: c, MinReady: seconds(c.Spec.MinReadySeconds), Release: true,
+		Name: workload.PodSet, Slots: slots, Strategy: c, MinReady: seconds(c.Spec.MinReadySeconds), Release: true,
 		Identify: c.identify,
 		Build:    func(slot formation.Slot) (*corev1.Pod, error) { return c.newPod(c.instanceOf(slot)) },
 		Needs: func(slot formation.Slot) (missing []client.Object, _ error) {
@@ -82,7 +79,6 @@ func (c *collaSet) Decide(slots []formation.Slot) (d formation.Decision) {
 				d.Update = append(d.Update, pod)
 			case destroy:
 				d.Delete = append(d.Delete, pod)
-			default:
 			}
 		}
 		if slot.Surplus {
@@ -103,67 +99,13 @@ func (c *collaSet) Decide(slots []formation.Slot) (d formation.Decision) {
 	for _, slot := range slices.Concat(returning, fresh) {
 		d.Create = append(d.Create, slot.Key)
 	}
-	d.Update = append(d.Update, c.admit(slots)...)
+	d.Update = append(d.Update, c.budgetOf(slots).admit()...)
 	return d
 }
 
 // vacant is true once nothing of the ID runs any more, and the name is free.
 func (c *collaSet) vacant(slot formation.Slot) bool {
 	return !slices.ContainsFunc(slot.Instances, func(pod formation.Instance) bool {
-		return !pod.Terminating || !ended(c.members[pod.Name].Pod) || c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence
+		return !pod.Terminating || !workload.Ended(c.members[pod.Name].Pod) || c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence
 	})
-}
-
-// admit returns the pods that may be drained now. To the budget, one that waits for that
-// is outdated, whether it is for an update, a deletion or someone else's operation.
-func (c *collaSet) admit(slots []formation.Slot) []formation.Instance {
-	rank := make(map[*instance]int, len(c.order))
-	for i, in := range c.order {
-		rank[in] = i + 1
-	}
-	var counted []formation.Slot
-	allowance := c.unavailable
-	for _, slot := range slots {
-		switch in := c.instanceOf(slot); {
-		case slot.Surplus || in.Replaces != nil:
-		case in.New && slot.Refusals > 0: // a scale-out that is refused holds up no update
-		default:
-			allowance += when(in.Role == v1alpha1.InstanceSpare, 1)
-			pods := slices.Clone(slot.Instances)
-			for i := range pods {
-				pods[i].Revision, pods[i].InPlace, pods[i].Stale = when(c.members[pods[i].Name].step == queue, "due"), false, false
-			}
-			counted = append(counted, formation.Slot{Key: slot.Key, Instances: pods})
-		}
-	}
-	// Budgeted starts from the end.
-	slices.SortStableFunc(counted, func(a, b formation.Slot) int { return rank[c.instanceOf(b)] - rank[c.instanceOf(a)] })
-	within := func() []formation.Instance {
-		return slices.DeleteFunc(rollout.Budgeted{MaxUnavailable: allowance}.Decide(counted).Delete, func(pod formation.Instance) bool {
-			return c.members[pod.Name].step != queue || allowance == 0 && pod.Healthy()
-		})
-	}
-
-	// A pod that waits for a traffic controller is not available, but other traffic may reach it.
-	// It is not free to drain. Nor may it wait for ever, as the update may be what it lacks.
-	var unrouted []*formation.Instance
-	for _, slot := range counted {
-		for i := range slot.Instances {
-			if pod, m := &slot.Instances[i], c.members[slot.Instances[i].Name]; m.step == queue && pod.State != status.Ready && lifecycle.Routable(m.Pod) {
-				pod.State, unrouted = status.Ready, append(unrouted, pod)
-			}
-		}
-	}
-	if admitted := within(); len(admitted) > 0 || len(unrouted) == 0 {
-		return admitted
-	}
-	for _, slot := range counted {
-		for i := range slot.Instances {
-			slot.Instances[i].Revision = ""
-		}
-	}
-	for _, pod := range unrouted {
-		pod.Revision, pod.Available = "due", true
-	}
-	return within()
 }

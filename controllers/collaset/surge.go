@@ -25,7 +25,7 @@ func (c *collaSet) replace() {
 		if c.Spec.Paused || in.Role != v1alpha1.InstanceReplica || in.successor != nil || in.pod == nil || c.doomed(in.pod) {
 			continue
 		}
-		switch labelled := has(in.pod, v1alpha1.ToReplaceKey) && !c.busy(in); {
+		switch labelled := has(in.pod, v1alpha1.ToReplaceKey) && !in.busy(); {
 		case room <= 0:
 			if labelled { // its label would not survive being recreated
 				in.awaitSuccessor()
@@ -44,7 +44,7 @@ func (c *collaSet) replace() {
 }
 
 // busy is true of an instance whose update is past recall.
-func (c *collaSet) busy(in *instance) bool { return in.pod.Annotations[lastStatusKey] != "" }
+func (in *instance) busy() bool { return in.pod.Annotations[lastStatusKey] != "" }
 
 func (c *collaSet) tendSuccessor(in, origin *instance) {
 	if origin == nil || origin.successor != in {
@@ -120,7 +120,6 @@ func (c *collaSet) provideSpares() {
 			in.Role = v1alpha1.InstanceRetired
 		case !in.available() && len(due) > 0:
 			c.retarget(in, due[0].goal)
-		default:
 		}
 	}
 	for range min(len(due)-len(c.withRole(v1alpha1.InstanceSpare)), c.surge-c.extra()) {

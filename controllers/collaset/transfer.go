@@ -16,7 +16,8 @@ import (
 // orphanedLabel is on the pods and claims that have been excluded. No set takes them unasked.
 const orphanedLabel = "formation/orphaned"
 
-// markExclusions finds the pods that are to leave the set. A deletion or a replacement comes first.
+// markExclusions finds the pods that a user wants out of the set, and warns of those that have
+// to stay. One that is to be deleted as well is deleted.
 func (c *collaSet) markExclusions() {
 	scaling := c.Spec.ScaleStrategy
 	for _, in := range c.instances {

@@ -2,13 +2,11 @@ package collaset
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
-	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/status"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
 const reasonInPlaceOnly = "InPlaceOnly"
@@ -50,7 +48,7 @@ func (c *collaSet) setGoals() {
 		}
 	}
 	if held {
-		c.formation.Await(waiting("Paused", "spec.paused keeps the pods from being updated"))
+		c.formation.Await(workload.Waiting("Paused", "spec.paused keeps the pods from being updated"))
 	}
 	c.chooseDecorations(c.order)
 	c.chooseChanges()
@@ -105,8 +103,8 @@ func (c *collaSet) chooseChanges() {
 	}
 	if len(refused) > 0 {
 		in := slices.MinFunc(refused, byID)
-		c.formation.Await(formation.Health{State: status.Failed, Reason: reasonInPlaceOnly, Message: fmt.Sprintf(
+		c.formation.Await(workload.Failed(reasonInPlaceOnly,
 			"Pod %s/%s cannot be updated in place, as %s (%d in all): undo that, delete the pods, or choose another podUpgradePolicy",
-			c.Namespace, in.pod.Name, in.change.why, len(refused))})
+			c.Namespace, in.pod.Name, in.change.why, len(refused)))
 	}
 }

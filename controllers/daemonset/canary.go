@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
@@ -88,19 +89,19 @@ func (t *trial) goOn() {
 	for _, name := range state.Nodes {
 		t.fleet.byName[name].canary = true
 	}
-	health := waiting("Canary", "the canary %s is ready on %d of %d nodes", state.Revision, state.Ready, state.Desired)
+	health := workload.Waiting("Canary", "the canary %s is ready on %d of %d nodes", state.Revision, state.Ready, state.Desired)
 	harmed := slices.IndexFunc(state.Nodes, func(name string) bool { return !t.sound(t.fleet.byName[name]) })
 	switch {
 	case state.Paused != nil:
-		health = failed("CanaryPaused", "the canary %s is paused until it is resumed, promoted or failed: %s", state.Revision, state.Paused.Message)
+		health = workload.Failed("CanaryPaused", "the canary %s is paused until it is resumed, promoted or failed: %s", state.Revision, state.Paused.Message)
 		if state.Paused.Manual {
 			health.State = status.Waiting
 		}
 	case len(state.Nodes) < int(state.Desired):
-		health = failed("TooFewNodes", "the canary %s needs %d nodes, and %d can run it: change spec.strategy.canary, or promote it by hand",
+		health = workload.Failed("TooFewNodes", "the canary %s needs %d nodes, and %d can run it: change spec.strategy.canary, or promote it by hand",
 			state.Revision, state.Desired, len(state.Nodes))
 	case harmed >= 0:
-		health = waiting("CanaryNodeUnfit", "%s: node %s is down or tainted, which the canary may have caused: mend or delete the node, or decide by hand",
+		health = workload.Waiting("CanaryNodeUnfit", "%s: node %s is down or tainted, which the canary may have caused: mend or delete the node, or decide by hand",
 			health.Message, state.Nodes[harmed])
 	case state.PromoteAt != nil:
 		health.Message += ", and is promoted at " + state.PromoteAt.UTC().Format(time.RFC3339)
@@ -122,7 +123,7 @@ func (t *trial) schedule() {
 	state.Ready, state.PromoteAt, state.FailAt = 0, nil, nil
 	for _, name := range state.Nodes {
 		p := t.fleet.byName[name]
-		if i := slices.IndexFunc(p.pods, func(pod *corev1.Pod) bool { return t.onTrial(pod) && serves(pod) }); i >= 0 && t.sound(p) {
+		if i := slices.IndexFunc(p.pods, func(pod *corev1.Pod) bool { return t.onTrial(pod) && workload.Ready(pod) }); i >= 0 && t.sound(p) {
 			state.Ready++
 			readySince = later(readySince, resources.PodInstance(p.pods[i], "", "").Since)
 		}

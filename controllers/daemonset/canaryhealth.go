@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
 // maxEnded bounds what a canary whose pods keep ending adds to status.
@@ -29,7 +30,7 @@ func (t *trial) noteRestarts() {
 				state.PriorRestarts[pod.Name] = mostRestarted(pod).RestartCount
 			}
 		}
-		if entry := nodeOf(pod) + "/" + pod.Name; ended(pod) && !slices.Contains(state.EndedPods, entry) {
+		if entry := nodeOf(pod) + "/" + pod.Name; workload.Ended(pod) && !slices.Contains(state.EndedPods, entry) {
 			state.EndedPods = append(state.EndedPods[max(len(state.EndedPods)-maxEnded+1, 0):], entry)
 		}
 		for _, container := range containersOf(pod) {
@@ -91,7 +92,7 @@ func (t *trial) restartedOver(rule string, limit int32) *v1alpha1.CanaryVerdict 
 		for _, entry := range t.state.EndedPods {
 			ends += one(strings.HasPrefix(entry, nodeOf(pod)+"/"))
 		}
-		if ended(pod) && ends > int(limit) {
+		if workload.Ended(pod) && ends > int(limit) {
 			reason := cmp.Or(pod.Status.Reason, "PodEnded")
 			return verdict(reason, "its pods on node %s have ended more than %s.maxRestarts, %d, times (%s)", nodeOf(pod), rule, limit, reason)
 		}

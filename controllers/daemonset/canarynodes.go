@@ -7,14 +7,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
 // chooseNodes keeps the nodes that the canary has for as long as it can, and adds or releases the difference.
 func (t *trial) chooseNodes() error {
-	selector, err := nodeSelector("spec.strategy.canary.nodeSelector", t.spec.NodeSelector)
+	selector, err := workload.NodeSelector("spec.strategy.canary.nodeSelector", t.spec.NodeSelector)
 	if err != nil { // the other nodes are still tended
 		selector = labels.Nothing()
-		t.formation.Await(failed("InvalidSelector", "%s", err))
+		t.formation.Await(workload.Failed("InvalidSelector", "%s", err))
 	}
 	eligible := 0
 	for _, p := range t.fleet.places {
@@ -104,7 +106,7 @@ func troubleOf(p *place) int {
 	switch {
 	case p.down():
 		return 3
-	case slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return !serves(pod) || pod.DeletionTimestamp != nil }):
+	case slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return !workload.Ready(pod) || pod.DeletionTimestamp != nil }):
 		return 2
 	case len(p.pods) == 0, slices.ContainsFunc(p.node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable }):
 		return 1

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -16,7 +17,7 @@ const maxEvents = 25
 // removes for good, and a node that is charged although its pod is ready.
 func (f *fleet) announce(to *formation.Formation) {
 	if p := f.holdsUp(); p != nil && !p.silent() {
-		to.Await(waiting("NodeNotReady", "node %s has not been ready since it got its new pod, and counts against the budget", p.name))
+		to.Await(workload.Waiting("NodeNotReady", "node %s has not been ready since it got its new pod, and counts against the budget", p.name))
 	}
 	var (
 		ends   int
@@ -29,7 +30,7 @@ func (f *fleet) announce(to *formation.Formation) {
 		for _, pod := range p.pods {
 			switch {
 			case pod.DeletionTimestamp != nil:
-			case ended(pod) && ends < maxEvents:
+			case workload.Ended(pod) && ends < maxEvents:
 				ends++
 				announceEnd(to, pod, p.name)
 			case p.class == keep && !p.pinned && !p.down() && !f.upToDate(p)(pod):

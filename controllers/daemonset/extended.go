@@ -15,6 +15,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
@@ -164,16 +165,16 @@ func (e *extended) holdBack() {
 		p.pinned = frozen || paused && !p.urgent
 		rolling, heldBack = rolling || outdated, heldBack || p.pinned && (outdated || p.urgent)
 		if frozen {
-			p.hold = waiting("RolloutFrozen", "node %s gets no pod while the annotation %s is true", p.name, v1alpha1.RolloutFrozenKey)
+			p.hold = workload.Waiting("RolloutFrozen", "node %s gets no pod while the annotation %s is true", p.name, v1alpha1.RolloutFrozenKey)
 		}
 	}
 	e.fleet.spareDownNodes(rolling)
 
 	switch {
 	case heldBack && frozen:
-		e.formation.Await(waiting("RolloutFrozen", "outdated pods stay while the annotation %s is true", v1alpha1.RolloutFrozenKey))
+		e.formation.Await(workload.Waiting("RolloutFrozen", "outdated pods stay while the annotation %s is true", v1alpha1.RolloutFrozenKey))
 	case heldBack:
-		e.formation.Await(waiting("RollingUpdatePaused", "outdated pods stay while the annotation %s is true", v1alpha1.RollingUpdatePausedKey))
+		e.formation.Await(workload.Waiting("RollingUpdatePaused", "outdated pods stay while the annotation %s is true", v1alpha1.RollingUpdatePausedKey))
 	}
 	e.next.State = stateOf(e.next, paused, frozen)
 	if paused || frozen {
@@ -237,12 +238,4 @@ func templateOf(owner *v1alpha1.ExtendedDaemonSet) *corev1.PodTemplateSpec {
 	template := owner.Spec.Template
 	template.ObjectMeta = metav1.ObjectMeta{Labels: maps.Clone(template.Labels), Annotations: template.Annotations, Finalizers: template.Finalizers}
 	return &template
-}
-
-func waiting(reason, format string, args ...any) formation.Health {
-	return formation.Health{State: status.Waiting, Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-func failed(reason, format string, args ...any) formation.Health {
-	return formation.Health{State: status.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

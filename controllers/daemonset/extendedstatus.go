@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/status"
 )
@@ -77,7 +78,7 @@ func setCondition(s *v1alpha1.ExtendedDaemonSetStatus, condition metav1.Conditio
 
 // fillExtendedStatus counts. What is decided has been recorded by then.
 func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, view formation.View, report formation.Report) error {
-	pods := podsIn(report)
+	pods := workload.PodsIn(report)
 	if pods == nil {
 		return nil
 	}
@@ -100,7 +101,7 @@ func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, 
 	slices.Sort(unscheduled)
 	s.UnscheduledNodes = unscheduled[:min(len(unscheduled), maxUnscheduled)]
 	setCondition(s, metav1.Condition{
-		Type: v1alpha1.ConditionUnschedule, Reason: "Unschedulable", Message: "nodes:" + abridge(unscheduled, 20, ";"),
+		Type: v1alpha1.ConditionUnschedule, Reason: "Unschedulable", Message: "nodes:" + workload.Abridge(unscheduled, 20, ";"),
 		ObservedGeneration: owner.Generation, LastTransitionTime: metav1.NewTime(view.Now()).Rfc3339Copy(),
 	}, len(unscheduled) > 0)
 	return nil
@@ -145,10 +146,10 @@ func countPods(owner *v1alpha1.ExtendedDaemonSet, slots []formation.Slot) (unsch
 			r := of(pod.Revision)
 			for _, counts := range [...][3]*int32{{&s.Current, &s.Ready, &s.Available}, {&r.Current, &r.Ready, &r.Available}} {
 				*counts[0]++
-				tally(counts[1], pod.State == status.Ready)
-				tally(counts[2], pod.Available)
+				workload.Tally(counts[1], pod.State == status.Ready)
+				workload.Tally(counts[2], pod.Available)
 			}
-			tally(&s.UpToDate, s.Canary != nil && r.Role == v1alpha1.RoleCanary || s.Canary == nil && pod.Revision == slot.Revision)
+			workload.Tally(&s.UpToDate, s.Canary != nil && r.Role == v1alpha1.RoleCanary || s.Canary == nil && pod.Revision == slot.Revision)
 			refused = refused || !slot.Surplus && unschedulable(podOf(pod))
 		}
 		if refused {

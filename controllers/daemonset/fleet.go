@@ -11,12 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
-
-const podSetName = "pods"
 
 // A place is a node, its pods, and what is to become of them.
 type place struct {
@@ -77,8 +76,6 @@ func (p *place) tried(counts func(*corev1.Pod) bool) bool {
 		return counts(pod) && (pod.Status.StartTime != nil || pod.CreationTimestamp.Time.Before(since))
 	})
 }
-
-func serves(pod *corev1.Pod) bool { return resources.PodInstance(pod, "", "").State == status.Ready }
 
 // A flavor is what differs between the pods of the two kinds.
 type flavor interface {
@@ -157,7 +154,7 @@ func (f *fleet) spareDownNodes(rolling bool) {
 		case !p.down() || p.class == evict || p.class == keep && len(p.pods) == 0:
 		case rolling && p.tried(f.upToDate(p)):
 			p.standing = fallen
-		case p.silent() || !slices.ContainsFunc(p.pods, serves):
+		case p.silent() || !slices.ContainsFunc(p.pods, workload.Ready):
 			p.standing = aside
 		}
 	}
@@ -171,7 +168,7 @@ func (f *fleet) podSet(owner string, selector labels.Selector, member func(*core
 		}
 	}
 	return formation.Set[*corev1.Pod]{
-		Name: podSetName, Slots: slots, Strategy: f, MinReady: time.Duration(minReadySeconds) * time.Second,
+		Name: workload.PodSet, Slots: slots, Strategy: f, MinReady: time.Duration(minReadySeconds) * time.Second,
 		Adopt: selector, Release: true,
 		Identify: func(pod *corev1.Pod) (formation.Instance, bool) {
 			if !member(pod) || vacated(pod) {

@@ -8,12 +8,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -86,11 +86,8 @@ func readNative(ctx context.Context, owner *appsv1.DaemonSet, view formation.Vie
 	if generation, err := strconv.ParseInt(owner.Annotations[appsv1.DeprecatedTemplateGeneration], 10, 64); err == nil {
 		set.generation = strconv.FormatInt(generation, 10)
 	}
-	switch set.selector, err = metav1.LabelSelectorAsSelector(owner.Spec.Selector); {
-	case err != nil:
-		return nil, fmt.Errorf("spec.selector: %w", err)
-	case set.selector.Empty() || !set.selector.Matches(labels.Set(owner.Spec.Template.Labels)):
-		return nil, fmt.Errorf("spec.selector: %q is empty, or does not match the labels of spec.template", set.selector)
+	if set.selector, err = workload.PodSelector(owner.Spec.Selector, &owner.Spec.Template); err != nil {
+		return nil, err
 	}
 	return set, set.loadRevisions(ctx, view)
 }

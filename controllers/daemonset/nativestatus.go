@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/internal/stuck"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/status"
 )
@@ -19,7 +20,7 @@ func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formati
 		return nil
 	}
 	// Without the pods there are no counts, and this generation has not been observed.
-	if pods := podsIn(report); pods != nil {
+	if pods := workload.PodsIn(report); pods != nil {
 		set, err := readNative(ctx, owner, view)
 		if err != nil {
 			return err
@@ -45,16 +46,6 @@ func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formati
 	return nil
 }
 
-// podsIn returns nil if the pass did not get as far as the pods.
-func podsIn(report formation.Report) *formation.SetReport {
-	for _, step := range report.Steps {
-		if step.Name == podSetName && step.Set != nil {
-			return step.Set
-		}
-	}
-	return nil
-}
-
 // count judges each node by its first pod, which during a surge is the old one.
 func (s *native) count(ctx context.Context, view formation.View, slots []formation.Slot) error {
 	counts := appsv1.DaemonSetStatus{ObservedGeneration: s.Generation, Conditions: s.Status.Conditions, CollisionCount: s.Status.CollisionCount}
@@ -67,24 +58,18 @@ func (s *native) count(ctx context.Context, view formation.View, slots []formati
 			if client.IgnoreNotFound(err) != nil {
 				return err
 			}
-			tally(&counts.NumberMisscheduled, err == nil)
+			workload.Tally(&counts.NumberMisscheduled, err == nil)
 			continue
 		}
 		if counts.DesiredNumberScheduled++; len(slot.Instances) > 0 {
 			first := ranked(slot.Instances)[0]
 			counts.CurrentNumberScheduled++
-			tally(&counts.NumberReady, first.State == status.Ready)
-			tally(&counts.NumberAvailable, first.Available)
-			tally(&counts.UpdatedNumberScheduled, first.Revision == slot.Revision)
+			workload.Tally(&counts.NumberReady, first.State == status.Ready)
+			workload.Tally(&counts.NumberAvailable, first.Available)
+			workload.Tally(&counts.UpdatedNumberScheduled, first.Revision == slot.Revision)
 		}
 	}
 	counts.NumberUnavailable = counts.DesiredNumberScheduled - counts.NumberAvailable
 	s.Status = counts
 	return nil
-}
-
-func tally(count *int32, counts bool) {
-	if counts {
-		*count++
-	}
 }

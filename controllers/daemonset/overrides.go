@@ -18,6 +18,7 @@ import (
 	strict "sigs.k8s.io/json"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
 // resourcesPrefix starts a node's annotation, which goes on with NAMESPACE.NAME.CONTAINER.
@@ -64,7 +65,7 @@ func (e *extended) applyOverrides(ctx context.Context) error {
 		p.revision = withResources(p.want.hash, p.override.digest)
 	}
 
-	message := abridge(problems, 3, "; ")
+	message := workload.Abridge(problems, 3, "; ")
 	if e.setCondition(v1alpha1.ConditionInvalidOverrides, message != "", "InvalidOverrides", message); message != "" {
 		e.formation.Event(corev1.EventTypeWarning, "InvalidOverrides", message)
 	}
@@ -160,11 +161,4 @@ func withResources(hash, digest string) string {
 		return hash
 	}
 	return hash + "+" + digest
-}
-
-func abridge(items []string, most int, separator string) string {
-	if len(items) <= most {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:most], separator), separator, len(items)-most)
 }

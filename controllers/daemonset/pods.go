@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -67,12 +68,8 @@ func nodeOf(pod *corev1.Pod) string {
 	return nowhere
 }
 
-func ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
-}
-
 // vacated is true of a pod whose successor need not wait for it: it runs nothing, and is on its way out.
-func vacated(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && ended(pod) }
+func vacated(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && workload.Ended(pod) }
 
 func podOf(instance formation.Instance) *corev1.Pod {
 	pod, _ := instance.Object.(*corev1.Pod)

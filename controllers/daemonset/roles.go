@@ -3,17 +3,16 @@ package daemonset
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/history"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -67,11 +66,11 @@ func (e *extended) decideRoles() (err error) {
 		}
 	}
 	if e.active, err = e.version(next.Active.Revision, next.Active.Selector); err == nil && e.active == nil {
-		e.formation.Await(failed("RevisionLost",
+		e.formation.Await(workload.Failed("RevisionLost",
 			"the active ControllerRevision %s is gone, so its nodes are left as they are: go back to its template, or promote a canary", next.Active.Revision))
 	}
 	if f := next.Failed; f != nil {
-		e.formation.Await(failed("CanaryFailed", "the canary %s has failed, and its nodes return to %s until the template changes: %s",
+		e.formation.Await(workload.Failed("CanaryFailed", "the canary %s has failed, and its nodes return to %s until the template changes: %s",
 			f.Revision, next.Active.Revision, f.Message))
 	}
 	return err
@@ -100,7 +99,7 @@ func (e *extended) activate(revision string) {
 
 // version returns nil for a revision that is gone.
 func (e *extended) version(name string, selector *metav1.LabelSelector) (*version, error) {
-	nodes, err := nodeSelector("spec.selector", selector)
+	nodes, err := workload.NodeSelector("spec.selector", selector)
 	if err != nil {
 		return nil, err
 	}
@@ -116,15 +115,6 @@ func (e *extended) version(name string, selector *metav1.LabelSelector) (*versio
 		return nil, err
 	}
 	return newVersion(hashIn(name), template, nodes), nil
-}
-
-// nodeSelector takes nil for every node.
-func nodeSelector(field string, selector *metav1.LabelSelector) (labels.Selector, error) {
-	parsed, err := metav1.LabelSelectorAsSelector(cmp.Or(selector, &metav1.LabelSelector{}))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", field, err)
-	}
-	return parsed, nil
 }
 
 func roleOf(s *v1alpha1.ExtendedDaemonSetStatus, revision string) v1alpha1.RevisionRole {

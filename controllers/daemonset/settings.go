@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -31,7 +32,7 @@ func Settings() formation.Definition[*v1alpha1.ExtendedDaemonsetSetting] {
 		Build: func(ctx context.Context, owner *v1alpha1.ExtendedDaemonsetSetting, view formation.View) (*formation.Formation, error) {
 			all, err := judgeSettings(ctx, view, owner.Namespace, owner.Spec.Reference.Name, owner)
 			if i := slices.IndexFunc(all, func(s setting) bool { return s.Name == owner.Name }); i >= 0 && all[i].err != nil {
-				return formation.New().Await(failed(reasonInvalid, "%s", all[i].err)), err
+				return formation.New().Await(workload.Failed(reasonInvalid, "%s", all[i].err)), err
 			}
 			return formation.New(), err
 		},
@@ -102,6 +103,6 @@ func readSetting(s *v1alpha1.ExtendedDaemonsetSetting) setting {
 			return setting{s, nil, fmt.Errorf("spec.containers[%d].resources: %w", i, err)}
 		}
 	}
-	nodes, err := nodeSelector("spec.nodeSelector", &s.Spec.NodeSelector)
+	nodes, err := workload.NodeSelector("spec.nodeSelector", &s.Spec.NodeSelector)
 	return setting{s, nodes, err}
 }

@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
 // longestStart is for how long a pod may be unbound before it is stuck, and for how long
@@ -72,7 +74,7 @@ func (e *extended) slowStart(increase int, unfinished bool) int {
 
 // starting is false of a pod that is known not to be on its way, or one such node would hold up all the others.
 func (e *extended) starting(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && !serves(pod) && !ended(pod) && !unschedulable(pod) &&
+	return pod.DeletionTimestamp == nil && !workload.Ready(pod) && !workload.Ended(pod) && !unschedulable(pod) &&
 		mostRestarted(pod).RestartCount == 0 && !e.view.Reached(pod.CreationTimestamp.Add(longestStart))
 }
 

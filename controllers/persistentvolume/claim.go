@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -181,7 +182,7 @@ func claimsOfUnscheduled(obj client.Object) (keys []string) {
 
 // claimsInUse returns the names of the claims of a pod that has not finished.
 func claimsInUse(pod *corev1.Pod) (names []string) {
-	if finished(pod) {
+	if workload.Ended(pod) {
 		return nil
 	}
 	for _, volume := range pod.Spec.Volumes {
@@ -192,10 +193,6 @@ func claimsInUse(pod *corev1.Pod) (names []string) {
 		}
 	}
 	return names
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func awaitConsumer(ctx context.Context, f *formation.Formation, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -86,7 +87,7 @@ func obstacle(ctx context.Context, view formation.View, volume *corev1.Persisten
 	}
 	// The built-in recycler's pod could start at any time after we have taken over.
 	theirs, err := find[corev1.Pod](ctx, view.Live(), metav1.NamespaceDefault, "recycler-for-"+volume.Name)
-	if theirs != nil && !finished(theirs) && slices.ContainsFunc(theirs.Spec.Volumes, func(v corev1.Volume) bool {
+	if theirs != nil && !workload.Ended(theirs) && slices.ContainsFunc(theirs.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.HostPath != nil && volume.Spec.HostPath != nil && v.HostPath.Path == volume.Spec.HostPath.Path ||
 			v.NFS != nil && volume.Spec.NFS != nil && v.NFS.Server == volume.Spec.NFS.Server && v.NFS.Path == volume.Spec.NFS.Path
 	}) {
@@ -191,7 +192,7 @@ func (b Binder) callOffScrub(ctx context.Context, volume *corev1.PersistentVolum
 	if err := view.Live().List(ctx, &pods, client.InNamespace(b.Helpers.withDefaults().Namespace)); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return metav1.IsControlledBy(&pod, volume) && !finished(&pod) }) {
+	if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return metav1.IsControlledBy(&pod, volume) && !workload.Ended(&pod) }) {
 		return formation.New(), nil
 	}
 	return formation.New(setAttempt(volume, "")), nil

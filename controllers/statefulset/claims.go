@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/status"
 )
 
 // claimIndex finds the claims of one template and set: it is their name less the ordinal.
@@ -87,7 +87,7 @@ const maxConflicts = 10
 // review looks at one claim. Its pod is nil if the ordinal has none.
 func (c *claims) review(s statefulSet, claim *corev1.PersistentVolumeClaim, podName string, ordinal int, pod *corev1.Pod) {
 	wait := func(reason, message string) formation.Health {
-		return formation.Health{State: status.Waiting, Reason: reason, Message: fmt.Sprintf(message, claim.Name)}
+		return workload.Waiting(reason, message, claim.Name)
 	}
 	if s.ofPredecessor(claim, podName, pod) {
 		if _, whenScaled := s.deletesClaims(); pod == nil && whenScaled && s.inRange(ordinal) && refersTo(claim, "Pod", podName) {

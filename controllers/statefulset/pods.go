@@ -14,11 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 )
-
-const podSetName = "pods"
 
 func (s statefulSet) podName(key string) string { return s.Name + "-" + key }
 
@@ -54,7 +53,7 @@ func (s statefulSet) podSet(revisions revisions, pods map[int]*corev1.Pod, claim
 		slots[ordinal-s.start].Hold = hold
 	}
 	return formation.Set[*corev1.Pod]{
-		Name:     podSetName,
+		Name:     workload.PodSet,
 		Slots:    slots,
 		Strategy: s.strategy(),
 		MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second,

@@ -11,11 +11,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -104,12 +104,10 @@ func read(owner *appsv1.StatefulSet) (set statefulSet, err error) {
 		template := &owner.Spec.VolumeClaimTemplates[i]
 		set.templates = append(slices.DeleteFunc(set.templates, func(t *corev1.PersistentVolumeClaim) bool { return t.Name == template.Name }), template)
 	}
-	set.selector, err = metav1.LabelSelectorAsSelector(owner.Spec.Selector)
+	set.selector, err = workload.PodSelector(owner.Spec.Selector, &owner.Spec.Template)
 	switch {
 	case err != nil:
-		return set, fmt.Errorf("spec.selector: %w", err)
-	case set.selector.Empty() || !set.selector.Matches(labels.Set(owner.Spec.Template.Labels)):
-		return set, fmt.Errorf("spec.selector: %q is empty, or does not match the labels of spec.template", set.selector)
+		return set, err
 	case set.replicas < 0 || set.replicas > maxReplicas:
 		return set, fmt.Errorf("spec.replicas: %d is not between 0 and %d", set.replicas, maxReplicas)
 	case set.start < 0:

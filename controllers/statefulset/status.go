@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/controllers/internal/stuck"
+	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/status"
 )
@@ -17,7 +18,7 @@ func fillStatus(ctx context.Context, owner *appsv1.StatefulSet, view formation.V
 	now := metav1.NewTime(view.Now()).Rfc3339Copy()
 	cause, awaited, isStuck := stuck.Cause(view, report)
 	// Without the pods there are no counts, and this generation has not been observed.
-	if i := slices.IndexFunc(report.Steps, func(s formation.Step) bool { return s.Name == podSetName && s.Set != nil }); i >= 0 {
+	if pods := workload.PodsIn(report); pods != nil {
 		set, err := read(owner)
 		if err != nil {
 			return err
@@ -26,7 +27,7 @@ func fillStatus(ctx context.Context, owner *appsv1.StatefulSet, view formation.V
 		if err != nil {
 			return err
 		}
-		slots := report.Steps[i].Set.Slots
+		slots := pods.Slots
 		set.count(revisions, slots)
 		set.trackRecreate(slots, now)
 		if awaited != nil && set.needsHelp(slots, *awaited) {
@@ -48,18 +49,13 @@ func (s statefulSet) count(r revisions, slots []formation.Slot) {
 		ObservedGeneration: s.Generation, Conditions: s.Status.Conditions,
 		CurrentRevision: r.current.Name, UpdateRevision: r.Update.Name, CollisionCount: &r.Collisions,
 	}
-	tally := func(count *int32, counts bool) {
-		if counts {
-			*count++
-		}
-	}
 	for _, slot := range slots {
 		for _, pod := range slot.Instances {
-			tally(&s.Status.Replicas, true)
-			tally(&s.Status.ReadyReplicas, pod.State == status.Ready)
-			tally(&s.Status.AvailableReplicas, pod.Available)
-			tally(&s.Status.CurrentReplicas, !pod.Terminating && pod.Revision == r.current.Name)
-			tally(&s.Status.UpdatedReplicas, !pod.Terminating && pod.Revision == r.Update.Name)
+			workload.Tally(&s.Status.Replicas, true)
+			workload.Tally(&s.Status.ReadyReplicas, pod.State == status.Ready)
+			workload.Tally(&s.Status.AvailableReplicas, pod.Available)
+			workload.Tally(&s.Status.CurrentReplicas, !pod.Terminating && pod.Revision == r.current.Name)
+			workload.Tally(&s.Status.UpdatedReplicas, !pod.Terminating && pod.Revision == r.Update.Name)
 		}
 	}
 	if all := int32(s.replicas); s.Status.Replicas == all && s.Status.UpdatedReplicas == all && s.Status.AvailableReplicas == all {
