@@ -44,6 +44,14 @@ func TestInvalidSpecIsRefusedWithAClearMessage(t *testing.T) {
 
 		strings.Replace(withClaim, "ReadWriteOnce", "", 1): "each needs spec.accessModes",
 
+		`template: {spec: {containers: [{name: app}]}}`:              "each container needs an image",
+		`template: {spec: {initContainers: [{name: a, image: ""}]}}`: "each init container needs an image",
+		claimOf("-1Gi", ""): "storage must be above 0",
+		claimOf("0Gi", ""):  "storage must be above 0",
+		claimOf("-1", ""):   "storage must be above 0",
+		claimOf("1024", ""): "",
+		withClaim:           "",
+
 		strategy(`maxUnavailable: 0`):                          "maxUnavailable and maxSurge cannot both be 0",
 		strategy(`maxUnavailable: 0%, maxSurge: 0`):            "maxUnavailable and maxSurge cannot both be 0",
 		strategy(`maxSurge: 101%`):                             "or a percentage up to 100%",

@@ -62,6 +62,8 @@ func TestImpossibleSpecIsRefusedWithAClearMessage(t *testing.T) {
 		{"ExtendedDaemonSet", strings.Repeat("a", 64), container, "at most 63 characters"},
 		{"ExtendedDaemonSet", "agent", "template: {}", "the template needs a container"},
 		{"ExtendedDaemonSet", "agent", "template: {spec: {restartPolicy: Never, containers: [{name: app}]}}", "restartPolicy must be Always"},
+		{"ExtendedDaemonSet", "agent", "template: {spec: {containers: [{name: app}]}}", "each container needs an image"},
+		{"ExtendedDaemonSet", "agent", "template: {spec: {containers: [{name: app, image: v1}], initContainers: [{name: a}]}}", "each init container needs an image"},
 		{"ExtendedDaemonsetSetting", "big", "reference: {}", "spec.reference.name: Required"},
 	} {
 		if _, err := submit(t, c.kind, c.name, c.spec); !strings.Contains(fmt.Sprint(err), c.want) {

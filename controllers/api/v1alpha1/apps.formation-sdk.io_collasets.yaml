@@ -4513,6 +4513,12 @@ spec:
                 x-kubernetes-validations:
                 - message: the template needs a container
                   rule: has(self.spec) && size(self.spec.containers) > 0
+                - message: each container needs an image
+                  rule: '!has(self.spec) || self.spec.containers.all(c, has(c.image)
+                    && size(c.image) > 0)'
+                - message: each init container needs an image
+                  rule: '!has(self.spec) || !has(self.spec.initContainers) || self.spec.initContainers.all(c,
+                    has(c.image) && size(c.image) > 0)'
                 - message: 'the pods keep running: restartPolicy must be Always, and
                     there can be no activeDeadlineSeconds'
                   rule: '!has(self.spec) || (!has(self.spec.restartPolicy) || self.spec.restartPolicy
@@ -5082,6 +5088,9 @@ spec:
                 - message: each needs spec.accessModes and spec.resources.requests.storage
                   rule: self.all(t, t.?spec.resources.requests.storage.hasValue()
                     && has(t.spec.accessModes) && size(t.spec.accessModes) > 0)
+                - message: spec.resources.requests.storage must be above 0
+                  rule: 'self.all(t, [t.?spec.resources.requests.storage.orValue(1)].all(s,
+                    type(s) == int ? s > 0 : quantity(s).isGreaterThan(quantity(''0''))))'
             required:
             - selector
             - template

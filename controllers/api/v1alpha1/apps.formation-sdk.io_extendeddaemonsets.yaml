@@ -4672,6 +4672,12 @@ spec:
                 x-kubernetes-validations:
                 - message: the template needs a container
                   rule: has(self.spec) && size(self.spec.containers) > 0
+                - message: each container needs an image
+                  rule: '!has(self.spec) || self.spec.containers.all(c, has(c.image)
+                    && size(c.image) > 0)'
+                - message: each init container needs an image
+                  rule: '!has(self.spec) || !has(self.spec.initContainers) || self.spec.initContainers.all(c,
+                    has(c.image) && size(c.image) > 0)'
                 - message: 'a daemon keeps running: restartPolicy must be Always,
                     and there can be no activeDeadlineSeconds'
                   rule: '!has(self.spec) || (!has(self.spec.restartPolicy) || self.spec.restartPolicy

@@ -74,6 +74,8 @@ type CollaSetSpec struct {
 
 	// Template is the pod of each instance.
 	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="the template needs a container"
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || self.spec.containers.all(c, has(c.image) && size(c.image) > 0)",message="each container needs an image"
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || !has(self.spec.initContainers) || self.spec.initContainers.all(c, has(c.image) && size(c.image) > 0)",message="each init container needs an image"
 	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || (!has(self.spec.restartPolicy) || self.spec.restartPolicy == 'Always') && !has(self.spec.activeDeadlineSeconds)",message="the pods keep running: restartPolicy must be Always, and there can be no activeDeadlineSeconds"
 	// +kubebuilder:validation:XValidation:rule="!['formation/to-delete', 'formation/to-replace', 'formation/to-exclude', 'formation/orphaned'].exists(k, self.?metadata.labels[k].hasValue())",message="the labels formation/to-delete, to-replace, to-exclude and orphaned are for single pods: here every new pod would leave again"
 	Template corev1.PodTemplateSpec `json:"template"`
@@ -85,6 +87,7 @@ type CollaSetSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(t, has(t.metadata) && has(t.metadata.name) && t.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))",message="each needs a metadata.name that is a DNS label"
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.?metadata.name == b.?metadata.name))",message="two of them have the same name"
 	// +kubebuilder:validation:XValidation:rule="self.all(t, t.?spec.resources.requests.storage.hasValue() && has(t.spec.accessModes) && size(t.spec.accessModes) > 0)",message="each needs spec.accessModes and spec.resources.requests.storage"
+	// +kubebuilder:validation:XValidation:rule="self.all(t, [t.?spec.resources.requests.storage.orValue(1)].all(s, type(s) == int ? s > 0 : quantity(s).isGreaterThan(quantity('0'))))",message="spec.resources.requests.storage must be above 0"
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
 
 	// Paused halts scaling and updating. A lost pod still returns.

@@ -66,6 +66,8 @@ type ExtendedDaemonSetSpec struct {
 
 	// Template is the pod for each node.
 	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="the template needs a container"
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || self.spec.containers.all(c, has(c.image) && size(c.image) > 0)",message="each container needs an image"
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || !has(self.spec.initContainers) || self.spec.initContainers.all(c, has(c.image) && size(c.image) > 0)",message="each init container needs an image"
 	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || (!has(self.spec.restartPolicy) || self.spec.restartPolicy == 'Always') && !has(self.spec.activeDeadlineSeconds)",message="a daemon keeps running: restartPolicy must be Always, and there can be no activeDeadlineSeconds"
 	Template corev1.PodTemplateSpec `json:"template"`
 
