@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -42,15 +43,28 @@ func (t claimTemplate) made(claim *corev1.PersistentVolumeClaim) bool {
 }
 
 // claimHash leaves out what can change in place, and what makes no difference to a claim.
-// If it ever moved, pods would get empty claims.
+// If it ever moved, pods would get empty claims. So it is not of the Go type's own encoding,
+// whose order and empty fields change with k8s.io/api.
 func claimHash(spec corev1.PersistentVolumeClaimSpec) string {
 	spec.Resources = corev1.VolumeResourceRequirements{Limits: spec.Resources.Limits}
 	spec.VolumeAttributesClassName, spec.AccessModes = nil, slices.Sorted(slices.Values(spec.AccessModes))
 	if spec.VolumeMode != nil && *spec.VolumeMode == corev1.PersistentVolumeFilesystem {
 		spec.VolumeMode = nil
 	}
-	data, _ := json.Marshal(spec) // an API type always encodes
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec) // an API type always converts
+	dropUnset(fields)
+	data, _ := json.Marshal(fields)
 	return history.ShortHash(data)
+}
+
+// dropUnset removes nulls and empty objects. An empty string stays: as a class, it means none.
+func dropUnset(fields map[string]any) {
+	for name, value := range fields {
+		object, isObject := value.(map[string]any)
+		if dropUnset(object); value == nil || isObject && len(object) == 0 {
+			delete(fields, name)
+		}
+	}
 }
 
 func sameClaims(a, b []claimTemplate) bool {

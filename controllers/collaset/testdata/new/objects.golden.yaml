@@ -56,14 +56,14 @@ apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   annotations:
-    formation/claim-name: web-data-0-b9796
+    formation/claim-name: web-data-0-9b6d7
   labels:
     app: web
     formation/collaset: web
     formation/instance-id: "0"
-    formation/pvc-template-hash: 5c6c74f4b4
+    formation/pvc-template-hash: 669f65b8fc
     formation/pvc-template-name: data
-  name: web-data-0-b9796
+  name: web-data-0-9b6d7
   namespace: default
 spec:
   accessModes:
@@ -96,21 +96,21 @@ spec:
   volumes:
   - name: data
     persistentVolumeClaim:
-      claimName: web-data-0-b9796
+      claimName: web-data-0-9b6d7
 ---
 # group: pods
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   annotations:
-    formation/claim-name: web-data-1-b9796
+    formation/claim-name: web-data-1-9b6d7
   labels:
     app: web
     formation/collaset: web
     formation/instance-id: "1"
-    formation/pvc-template-hash: 5c6c74f4b4
+    formation/pvc-template-hash: 669f65b8fc
     formation/pvc-template-name: data
-  name: web-data-1-b9796
+  name: web-data-1-9b6d7
   namespace: default
 spec:
   accessModes:
@@ -143,4 +143,4 @@ spec:
   volumes:
   - name: data
     persistentVolumeClaim:
-      claimName: web-data-1-b9796
+      claimName: web-data-1-9b6d7
