@@ -1,0 +1,11 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/formation-sdk/formation/internal/pinned"
+)
+
+func TestCommandsAndFlagsAreThosePromised(t *testing.T) {
+	pinned.Commands(t, program().Command(), "testdata/commands.txt")
+}
