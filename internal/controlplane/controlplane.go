@@ -103,6 +103,9 @@ func (p *Plane) boot(ctx context.Context, pickPort func() (int, error)) error {
 // Config returns a new administrator's configuration with no rate limit.
 func (p *Plane) Config() *rest.Config { return rest.CopyConfig(p.config) }
 
+// EtcdURL returns the address of etcd, which takes the certificates in [Plane.Config].
+func (p *Plane) EtcdURL() string { return loopbackURL(p.etcdPort) }
+
 // Kubeconfig returns the path of an administrator's kubeconfig.
 func (p *Plane) Kubeconfig() string { return p.sandbox.path(kubeconfigFile) }
 

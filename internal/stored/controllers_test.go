@@ -1,0 +1,143 @@
+package stored
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	apps "github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/collaset"
+	"github.com/formation-sdk/formation/controllers/daemonset"
+	"github.com/formation-sdk/formation/controllers/persistentvolume"
+	"github.com/formation-sdk/formation/controllers/statefulset"
+	examples "github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
+	webapp "github.com/formation-sdk/formation/examples/webapp/controller"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/kinds"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func options() formationtest.Options {
+	return formationtest.Options{
+		AddToScheme: func(s *runtime.Scheme) error { return errors.Join(apps.AddToScheme(s), examples.AddToScheme(s)) },
+		CRDs:        []fs.FS{apps.CRDs, examples.CRDs},
+	}
+}
+
+func scheme(t *testing.T) *runtime.Scheme {
+	s := kinds.NewScheme()
+	must(t, options().AddToScheme(s))
+	return s
+}
+
+func controllers(t *testing.T) []formation.Controller {
+	local, err := persistentvolume.LocalPath{}.Provisioner()
+	must(t, err)
+	localClaims, localVolumes, err := local.Controllers()
+	must(t, err)
+	binder := persistentvolume.Binder{}
+	return []formation.Controller{
+		webapp.Definition, statefulset.Definition(),
+		daemonset.Definition(), daemonset.Extended(), daemonset.Settings(),
+		collaset.Definition(), collaset.Decorations(),
+		binder.Volumes(), binder.Claims(), localVolumes, localClaims,
+	}
+}
+
+// run runs all the controllers until stop is called or the test ends.
+func run(t *testing.T, restConfig *rest.Config, opts formation.Options) (stop func()) {
+	log.SetLogger(logr.Discard())
+	mgr, err := manager.New(restConfig, manager.Options{
+		Scheme:     scheme(t),
+		Metrics:    metricsserver.Options{BindAddress: "0"},
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	})
+	must(t, err)
+	for _, c := range controllers(t) {
+		must(t, c.SetupWithManager(mgr, opts))
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() { done <- mgr.Start(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(stop)
+	return stop
+}
+
+// takeOver starts the controllers on a cluster that has the snapshot's objects, with the clock
+// stopped at its time. It returns their writes, once each has judged all its owners and is idle.
+func takeOver(t *testing.T, restConfig *rest.Config, s snapshot) (writes []string) {
+	owners, types := map[string]int{}, scheme(t)
+	for _, c := range controllers(t) {
+		kind, _, err := c.Kinds(types)
+		must(t, err)
+		for _, obj := range s.objects {
+			if obj.GroupVersionKind().GroupKind() == kind.GroupKind() {
+				owners[c.ControllerName()]++
+			}
+		}
+	}
+	tap, earlier := formationtest.NewTap(restConfig), gauge(t, "formation_owners")
+	stop := run(t, tap.Config(), formation.Options{Clock: clocktesting.NewFakeClock(s.time)})
+	formationtest.Eventually(t, func() error {
+		judged, busy := gauge(t, "formation_owners"), gauge(t, "controller_runtime_active_workers")
+		for name, want := range owners {
+			if got := judged[name] - earlier[name]; got < want || busy[name] > 0 {
+				return fmt.Errorf("controller %s has judged %d of its %d owners, and is at work on %d", name, got, want, busy[name])
+			}
+		}
+		return nil
+	})
+	stop()
+	for _, request := range tap.Requests() {
+		// An owner with no status of ours has no record of its events, so a restart repeats them.
+		if request.IsWrite() && request.Resource != "events" {
+			writes = append(writes, request.String())
+		}
+	}
+	slices.Sort(writes)
+	return slices.Compact(writes)
+}
+
+// gauge returns a metric's sum for each controller.
+func gauge(t *testing.T, name string) map[string]int {
+	families, err := metrics.Registry.Gather()
+	must(t, err)
+	sums := map[string]int{}
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			for _, label := range metric.GetLabel() {
+				if family.GetName() == name && label.GetName() == "controller" {
+					sums[label.GetValue()] += int(metric.GetGauge().GetValue())
+				}
+			}
+		}
+	}
+	return sums
+}
