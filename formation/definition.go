@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/formation-sdk/formation/internal/cache"
 )
 
 // A Definition is a controller for owners of type T. It is the single source of
@@ -195,6 +197,12 @@ func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error
 	e, err := newEngine(mgr, d, opts)
 	if err != nil {
 		return err
+	}
+	e.drives = true
+	if shared, ok := mgr.(interface{ Hub() *cache.Hub }); ok { // an operator's, for its several controllers
+		for _, k := range e.eagerCaches() {
+			shared.Hub().Share(k)
+		}
 	}
 	if opts.Workers == 0 {
 		opts.Workers = defaultWorkers

@@ -82,8 +82,12 @@ func (p *pass) draft(c *child, obj client.Object, gvk schema.GroupVersionKind, p
 // fingerprint is quick for Kubernetes' own types, whose protobuf has sorted maps and every
 // field. Any other type that has a Marshal may only have inherited its metadata's.
 func fingerprint(obj client.Object, policy Policy) (sum [sha256.Size]byte, ok bool) {
-	message, ok := obj.(interface{ Marshal() ([]byte, error) })
-	if _, opaque := obj.(*appsv1.ControllerRevision); !ok || opaque || !strings.HasPrefix(reflect.Indirect(reflect.ValueOf(obj)).Type().PkgPath(), "k8s.io/api/") {
+	if _, opaque := obj.(*appsv1.ControllerRevision); opaque || !strings.HasPrefix(reflect.Indirect(reflect.ValueOf(obj)).Type().PkgPath(), "k8s.io/api/") {
+		return sum, false
+	}
+	// Marshal writes to each Quantity, after which one that was unset no longer looks it.
+	message, ok := obj.DeepCopyObject().(interface{ Marshal() ([]byte, error) })
+	if !ok {
 		return sum, false
 	}
 	data, err := message.Marshal()

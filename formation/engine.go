@@ -29,6 +29,8 @@ type engine struct {
 	log      logr.Logger
 	recorder *recorder.Recorder
 	metrics  *metrics
+	// drives is true if the controller is the engine's own, so that every wake leads to a pass.
+	drives bool
 
 	owners       *cache.Kind
 	caches       map[schema.GroupKind]*cache.Kind
@@ -116,6 +118,7 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 			e.forget(m)
 		}
 	}()
+	m.woken.Store(false)
 	e.countPass(m, owner.GetGeneration())
 	p := e.newPass(ctx, owner, m, req)
 	if undecodable, ok := owner.(*cache.Undecodable); ok {

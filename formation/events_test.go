@@ -1,17 +1,22 @@
 package formation_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // awaitEvent waits for an event on the owner of a type and reason, whose note has the text.
@@ -111,4 +116,45 @@ func TestFormationsEventIsEmittedOnce(t *testing.T) {
 	r.wantFormation(deprecated().Event("Normal", "Second", "a later event"))
 	r.awaitEvent("Normal Second", "")
 	equal(r, "events sent after a restart", sent("Deprecated"), 0)
+}
+
+func TestEventsGoOneAtATimeOutlastAnOutageAndCountTheirRepeats(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	var tries, inFlight, overlaps atomic.Int32
+	ready := make(chan struct{})
+	r.prepare = func(tap *formationtest.Tap) {
+		tap.Intercept(func(q formationtest.Request) error {
+			if q.Resource != "events" {
+				return nil
+			}
+			defer inFlight.Add(-1)
+			if inFlight.Add(1) > 1 {
+				overlaps.Add(1)
+			}
+			if tries.Add(1) > 1 {
+				return nil
+			}
+			// The other children's events are due while this one is held.
+			<-ready
+			return apierrors.NewServiceUnavailable("not now")
+		})
+	}
+	r.wantFormation(formation.New().Group("all", res(configMap("a")), res(configMap("b")), res(configMap("c"))))
+	r.awaitReady()
+	close(ready)
+	for range 2 {
+		r.delete(configMap("a"))
+		await(r, configMap("a"), "a", (*corev1.ConfigMap).GetName)
+	}
+	r.eventually(func() error {
+		var events eventsv1.EventList
+		r.must(r.List(r.Context(), &events, client.InNamespace(r.ns)))
+		var got []string
+		for _, e := range events.Items {
+			got = append(got, fmt.Sprint(e.Reason, " ", e.Related.Name, " ", cmp.Or(e.Series, &eventsv1.EventSeries{Count: 1}).Count))
+		}
+		slices.Sort(got)
+		return twin.Differ("events", strings.Join(got, ", "), "Created a 3, Created b 1, Created c 1")
+	})
+	equal(r, "events sent beside another", overlaps.Load(), 0)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/testapi"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -223,6 +224,7 @@ func TestPausedOwnerGetsOnlyStatusWrites(t *testing.T) {
 	r.tamper(configMap("a"), `{"data":{"k":"x"}}`)
 	r.want(res(configMap("a", "k", "1")), res(configMap("new")))
 	r.passes(2)
+	await(r, r.widget(), 2, func(w *testapi.Widget) int64 { return w.Status.ObservedGeneration }) // a poke can beat a pass's status
 	conditions := r.owner().Status.Conditions
 	if ready := meta.FindStatusCondition(conditions, status.ConditionReady); ready.Reason != "Paused" || ready.ObservedGeneration != 2 ||
 		!meta.IsStatusConditionFalse(conditions, status.ConditionReady) || !meta.IsStatusConditionFalse(conditions, status.ConditionReconciling) {

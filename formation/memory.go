@@ -22,6 +22,7 @@ type memory struct {
 	uid      types.UID
 	orphaned atomic.Bool // the owner was seen being deleted without its children
 
+	woken     atomic.Bool               // by something that it has read, and the pass for that has not begun
 	confirmed atomic.Pointer[time.Time] // when the owner was last read live
 
 	mu       sync.Mutex // held for a whole pass

@@ -92,8 +92,9 @@ func (r *readers) drop(owner *memory, upTo uint64) (unread []read) {
 	return unread
 }
 
-// of returns the owners that have read obj, or would have if it had been there.
-func (r *readers) of(kind schema.GroupKind, obj client.Object, current bool, indexes map[string]cache.IndexFunc) []client.ObjectKey {
+// of returns the owners that have read obj, or would have if it had been there. With once
+// it leaves out those whose pass is still to come: a thousand may be waiting for each of a thousand objects.
+func (r *readers) of(kind schema.GroupKind, obj client.Object, current bool, indexes map[string]cache.IndexFunc, once bool) []client.ObjectKey {
 	reads := []read{{kind: kind, namespace: obj.GetNamespace(), name: obj.GetName()}}
 	for _, namespace := range [...]string{obj.GetNamespace(), ""} {
 		reads = append(reads, read{kind: kind, namespace: namespace})
@@ -115,7 +116,7 @@ func (r *readers) of(kind schema.GroupKind, obj client.Object, current bool, ind
 	defer r.mu.RUnlock()
 	for _, what := range reads {
 		for owner, stake := range r.byRead[what] {
-			if stake.covers(obj) {
+			if stake.covers(obj) && (!once || !owner.woken.Swap(true)) {
 				owners = append(owners, owner.key)
 			}
 		}

@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,26 +18,57 @@ const (
 	// shortestSetRest is below what a timer is worth.
 	shortestSetRest = 2 * time.Millisecond
 	// progressEvery is how often a Set's counts are written while nothing else is new.
-	progressEvery = 300 * time.Millisecond
+	progressEvery = timeSlice
+	// passesPerStep is how many passes follow a lone write without a rest: for its echo, and for
+	// the member's coming or going. Where members go one at a time, a rest gathers nothing.
+	passesPerStep = 3
 )
 
 // respite is until when an owner's next pass is put off, unless its spec changes.
 type respite struct {
 	until      time.Time
 	generation int64
+	excused    int // passes
 }
 
 // earnRest counts from the start of the pass: one that spent its time on writes has rested already.
 func (p *pass) earnRest() {
-	slots := 0
+	slots, writes := 0, 0
 	for _, s := range p.sets {
 		slots += len(s.slots)
+		for _, m := range s.moves {
+			if m.done {
+				writes++
+			}
+		}
 	}
-	if length := min(time.Duration(slots)*restPerSlot, longestSetRest); length >= shortestSetRest {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.memory.rest = respite{p.began.Add(length), p.owner.GetGeneration()}
+	length := min(time.Duration(slots)*restPerSlot, longestSetRest)
+	if length < shortestSetRest {
+		return
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch rest := &p.memory.rest; {
+	case writes == 1 && p.awaitsOne():
+		*rest = respite{excused: passesPerStep - 1}
+	case writes == 0 && rest.excused > 0:
+		rest.excused--
+	default:
+		*rest = respite{until: p.began.Add(length), generation: p.owner.GetGeneration()}
+	}
+}
+
+// awaitsOne reports whether at most one member is on its way in or out.
+func (p *pass) awaitsOne() bool {
+	awaited := 0
+	for _, s := range p.sets {
+		for i := 0; i < len(s.slots) && awaited <= 1; i++ {
+			if slices.ContainsFunc(s.slots[i].Instances, unhealthy) {
+				awaited++
+			}
+		}
+	}
+	return awaited <= 1
 }
 
 func (e *engine) restLeft(owner client.Object) time.Duration {

@@ -159,7 +159,7 @@ func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFun
 		if obj == nil {
 			continue
 		}
-		keys = append(keys, e.readers.of(d.gvk.GroupKind(), obj, obj == current, indexes)...)
+		keys = append(keys, e.readers.of(d.gvk.GroupKind(), obj, obj == current, indexes, e.drives)...)
 		if d.is(useOwn | useRetire | useMember) {
 			for _, owner := range e.claimedOwners(obj) {
 				namespace, name, _ := strings.Cut(owner, "/")
@@ -191,6 +191,7 @@ func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 	for _, k := range e.eagerCaches() {
 		r.start(k)
 	}
+	e.wakeAll() // a shared watch may have listed already
 	return nil
 }
 

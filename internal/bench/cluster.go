@@ -35,6 +35,7 @@ type cluster struct {
 	// byHand is true if there is no controller, and a scenario makes its writes itself.
 	byHand bool
 	ready  sync.Map // of chan struct{}, by a pod's name and image
+	lag    lag
 	// volumes are those that were last created.
 	volumes []*corev1.PersistentVolume
 }
@@ -96,7 +97,10 @@ func (c *cluster) startKubelet(ctx context.Context) error {
 func (c *cluster) run(ctx context.Context, pod *corev1.Pod) {
 	pod.ManagedFields, pod.Status.Phase = nil, corev1.PodRunning
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
-	if _, err := c.CoreV1().Pods(namespace).UpdateStatus(ctx, pod, update); err == nil && c.byHand {
+	if _, err := c.CoreV1().Pods(namespace).UpdateStatus(ctx, pod, update); err != nil {
+		return
+	}
+	if c.lag.podIsReady(); c.byHand {
 		c.readiness(pod) <- struct{}{}
 	}
 }

@@ -23,14 +23,15 @@ const (
 // A result is one run.
 type result struct {
 	elapsed, cpu, serverCPU time.Duration
+	lag                     time.Duration // of status, where one workload is created
 	peakMiB                 float64
 	requests                requests
 	idle                    int // requests once it has settled
 }
 
 func (r result) String() string {
-	return fmt.Sprintf("%6.2f s, %5.2f s of CPU (the server %5.2f), %4.0f MiB, %5d writes, %4d reads, %4d events, %d conflicts, %d at rest",
-		r.elapsed.Seconds(), r.cpu.Seconds(), r.serverCPU.Seconds(), r.peakMiB, r.requests.writes(), r.requests.reads(), r.requests.events(), r.requests.conflicts(), r.idle)
+	return fmt.Sprintf("%6.2f s, %5.2f s of CPU (the server %5.2f), %4.0f MiB, %5d writes, %4d reads, %4d events, %d conflicts, %d at rest, status %d ms behind",
+		r.elapsed.Seconds(), r.cpu.Seconds(), r.serverCPU.Seconds(), r.peakMiB, r.requests.writes(), r.requests.reads(), r.requests.events(), r.requests.conflicts(), r.idle, r.lag.Milliseconds())
 }
 
 func (s session) measure(ctx context.Context, sc scenario, who contender) (r result, err error) {
@@ -70,11 +71,12 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 		stop := controller.profile(filepath.Join(s.profiles, sc.name))
 		defer func() { err = errors.Join(err, stop()) }()
 	}
+	c.lag.reset()
 	began := time.Now()
 	if err := sc.work(c); err != nil {
 		return r, err
 	}
-	r.elapsed = time.Since(began)
+	r.elapsed, r.lag = time.Since(began), c.lag.reset()
 	after, err := c.settled(controller)
 	if err != nil {
 		return r, err

@@ -39,8 +39,8 @@ func (r row) compare(format string, of func(result) float64) string {
 // printTable prints Markdown. Each cell has the built-in controller's median, and then ours.
 func printTable(w io.Writer, rows []row) {
 	line := func(cells ...string) { _, _ = fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
-	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst")
-	line(slices.Repeat([]string{"---"}, 10)...)
+	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst", "Status lag, ms")
+	line(slices.Repeat([]string{"---"}, 11)...)
 	for _, r := range rows {
 		seconds := func(got result) float64 { return got.elapsed.Seconds() }
 		counts := func(summary func([]float64) float64, of func(result) int) string {
@@ -62,6 +62,7 @@ func printTable(w io.Writer, rows []row) {
 			counts(median, func(got result) int { return got.requests.reads() }),
 			counts(median, func(got result) int { return got.requests.events() }),
 			counts(worst, func(got result) int { return got.requests.conflicts() }),
-			counts(worst, func(got result) int { return got.idle }))
+			counts(worst, func(got result) int { return got.idle }),
+			counts(median, func(got result) int { return int(got.lag.Milliseconds()) }))
 	}
 }

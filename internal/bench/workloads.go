@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -103,7 +104,13 @@ func (s statefulSets) roll(c *cluster, generation int64, image string, write fun
 	}
 	return awaiting(c, source(c.AppsV1().RESTClient(), "statefulsets", namespace), &appsv1.StatefulSet{}, s.sets, func(set *appsv1.StatefulSet) bool {
 		n, status := int32(s.replicas), set.Status
-		return set.Name[:len(s.name)] == s.name && status.ObservedGeneration == generation && status.AvailableReplicas == n && status.UpdatedReplicas == n
+		if !strings.HasPrefix(set.Name, s.name) {
+			return false
+		}
+		if s.sets == 1 && generation == 1 {
+			c.lag.statusCounts(status.ReadyReplicas)
+		}
+		return status.ObservedGeneration == generation && status.AvailableReplicas == n && status.UpdatedReplicas == n
 	}, func() error { return parallel(s.sets, workers, each) })
 }
 
@@ -148,6 +155,9 @@ func (d daemonSet) roll(c *cluster, generation int64, image string, atOnce int, 
 	}
 	return awaiting(c, source(c.AppsV1().RESTClient(), "daemonsets", namespace), &appsv1.DaemonSet{}, 1, func(set *appsv1.DaemonSet) bool {
 		n, status := int32(d.nodes), set.Status
+		if set.Name == d.name && generation == 1 {
+			c.lag.statusCounts(status.NumberReady)
+		}
 		return set.Name == d.name && status.ObservedGeneration == generation && status.NumberAvailable == n && status.UpdatedNumberScheduled == n
 	}, write)
 }

@@ -59,7 +59,6 @@ type Kind struct {
 	crds    *CRDs
 
 	whole, stripped *store
-	start           sync.Once
 	settled         chan struct{} // closed once each watch has listed or failed
 
 	mu         sync.Mutex
@@ -94,11 +93,12 @@ func NewKind(c Cluster, crds *CRDs, spec Spec) *Kind {
 
 func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
 	s := &store{
-		strip: strip, indexers: k.Indexes, orders: k.Orders, changed: k.Changed,
+		kind: k, strip: strip, indexers: k.Indexes, orders: k.Orders, changed: k.Changed,
 		entries: map[client.ObjectKey]entry{},
 		sorted:  map[indexKey][]client.Object{},
 		index:   map[indexKey]sets.Set[client.ObjectKey]{},
 	}
+	s.feed = &feed{stores: []*store{s}}
 	s.listed = func() { k.setErr(s, nil) }
 	k.errs[s] = errNotListed
 	return s

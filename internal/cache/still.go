@@ -29,7 +29,7 @@ func NewStill(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTMapp
 		Whole: labels.Everything(), StateChanged: func() {},
 	})
 	k.reader = reader
-	k.start.Do(func() {})
+	k.whole.feed.begin() // so that Start does nothing
 	mapping, err := mapper.RESTMapping(spec.GVK.GroupKind(), spec.GVK.Version)
 	if err == nil {
 		k.namespaced = mapping.Scope.Name() == meta.RESTScopeNameNamespace

@@ -10,13 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // store holds what one watch has shown, overlaid with what our own requests have
 // shown since. Stored objects are never changed, so readers share them.
 type store struct {
+	kind     *Kind
+	feed     *feed
 	strip    func(client.Object) client.Object // nil keeps objects whole
 	indexers map[string]IndexFunc
 	orders   map[string]OrderFunc
@@ -206,9 +207,7 @@ func (s *store) object(item any) (client.Object, error) {
 	return s.stripped(obj), nil
 }
 
-// The rest is the reflector's side: toolscache.TransformingStore.
-
-func (s *store) Add(item any) error { return s.Update(item) }
+// The rest is the feed's side.
 
 func (s *store) Update(item any) error {
 	obj, err := s.object(item)
@@ -267,11 +266,4 @@ func (s *store) Replace(items []any, version string) error {
 		s.changed(change[0], change[1])
 	}
 	return nil
-}
-
-func (s *store) Resync() error { return nil }
-
-// Transformer strips objects while a list streams in, so they are never all held whole.
-func (s *store) Transformer() toolscache.TransformFunc {
-	return func(item any) (any, error) { return s.object(item) }
 }

@@ -32,14 +32,12 @@ const (
 
 // Start starts the watches, once. They end with ctx.
 func (k *Kind) Start(ctx context.Context) {
-	k.start.Do(func() {
-		if k.whole != nil {
-			go k.run(ctx, k.whole, k.Whole, k.Empty)
-		}
-		if k.stripped != nil {
-			go k.run(ctx, k.stripped, k.Stripped, k.strip(k.Empty))
-		}
-	})
+	if k.whole != nil && k.whole.feed.begin() {
+		go k.run(ctx, k.whole.feed, k.Whole, k.Empty)
+	}
+	if k.stripped != nil && k.stripped.feed.begin() {
+		go k.run(ctx, k.stripped.feed, k.Stripped, k.strip(k.Empty))
+	}
 }
 
 // Wait returns once each watch has listed, or has failed to.
@@ -85,7 +83,7 @@ func (k *Kind) pending() bool {
 
 // run keeps one watch going. A reflector's own loop would hide why it fails, and
 // would poll for a kind that is not installed.
-func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empty client.Object) {
+func (k *Kind) run(ctx context.Context, f *feed, selector labels.Selector, empty client.Object) {
 	var (
 		reflector *toolscache.Reflector
 		lookUntil time.Time
@@ -95,7 +93,7 @@ func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empt
 		crdChanged, began := k.crds.changed(k.GVK.Group), time.Now()
 		var err error
 		if reflector == nil {
-			reflector, err = k.newReflector(s, selector, empty)
+			reflector, err = k.newReflector(f, selector, empty)
 		}
 		if err == nil {
 			err = reflector.ListAndWatchWithContext(ctx)
@@ -109,7 +107,7 @@ func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empt
 		case err == nil || ctx.Err() != nil:
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
 			reflector, listed = nil, false
-			k.setErr(s, &meta.NoKindMatchError{GroupKind: k.GVK.GroupKind(), SearchedVersions: []string{k.GVK.Version}})
+			f.setErr(&meta.NoKindMatchError{GroupKind: k.GVK.GroupKind(), SearchedVersions: []string{k.GVK.Version}})
 			if time.Now().After(lookUntil) && k.crds.await(ctx, k.GVK.Group, crdChanged) {
 				delay, lookUntil = firstRetry/2, time.Now().Add(discoveryLag)
 				continue
@@ -118,7 +116,7 @@ func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empt
 			log.FromContext(ctx).Error(err, "Watch failed", "kind", k.GVK.Kind)
 			// What was listed stays of use while the API server is away.
 			if !listed || apierrors.IsForbidden(err) {
-				k.setErr(s, fmt.Errorf("cannot watch %s: %w", k.GVK.Kind, cmp.Or(errors.Unwrap(err), err)))
+				f.setErr(fmt.Errorf("cannot watch %s: %w", k.GVK.Kind, cmp.Or(errors.Unwrap(err), err)))
 			}
 		}
 		select {
@@ -128,15 +126,13 @@ func (k *Kind) run(ctx context.Context, s *store, selector labels.Selector, empt
 	}
 }
 
-func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Object) (*toolscache.Reflector, error) {
+func (k *Kind) newReflector(f *feed, selector labels.Selector, empty client.Object) (*toolscache.Reflector, error) {
 	mapping, err := k.cluster.Client.RESTMapper().RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
 	if err != nil {
 		return nil, err
 	}
 	namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
-	k.mu.Lock()
-	k.namespaced = namespaced
-	k.mu.Unlock()
+	f.setNamespaced(namespaced)
 
 	var (
 		source   *toolscache.ListWatch
@@ -151,7 +147,7 @@ func (k *Kind) newReflector(s *store, selector labels.Selector, empty client.Obj
 	if err != nil {
 		return nil, err
 	}
-	return toolscache.NewReflectorWithOptions(source, expected, s, toolscache.ReflectorOptions{
+	return toolscache.NewReflectorWithOptions(source, expected, f, toolscache.ReflectorOptions{
 		Name: "formation", TypeDescription: k.GVK.String(),
 		Backoff: &wait.Backoff{Duration: 2 * firstRetry, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: lastRetry},
 	}), nil
