@@ -34,15 +34,14 @@ func (s settings) controllers() ([]formation.Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	localClaims, localVolumes, err := local.Controllers()
-	return []formation.Controller{
+	localPath, err := local.Controllers()
+	return append([]formation.Controller{
 		versionGuard{statefulset.Definition(), s.allowNewer},
 		versionGuard{daemonset.Definition(), s.allowNewer},
 		daemonset.Extended(), daemonset.Settings(),
 		collaset.Definition(), collaset.Decorations(),
 		binder.Volumes(), binder.Claims(),
-		localVolumes, localClaims,
-	}, err
+	}, localPath...), err
 }
 
 func program() operator.Operator {

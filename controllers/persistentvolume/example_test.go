@@ -36,7 +36,14 @@ func buckets(namespace string) persistentvolume.Provisioner {
 }
 
 func ExampleProvisioner() {
-	claims, volumes, err := buckets("storage-system").Controllers() // for operator.Operator
-	fmt.Println(claims.ControllerName(), volumes.ControllerName(), err)
-	// Output: buckets-claims buckets <nil>
+	controllers, err := buckets("storage-system").Controllers() // for operator.Operator
+	if err != nil {
+		fmt.Println(err)
+	}
+	for _, c := range controllers {
+		fmt.Println(c.ControllerName())
+	}
+	// Output:
+	// buckets-claims
+	// buckets
 }

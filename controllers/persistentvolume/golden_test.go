@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
-	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/twin"
 )
@@ -13,9 +12,9 @@ func TestGolden(t *testing.T) {
 	binder := persistentvolume.Binder{}
 	local, err := persistentvolume.LocalPath{}.Provisioner()
 	twin.Must(t, err)
-	localClaims, localVolumes, err := local.Controllers()
+	controllers, err := local.Controllers()
 	twin.Must(t, err)
-	for _, c := range []formation.Controller{binder.Claims(), binder.Volumes(), localClaims, localVolumes} {
+	for _, c := range append(controllers, binder.Claims(), binder.Volumes()) {
 		t.Run(c.ControllerName(), func(t *testing.T) {
 			formationtest.GoldenIn(t, "testdata/"+c.ControllerName(), c, formationtest.Options{})
 		})

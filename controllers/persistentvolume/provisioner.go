@@ -85,11 +85,16 @@ func asRefusal(err error) (Refusal, bool) {
 	return errors.AsType[Refusal](err)
 }
 
-// Controllers returns the one that provisions and the one that deletes. An operator runs both.
-func (p Provisioner) Controllers() (claims, volumes formation.Controller, err error) {
+// Controllers returns those that provision and delete. An operator runs them all.
+func (p Provisioner) Controllers() ([]formation.Controller, error) {
 	if p.Provisioner == "" || p.Provision == nil || p.Delete == nil {
-		err = fmt.Errorf("provisioner %q: it needs a Provisioner, Provision and Delete", p.Name)
+		return nil, fmt.Errorf("provisioner %q: it needs a Provisioner, Provision and Delete", p.Name)
 	}
+	claims, volumes := p.definitions()
+	return []formation.Controller{claims, volumes}, nil
+}
+
+func (p Provisioner) definitions() (claims, volumes formation.Controller) {
 	return formation.Definition[*corev1.PersistentVolumeClaim]{
 			Name:        p.Name + "-claims",
 			EventSource: p.Provisioner,
@@ -109,7 +114,7 @@ func (p Provisioner) Controllers() (claims, volumes formation.Controller, err er
 			Build:       p.buildVolume,
 
 			BuildWhileDeleting: true, // deleting the volume first must still free its storage
-		}, err
+		}
 }
 
 func withKind[T client.Object](kinds []client.Object, kind T) []client.Object {

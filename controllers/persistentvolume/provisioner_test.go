@@ -23,9 +23,9 @@ func withLocalPath(w *world) {
 }
 
 func (w *world) startPlugIn(plugin persistentvolume.Provisioner) {
-	claims, volumes, err := plugin.Controllers()
+	controllers, err := plugin.Controllers()
 	twin.Must(w.T, err)
-	w.Start(claims, volumes)
+	w.Start(controllers...)
 }
 
 func localWorld(t *testing.T, cluster *formationtest.Cluster) *world {
