@@ -7,4 +7,4 @@ import (
 	"github.com/formation-sdk/formation/formation/formationtest"
 )
 
-func TestGolden(t *testing.T) { formationtest.Golden(t, collaset.Definition(), options) }
+func TestGolden(t *testing.T) { formationtest.Golden(t, "testdata", collaset.Definition(), options) }

@@ -11,7 +11,7 @@ import (
 func TestGolden(t *testing.T) {
 	for _, c := range []formation.Controller{daemonset.Definition(), daemonset.Extended()} {
 		t.Run(c.ControllerName(), func(t *testing.T) {
-			formationtest.GoldenIn(t, "testdata/"+c.ControllerName(), c, options())
+			formationtest.Golden(t, "testdata/"+c.ControllerName(), c, options())
 		})
 	}
 }

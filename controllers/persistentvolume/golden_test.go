@@ -16,7 +16,7 @@ func TestGolden(t *testing.T) {
 	twin.Must(t, err)
 	for _, c := range append(controllers, binder.Claims(), binder.Volumes()) {
 		t.Run(c.ControllerName(), func(t *testing.T) {
-			formationtest.GoldenIn(t, "testdata/"+c.ControllerName(), c, formationtest.Options{})
+			formationtest.Golden(t, "testdata/"+c.ControllerName(), c, formationtest.Options{})
 		})
 	}
 }

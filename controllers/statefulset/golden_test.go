@@ -8,5 +8,5 @@ import (
 )
 
 func TestGolden(t *testing.T) {
-	formationtest.Golden(t, statefulset.Definition(), formationtest.Options{})
+	formationtest.Golden(t, "testdata", statefulset.Definition(), formationtest.Options{})
 }

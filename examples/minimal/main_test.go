@@ -13,7 +13,7 @@ var (
 )
 
 func TestGolden(t *testing.T) {
-	formationtest.Golden(t, definition, options)
+	formationtest.Golden(t, "testdata", definition, options)
 }
 
 func TestContract(t *testing.T) {

@@ -42,13 +42,7 @@ func updating() bool {
 	return update != nil && update.Value.String() == "true"
 }
 
-// Golden is [GoldenIn] for the folder testdata.
-func Golden(t *testing.T, controller formation.Controller, opts Options) {
-	t.Helper()
-	GoldenIn(t, "testdata", controller, opts)
-}
-
-// GoldenIn runs the controller over each case folder in dir, as a subtest and with
+// Golden runs the controller over each case folder in dir, as a subtest and with
 // no cluster. Of the options it uses AddToScheme and CRDs. A case has
 //
 //	owner.yaml           the owner, which gets its CRD's defaults and validation
@@ -64,7 +58,7 @@ func Golden(t *testing.T, controller formation.Controller, opts Options) {
 // start with "_" or ".", are no cases.
 //
 // This package defines the flag -update. A test that wants it too calls flag.Lookup.
-func GoldenIn(t *testing.T, dir string, controller formation.Controller, opts Options) {
+func Golden(t *testing.T, dir string, controller formation.Controller, opts Options) {
 	t.Helper()
 	api, err := opts.api()
 	if err != nil {

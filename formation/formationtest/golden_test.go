@@ -29,7 +29,7 @@ import (
 type widgets = formation.Definition[*testapi.Widget]
 
 func observedGolden(t *testing.T) {
-	formationtest.Golden(t, copier(), formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
+	formationtest.Golden(t, "testdata", copier(), formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
 }
 
 // copier copies the Secret "source", if there is one, and fails for revision 13.
