@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -31,7 +30,7 @@ var (
 )
 
 func TestGolden(t *testing.T) {
-	formationtest.Golden(t, controller.Definition, options)
+	formationtest.Golden(t, "testdata", controller.Definition, options)
 }
 
 func TestContract(t *testing.T) {
@@ -69,21 +68,6 @@ func run(t *testing.T, shop *v1alpha1.WebApp) (tap *formationtest.Tap, stop func
 	return tap, cluster(t).Run(t, tap.Config(), controller.Definition, formation.Options{Namespace: shop.Namespace})
 }
 
-// await returns the message of the condition, once it is true for the current generation.
-func await(t *testing.T, shop *v1alpha1.WebApp, conditionType string) (message string) {
-	t.Helper()
-	formationtest.Eventually(t, func() error {
-		live := &v1alpha1.WebApp{}
-		must(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(shop), live))
-		if live.Status.ObservedGeneration != live.Generation || !meta.IsStatusConditionTrue(live.Status.Conditions, conditionType) {
-			return fmt.Errorf("conditions: %+v", live.Status.Conditions)
-		}
-		*shop, message = *live, meta.FindStatusCondition(live.Status.Conditions, conditionType).Message
-		return nil
-	})
-	return message
-}
-
 // pass returns once the operator has taken a whole pass over the shop, as its metrics show.
 func pass(t *testing.T, shop *v1alpha1.WebApp) {
 	t.Helper()
@@ -112,7 +96,7 @@ func TestShopCostsEightWritesAndThenNothing(t *testing.T) {
 	shop := sample(t)
 	tap, stop := run(t, shop)
 	must(t, cluster(t).Client().Create(t.Context(), shop))
-	await(t, shop, status.ConditionReady)
+	cluster(t).AwaitCondition(t, shop, status.ConditionReady)
 	formationtest.Eventually(t, func() error { // events are sent in the background
 		var events eventsv1.EventList
 		must(t, cluster(t).Client().List(t.Context(), &events, client.InNamespace(shop.Namespace), client.MatchingFields{"regarding.kind": "WebApp"}))
@@ -182,8 +166,8 @@ func TestLongNamesThatDifferAtTheEndBothWork(t *testing.T) {
 	for _, shop := range []*v1alpha1.WebApp{first, second} {
 		must(t, cluster(t).Client().Create(t.Context(), shop))
 	}
-	await(t, first, status.ConditionReady)
-	await(t, second, status.ConditionReady)
+	cluster(t).AwaitCondition(t, first, status.ConditionReady)
+	cluster(t).AwaitCondition(t, second, status.ConditionReady)
 }
 
 func TestUsersCustomiseTheShopAndReadTheirMistakes(t *testing.T) {
@@ -206,7 +190,7 @@ database:
       size: 5Gi
 `), &shop.Spec))
 	must(t, cluster(t).Client().Create(t.Context(), shop))
-	await(t, shop, status.ConditionReady)
+	cluster(t).AwaitCondition(t, shop, status.ConditionReady)
 
 	var (
 		web    appsv1.Deployment
@@ -223,7 +207,7 @@ database:
 	}
 
 	patch(t, shop, `{"spec":{"database":{"storage":[{"name":"data","size":"8Gi"}]}}}`)
-	await(t, shop, status.ConditionReady)
+	cluster(t).AwaitCondition(t, shop, status.ConditionReady)
 	data := &claims.Items[0]
 	must(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(data), data))
 	if got := data.Spec.Resources.Requests.Storage().String(); got != "8Gi" {
@@ -231,7 +215,7 @@ database:
 	}
 
 	patch(t, shop, `{"spec":{"web":{"containers":[{"name":"wbe","image":"x"}]},"database":{"replicas":3}}}`)
-	message := await(t, shop, status.ConditionStalled)
+	message := cluster(t).AwaitCondition(t, shop, status.ConditionStalled).Message
 	for _, part := range []string{"spec.web", `"wbe"`, "shop-web", "spec.database.replicas"} {
 		if !strings.Contains(message, part) {
 			t.Errorf("Stalled does not name %s: %s", part, message)
