@@ -14,6 +14,7 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/layer"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/policies"
 	"github.com/formation-sdk/formation/resources"
 )
 
@@ -110,7 +111,7 @@ func (b *object[Self, Object]) WithAnnotations(annotations map[string]string) *S
 // WithPolicy adds to the policy. What it leaves unset stays, and so does what the
 // builder derives: generated keys, and the inputs on which pods roll.
 func (b *object[Self, Object]) WithPolicy(policy formation.Policy) *Self {
-	b.policy = mergePolicy(b.policy, policy)
+	b.policy = policies.Merge(b.policy, policy)
 	return b.chain()
 }
 
@@ -194,7 +195,7 @@ func (b *object[Self, Object]) Health(live client.Object) formation.Health {
 // Pods that keep running roll on the ConfigMaps and Secrets that they are linked to.
 func (b *object[Self, Object]) Policy() formation.Policy {
 	if w, ok := any(b.chain()).(podMaker); ok {
-		return resources.New(b.Runtime()).WithPolicy(mergePolicy(formation.Policy{RollOn: w.rollOn()}, b.policy)).Policy()
+		return resources.New(b.Runtime()).WithPolicy(policies.Merge(formation.Policy{RollOn: w.rollOn()}, b.policy)).Policy()
 	}
 	return resources.New(asObject(b.build(check.Problems{}))).WithPolicy(b.policy).Policy()
 }
@@ -272,23 +273,4 @@ func checkBeside(p check.Problems, namespace string, other peer) {
 	}
 	p.Addf("%s %s is in %s, and this is in %s: give both the same WithNamespace",
 		other.Type(), other.Name(), describe(other.placement()), describe(namespace))
-}
-
-func mergePolicy(lower, upper formation.Policy) formation.Policy {
-	if lower.Immutable == nil && upper.Immutable != nil {
-		lower.Immutable = []string{} // unlike nil, an empty list turns the kind's default off
-	}
-	return formation.Policy{
-		OnChange:  cmp.Or(upper.OnChange, lower.OnChange),
-		OnRemoval: cmp.Or(upper.OnRemoval, lower.OnRemoval),
-		Adopt:     cmp.Or(upper.Adopt, lower.Adopt),
-		Ignore:    layer.Union(lower.Ignore, upper.Ignore),
-		Immutable: layer.Union(lower.Immutable, upper.Immutable),
-		Generate:  layer.Map(lower.Generate, upper.Generate),
-		RollOn: formation.Inputs{
-			ConfigMaps: layer.Union(lower.RollOn.ConfigMaps, upper.RollOn.ConfigMaps),
-			Secrets:    layer.Union(lower.RollOn.Secrets, upper.RollOn.Secrets),
-		},
-		GrowClaims: lower.GrowClaims || upper.GrowClaims,
-	}
 }

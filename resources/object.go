@@ -5,9 +5,7 @@ package resources
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/internal/policies"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -57,12 +56,9 @@ func emptyLike[T client.Object](obj T) T {
 	return empty
 }
 
-// WithPolicy sets the policy. What it leaves unset keeps the kind's default.
+// WithPolicy adds to the policy. What it leaves unset stays as it was, or at the kind's default.
 func (o *Object[T]) WithPolicy(policy formation.Policy) *Object[T] {
-	policy.Ignore, policy.Immutable = slices.Clone(policy.Ignore), slices.Clone(policy.Immutable)
-	policy.RollOn.ConfigMaps, policy.RollOn.Secrets = slices.Clone(policy.RollOn.ConfigMaps), slices.Clone(policy.RollOn.Secrets)
-	policy.Generate = maps.Clone(policy.Generate)
-	o.policy = policy
+	o.policy = policies.Merge(o.policy, policy)
 	return o
 }
 

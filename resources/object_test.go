@@ -1,30 +1,16 @@
 package resources_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
-
-func ExampleNew() {
-	migrate := resources.New(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "migrate"}})
-	fmt.Println(migrate.Type(), migrate.Name(), migrate.Policy().OnChange)
-
-	once := migrate.WithPolicy(formation.Policy{OnChange: formation.CreateOnly})
-	fmt.Println(once.Policy().OnChange)
-	// Output:
-	// job migrate Replace
-	// CreateOnly
-}
 
 func TestObjectSharesNothingWithItsInputOrOutput(t *testing.T) {
 	for _, input := range forms(t, "v1/ConfigMap", "data: {k: v}") {
@@ -62,6 +48,17 @@ func TestKindsGetSafeDefaults(t *testing.T) {
 				t.Errorf("%T %s (-want +got):\n%s", obj, c.kind, diff)
 			}
 		}
+	}
+}
+
+func TestSecondPolicyAddsToTheFirst(t *testing.T) {
+	first := formation.Policy{OnRemoval: formation.Retain, Adopt: formation.AdoptNever, Ignore: []string{"data.a"}}
+	resource := resources.New(&corev1.ConfigMap{}).WithPolicy(first).
+		WithPolicy(formation.Policy{Adopt: formation.AdoptIfUnowned, Ignore: []string{"data.a", "data.b"}})
+	first.Ignore[0] = "changed"
+	want := formation.Policy{OnRemoval: formation.Retain, Adopt: formation.AdoptIfUnowned, Ignore: []string{"data.a", "data.b"}}
+	if diff := cmp.Diff(want, resource.Policy()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
