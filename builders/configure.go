@@ -145,6 +145,25 @@ func (l Layer) choices(d *draft, of func(*draft) []string) string {
 // allow reports a user's setting that the author has forbidden.
 func (d *draft) allow(l Layer, subject string, field config.Field, used bool) {
 	if used && l.origin == fromUser && slices.Contains(d.plan.forbidden, field) {
-		d.problems.Addf("%s: the operator does not let users set %s here: remove it", subject, field)
+		d.problems.Addf("%s: the operator does not let users set %s here: remove it", subject, inWords(field))
+	}
+}
+
+func inWords(field config.Field) string {
+	switch field {
+	case config.FieldMetadata:
+		return "labels and annotations"
+	case config.FieldServiceAccount:
+		return "the service account"
+	case config.FieldImage:
+		return "images"
+	case config.FieldEnv:
+		return "the environment"
+	case config.FieldHostPath:
+		return "host paths"
+	case config.FieldSecrets:
+		return "references to Secrets"
+	default:
+		return string(field)
 	}
 }

@@ -100,6 +100,12 @@ func TestUsersRequiredAffinityOnlyNarrows(t *testing.T) {
 	failsWith(t, under(affinity("", "")), "nodeSelectorTerms is empty")
 }
 
+var inWords = map[config.Field]string{
+	config.FieldReplicas: "replicas", config.FieldMetadata: "labels and annotations", config.FieldServiceAccount: "the service account",
+	config.FieldScheduling: "scheduling", config.FieldImage: "images", config.FieldEnv: "the environment", config.FieldResources: "resources",
+	config.FieldProbes: "probes", config.FieldStorage: "storage", config.FieldHostPath: "host paths", config.FieldSecrets: "references to Secrets",
+}
+
 func TestForbiddenFieldsBindUsersButNotTheAuthor(t *testing.T) {
 	for text, field := range map[string]config.Field{
 		"replicas: 2":                                               config.FieldReplicas,
@@ -123,7 +129,7 @@ func TestForbiddenFieldsBindUsersButNotTheAuthor(t *testing.T) {
 			forUsers, forAuthor := allowed.Clone("a").WithForbidden(field), allowed.Clone("b").WithForbidden(field)
 			builders.Configure("shop", settings(t, "spec.all", text, allowed, forUsers), builders.Defaults(decode[config.ResourceConfig](t, text), forAuthor))
 
-			failsWith(t, forUsers, "the operator does not let users set "+string(field))
+			failsWith(t, forUsers, "the operator does not let users set "+inWords[field]+" here")
 			equal(t, "the author's defaults", partsOf(t, forAuthor).Spec, partsOf(t, allowed).Spec)
 		})
 	}
@@ -246,7 +252,7 @@ func TestForbiddenFieldHasNoSideDoor(t *testing.T) {
 	} {
 		web := newWeb().WithoutRestrictions().WithForbidden(field)
 		builders.Configure("shop", builders.Defaults(defaults, web), links(t, "[{visibility: ['*.*'], "+link+"}]", web))
-		failsWith(t, web, "spec.volumes[0]: the operator does not let users set "+string(field))
+		failsWith(t, web, "spec.volumes[0]: the operator does not let users set "+inWords[field]+" here")
 	}
 
 	web := newWeb().WithForbidden(config.FieldSecrets)

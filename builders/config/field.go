@@ -8,16 +8,16 @@ const (
 	// FieldReplicas is the number of pods.
 	FieldReplicas Field = "replicas"
 	// FieldMetadata is the pods' labels and annotations.
-	FieldMetadata Field = "labels and annotations"
+	FieldMetadata Field = "metadata"
 	// FieldServiceAccount is the account that the pods run as.
-	FieldServiceAccount Field = "the service account"
+	FieldServiceAccount Field = "serviceAccount"
 	// FieldScheduling is the node selector, affinity, tolerations, topology spread,
 	// priority class and grace period.
 	FieldScheduling Field = "scheduling"
 	// FieldImage is images, their pull policy and their pull secrets.
-	FieldImage Field = "images"
+	FieldImage Field = "image"
 	// FieldEnv is environment variables and their sources.
-	FieldEnv Field = "the environment"
+	FieldEnv Field = "env"
 	// FieldResources is requests and limits.
 	FieldResources Field = "resources"
 	// FieldProbes is the three probes.
@@ -25,8 +25,8 @@ const (
 	// FieldStorage is all volumes.
 	FieldStorage Field = "storage"
 	// FieldHostPath is volumes that are a path on the node.
-	FieldHostPath Field = "host paths"
+	FieldHostPath Field = "hostPath"
 	// FieldSecrets is every variable, volume and pull secret that names a Secret.
 	// Unless it is forbidden, a user can have the pods read any Secret in their namespace.
-	FieldSecrets Field = "references to Secrets"
+	FieldSecrets Field = "secrets"
 )
