@@ -58,3 +58,42 @@ func (b *PersistentVolumeClaimBuilder) volume() volume {
 	v.builder = b
 	return v
 }
+
+// ClaimTemplateBuilder builds a StatefulSet's claim template. It is a [Volume] for
+// containers, and a mount takes it as it is then.
+type ClaimTemplateBuilder struct {
+	current volume
+}
+
+// ClaimTemplate gives each pod of a StatefulSet a ReadWriteOnce claim of its own.
+// The size is a quantity, such as "10Gi".
+func ClaimTemplate(name, size string) *ClaimTemplateBuilder {
+	quantity, err := parseQuantity("size", size)
+	return &ClaimTemplateBuilder{volume{name: name, template: claimSpec(quantity), err: err}}
+}
+
+// WithStorageClass sets the class, which cannot change later. Without this call the
+// cluster's default is used, and with the empty string none.
+func (b *ClaimTemplateBuilder) WithStorageClass(name string) *ClaimTemplateBuilder {
+	return b.set(func(spec *corev1.PersistentVolumeClaimSpec) { spec.StorageClassName = new(name) })
+}
+
+// WithAccessModes replaces the access modes, which cannot change later.
+func (b *ClaimTemplateBuilder) WithAccessModes(modes ...corev1.PersistentVolumeAccessMode) *ClaimTemplateBuilder {
+	return b.set(func(spec *corev1.PersistentVolumeClaimSpec) { spec.AccessModes = slices.Clone(modes) })
+}
+
+func (b *ClaimTemplateBuilder) set(set func(*corev1.PersistentVolumeClaimSpec)) *ClaimTemplateBuilder {
+	if b.volume().template != nil {
+		b.current.template = b.current.template.DeepCopy() // earlier mounts hold the old one
+		set(b.current.template)
+	}
+	return b
+}
+
+func (b *ClaimTemplateBuilder) volume() volume {
+	if b == nil || b.current.template == nil {
+		return volume{err: errors.New("the claim template is not from ClaimTemplate")}
+	}
+	return b.current
+}

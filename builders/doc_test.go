@@ -37,7 +37,7 @@ func TestEveryBuilderHasAnExampleThatRuns(t *testing.T) {
 			with = append(with, builder.Name)
 		}
 	}
-	all := []string{"ContainerBuilder"}
+	all := []string{"ContainerBuilder", "ClaimTemplateBuilder"}
 	for _, b := range everyBuilder() {
 		all = append(all, reflect.TypeOf(b).Elem().Name())
 	}

@@ -52,6 +52,15 @@ func ExampleStatefulSet() {
 	// Output: data shop-db shop-db
 }
 
+func ExampleClaimTemplate() {
+	data := builders.ClaimTemplate("data", "10Gi").WithStorageClass("fast").WithAccessModes(corev1.ReadWriteOncePod)
+	db := builders.StatefulSet("shop-db").WithContainer(builders.Container("db", "db:1").WithMount("/data", data))
+
+	spec := created[*appsv1.StatefulSet](db).Spec.VolumeClaimTemplates[0].Spec
+	fmt.Println(*spec.StorageClassName, spec.AccessModes, spec.Resources.Requests.Storage())
+	// Output: fast [ReadWriteOncePod] 10Gi
+}
+
 func ExampleDaemonSet() {
 	logs := builders.VolumeFrom("logs", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/var/log"}})
 	shipper := builders.DaemonSet("shipper").

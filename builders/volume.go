@@ -128,13 +128,6 @@ func EmptyDir() Volume {
 	return volume{source: &corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 }
 
-// ClaimTemplate gives each pod of a StatefulSet a ReadWriteOnce claim of its own.
-// The size is a quantity, such as "10Gi".
-func ClaimTemplate(name, size string) Volume {
-	quantity, err := parseQuantity("size", size)
-	return volume{name: name, template: claimSpec(quantity), err: err}
-}
-
 // VolumeFrom returns a volume of any source. Users' settings know it by its name.
 func VolumeFrom(name string, source corev1.VolumeSource) Volume {
 	return volume{name: name, source: source.DeepCopy()}

@@ -28,6 +28,18 @@ func TestOneSourceIsOneVolumeAndTwoEmptyDirsAreTwo(t *testing.T) {
 	failsWith(t, web, `mount /e: the pod has another volume named "mine"`)
 }
 
+func TestMountTakesAClaimTemplateAsItIsThen(t *testing.T) {
+	data := builders.ClaimTemplate("data", "1Gi").WithStorageClass("slow")
+	db := builders.StatefulSet("db").WithContainer(webContainer().WithMount("/data", data))
+	data.WithStorageClass("fast")
+	equal(t, "class", *(*partsOf(t, db).Templates)[0].Spec.StorageClassName, "slow")
+
+	for _, template := range []*builders.ClaimTemplateBuilder{nil, {}} {
+		failsWith(t, newDB().WithSidecar(webContainer().WithMount("/d", template.WithStorageClass("fast"))), "mount /d: the claim template is not from ClaimTemplate")
+	}
+	failsWith(t, newDB().WithSidecar(webContainer().WithMount("/d", builders.ClaimTemplate("d", "1Gi").WithAccessModes("Shared"))), `"Shared" is not one of`)
+}
+
 func TestVisibilityPicksContainersAcrossWorkloads(t *testing.T) {
 	for visibility, want := range map[string][]string{
 		"*.*":                {"web", "proxy", "postgres", "v"},
