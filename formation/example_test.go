@@ -144,6 +144,28 @@ func ExampleDefinition_finalize() {
 	// 1: Create Job shop-backup (Waiting JobRunning)
 }
 
+// The owner makes a namespace, and copies a Secret into it.
+func ExampleDefinition_ownNamespace() {
+	printPlan(formation.Definition[*v1alpha1.WebApp]{
+		Name: "webapp",
+		Owns: []client.Object{&corev1.Namespace{}, &corev1.Secret{}},
+		Build: func(ctx context.Context, app *v1alpha1.WebApp, view formation.View) (*formation.Formation, error) {
+			var registry corev1.Secret
+			if err := view.Get(ctx, client.ObjectKey{Namespace: app.Namespace, Name: "registry"}, &registry); err != nil {
+				return nil, fmt.Errorf("the pull secret: %w", err)
+			}
+			home := resources.New(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "app-" + app.Name}}).
+				WithPolicy(formation.Policy{OnRemoval: formation.DeleteAfterFinalize})
+			pull := builders.Secret("registry").WithNamespace(home.Name()).
+				WithType(registry.Type).WithBinaryData(registry.Data)
+			return formation.New().Group("namespace", home).Group("access", pull), nil
+		},
+	}, shop(), "{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: registry}}")
+	// Output:
+	// namespace: Create Namespace app-shop (Ready)
+	// access: Create Secret registry (Ready)
+}
+
 func shop() *v1alpha1.WebApp {
 	return &v1alpha1.WebApp{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "shop"},
