@@ -201,6 +201,9 @@ func (c *child) discreet(changes []managed.Change) []Change {
 					holder.Map("data")[key] = placeholderSecret
 				}
 			}
+			if record := annotationPath(corev1.LastAppliedConfigAnnotation); c.id.kind == kinds.Secret && holder.Get(record) != nil {
+				holder.Set(record, placeholderSecret) // kubectl keeps the values there
+			}
 			return holder.Get(change.Path)
 		}
 		shown = append(shown, Change{change.Path.String(), jsonText(hide(change.From, placeholderStamp)), jsonText(hide(change.To, "new "+placeholderStamp))})

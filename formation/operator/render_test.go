@@ -119,6 +119,43 @@ metadata:
 `}, got)
 }
 
+func TestCopyOfASecretLeavesKubectlsRecordOfItsValuesBehind(t *testing.T) {
+	o := operatorOf(widgetDefinition{
+		Name: "copier", Owns: []client.Object{&corev1.Secret{}},
+		Build: func(ctx context.Context, w *testapi.Widget, view formation.View) (*formation.Formation, error) {
+			secret := &corev1.Secret{}
+			err := view.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "source"}, secret)
+			secret.Name = "copy"
+			return formation.New(resources.New(secret)), err
+		},
+	})
+	got := call(t, o, oneWidget+`---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: source
+  annotations:
+    kept: "true"
+    kubectl.kubernetes.io/last-applied-configuration: '{"stringData":{"token":"hunter2"}}'
+stringData: {token: hunter2}
+`, "render", "-f", "-")
+	expect(t, outcome{Stdout: `---
+# group: 1
+apiVersion: v1
+data:
+  token: redacted
+kind: Secret
+metadata:
+  annotations:
+    formation/hash: redacted
+    kept: "true"
+  labels:
+    formation/managed-by: copier
+  name: copy
+  namespace: default
+`}, got)
+}
+
 func TestRenderIsByteStableAndKeepsAnyText(t *testing.T) {
 	// A natural sort has no order for the first three keys.
 	const owner = widgetHead + `metadata:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -43,9 +44,21 @@ func New(obj runtime.Object, gvk schema.GroupVersionKind) (Object, error) {
 		delete(tree.Map("metadata"), field)
 	}
 	if gvk.GroupKind() == kinds.Secret {
+		tree.dropLastApplied()
 		return tree, tree.foldStringData()
 	}
 	return tree, nil
+}
+
+// dropLastApplied removes kubectl's record, which a copy of a Secret inherits. It holds
+// the values, and would take them wherever metadata is shown or hashed.
+func (o Object) dropLastApplied() {
+	metadata := o.Map("metadata")
+	if annotations, ok := metadata["annotations"].(map[string]any); ok && annotations[corev1.LastAppliedConfigAnnotation] != nil {
+		if delete(annotations, corev1.LastAppliedConfigAnnotation); len(annotations) == 0 {
+			delete(metadata, "annotations")
+		}
+	}
 }
 
 // Decode returns a copy of obj as it is, in decoded JSON.
