@@ -24,11 +24,11 @@ const ownTest = "docs/tutorial.md"
 func files(t *testing.T, suffix string) map[string]string {
 	t.Helper()
 	found, tree := map[string]string{}, os.DirFS(root)
-	err := fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, err error) error {
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case name == ".git":
+		case name == ".git" && entry.IsDir(): // in a worktree it is a file, and SkipDir would skip its siblings
 			return fs.SkipDir
 		case strings.HasSuffix(name, suffix):
 			content, err := fs.ReadFile(tree, name)
