@@ -61,7 +61,7 @@ type Definition[T client.Object] struct {
 
 	// Grants lists the rules that the operator needs beyond those derived from its
 	// kinds. Above all they are the rules that its own Roles hand out, since the
-	// API server lets nobody grant more than they hold.
+	// API server lets nobody grant more than they hold. The verbs escalate and bind are refused.
 	Grants []rbacv1.PolicyRule
 
 	// Build returns what the owner should have. It must be pure: it learns about
@@ -70,13 +70,14 @@ type Definition[T client.Object] struct {
 	Build func(ctx context.Context, owner T, view View) (*Formation, error)
 
 	// Finalize, if set, returns what has to be ready before a deleted owner may go,
-	// such as a backup Job. Afterwards all children are removed in reverse order.
+	// such as a backup Job. Afterwards all but the retained children go, in reverse order.
 	// In a foreground deletion the garbage collector does not wait for that, except
 	// with children whose policy is [DeleteAfterFinalize].
 	Finalize func(ctx context.Context, owner T, view View) (*Formation, error)
 
 	// Status, if set, fills in the owner's own status fields at the end of a pass.
 	// They are written together with the engine's, and only when something changed.
+	// It is also called when Build has failed, and while Finalize or a teardown goes on.
 	Status func(ctx context.Context, owner T, view View, report Report) error
 
 	// OrderedTeardown removes a deleted owner's children in reverse group order,

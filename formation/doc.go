@@ -17,6 +17,22 @@
 //		},
 //	}
 //
-// Package operator turns Definitions into a program. A hand-written reconciler
-// calls the same engine through [NewEngine].
+// # Where to look
+//
+// Most operators need only [Definition], [New], [View] and [Policy]. Their resources come
+// from the packages builders and resources, their main from package operator, and their
+// tests from package formationtest. Beyond that:
+//
+//   - A [Resource] of your own can have hooks, such as [HealthChecker] and [Update].
+//   - A [Set] holds many members of one kind, which a [Strategy] replaces within a budget.
+//   - An [Edit] changes an object that is not a child.
+//   - An [Index], a [Projection] and [ListShared] keep reads cheap among thousands of objects.
+//   - [Definition.Plan] says what a pass would do, and a [Report] what one has done.
+//   - A hand-written reconciler calls the same engine through [NewEngine].
+//
+// # Later releases
+//
+// In all of the SDK's packages, structs may gain fields, and lists of constants such as
+// [Action] may gain values. So name the fields in a literal, and give a switch a default.
+// An interface that you can implement gains no method.
 package formation

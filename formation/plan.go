@@ -78,6 +78,7 @@ type Change struct {
 
 // PlanOptions gives a plan its cluster, which may be a real one or some files.
 type PlanOptions struct {
+	// Reader, Scheme and Mapper are all needed. A client.Client has the three.
 	Reader client.Reader
 	Scheme *runtime.Scheme
 	Mapper meta.RESTMapper

@@ -41,7 +41,7 @@ type Resource interface {
 	Create() (client.Object, error)
 }
 
-// ToResource is implemented by builders. The errors that a builder has collected
+// ToResource is implemented by builders and by [Set]. The errors that a builder has collected
 // come out of the resource's Create.
 type ToResource interface {
 	ToResource() Resource
@@ -59,6 +59,7 @@ type HealthChecker interface {
 // Health is the verdict on a live object.
 type Health struct {
 	// State is status.Ready, status.Waiting or status.Failed. Empty means waiting.
+	// In a [Step] it can also be status.Creating or status.Deleting.
 	State status.ResourceState
 	// Reason is the cause in one CamelCase word.
 	Reason string

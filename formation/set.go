@@ -23,7 +23,8 @@ import (
 //
 // Its members are found by their controller reference, and built only when they are
 // written. They follow their revision: they carry no hash, and drift is not repaired.
-// Their kind is declared in [Definition.Sets], and they live in the owner's namespace.
+// Their kind is declared in [Definition.Sets], and those of a namespaced owner live in its
+// namespace.
 //
 // Its functions are pure, and may be called in parallel until the pass ends.
 type Set[T client.Object] struct {

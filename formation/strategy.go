@@ -33,7 +33,8 @@ func (s Slot) Outdated(instance Instance) bool {
 	return !s.Pinned && !s.Surplus && instance.Revision != s.Revision
 }
 
-// An Instance is a member of a [Set] as a [Strategy] sees it.
+// An Instance is a member of a [Set] as a [Strategy] sees it. [Set.Identify] gives the
+// fields from Key to Excused.
 type Instance struct {
 	// Key names its slot.
 	Key string

@@ -1,5 +1,15 @@
 // Package resources turns any Kubernetes object into a formation.Resource, with the
-// readiness and the safe default policy of its kind.
+// readiness and the safe default policy of its kind. It is for the kinds that package
+// builders lacks, and for objects that you build already:
+//
+//	quota := resources.New(&corev1.ResourceQuota{
+//		ObjectMeta: metav1.ObjectMeta{Name: "quota"},
+//		Spec:       corev1.ResourceQuotaSpec{Hard: tenant.Spec.Quota},
+//	})
+//	return formation.New(quota), nil
+//
+// [Health] is the readiness of each kind, which [Object.WithHealth] replaces. The default
+// policy replaces a Job or a Pod that has changed, and knows the common kinds' immutable fields.
 package resources
 
 import (
@@ -27,6 +37,7 @@ type Object[T client.Object] struct {
 }
 
 // New returns a Resource for a copy of obj. An empty namespace stands for the owner's.
+// Its status is not sent, nor is the metadata that the API server sets.
 func New[T client.Object](obj T) *Object[T] {
 	o := &Object[T]{}
 	if value := reflect.ValueOf(obj); value.Kind() != reflect.Pointer || value.IsNil() {

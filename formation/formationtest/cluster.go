@@ -5,7 +5,19 @@
 // client's requests and injects faults.
 //
 // A cluster takes a few seconds to start, so have one [Shared] by a package's tests,
-// and give each test its own [Cluster.Namespace].
+// and give each test its own [Cluster.Namespace]:
+//
+//	var cluster = formationtest.Shared(options)
+//
+//	func TestShopBecomesReady(t *testing.T) {
+//		c, shop := cluster(t), newShop()
+//		shop.Namespace = c.Namespace(t)
+//		c.Run(t, c.ConfigFor(t, definition), definition, formation.Options{Namespace: shop.Namespace})
+//		if err := c.Client().Create(t.Context(), shop); err != nil {
+//			t.Fatal(err)
+//		}
+//		c.AwaitCondition(t, shop, status.ConditionReady)
+//	}
 package formationtest
 
 import (

@@ -34,8 +34,8 @@ import (
 //   - deleting the owner leaves exactly what is retained;
 //   - all this ends the same if the controller is cut off after every write.
 //
-// The controller runs with only the permissions that "manifests" prints, and the
-// sample in namespaces of its own. The owner must implement
+// The controller runs with only the permissions that "manifests" prints. The owner gets a
+// fresh namespace, and so do the objects that name its namespace or none. It must implement
 // status.FormationStatusInterface. Children that hold data are not deleted.
 func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, sample ...client.Object) {
 	t.Helper()

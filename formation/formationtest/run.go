@@ -27,12 +27,7 @@ import (
 )
 
 // Shared returns a function that gives all the tests of a package one cluster.
-// It starts on the first call, and ends with the process:
-//
-//	var cluster = formationtest.Shared(formationtest.Options{AddToScheme: v1.AddToScheme, CRDs: crds})
-//
-//	func TestSomething(t *testing.T) {
-//		namespace := cluster(t).Namespace(t)
+// It starts on the first call, and ends with the process.
 func Shared(opts Options) func(testing.TB) *Cluster {
 	start := sync.OnceValues(func() (*Cluster, error) { return Start(context.Background(), opts) })
 	return func(t testing.TB) *Cluster {
@@ -105,7 +100,8 @@ var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
 
 // Run runs a controller in this process, until stop is called or the test ends.
 // Its configuration comes from [Cluster.ConfigFor], perhaps through a [Tap].
-// If the test fails, the controller's log is shown.
+// If the test fails, the controller's log is shown. Where tests share the cluster,
+// keep each to its own owners with the options' Namespace or Selector.
 func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options) (stop func()) {
 	t.Helper()
 	silence()
