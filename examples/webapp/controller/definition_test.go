@@ -158,6 +158,23 @@ func TestShopCostsEightWritesAndThenNothing(t *testing.T) {
 	}
 }
 
+func TestWorkerComesAndGoesWithItsSwitch(t *testing.T) {
+	c, shop := cluster(t), sample(t)
+	c.Run(t, c.ConfigFor(t, controller.Definition), controller.Definition, formation.Options{Namespace: shop.Namespace})
+	must(t, c.Client().Create(t.Context(), shop))
+	c.AwaitCondition(t, shop, status.ConditionReady)
+
+	for _, wanted := range []bool{false, true} {
+		patch(t, shop, fmt.Sprintf(`{"spec":{"worker":%t}}`, wanted))
+		c.AwaitCondition(t, shop, status.ConditionReady)
+		err := c.Client().Get(t.Context(), client.ObjectKey{Namespace: shop.Namespace, Name: "shop-worker"}, &appsv1.Deployment{})
+		must(t, client.IgnoreNotFound(err))
+		if exists := err == nil; exists != wanted {
+			t.Errorf("spec.worker is %t, and the worker's existence is %t", wanted, exists)
+		}
+	}
+}
+
 func TestLongNamesThatDifferAtTheEndBothWork(t *testing.T) {
 	first := sample(t)
 	run(t, first)
