@@ -1,13 +1,21 @@
 // Package resources turns any Kubernetes object into a formation.Resource, with the
-// readiness and the safe default policy of its kind.
+// readiness and the safe default policy of its kind. It is for the kinds that package
+// builders lacks, and for objects that you build already:
+//
+//	quota := resources.New(&corev1.ResourceQuota{
+//		ObjectMeta: metav1.ObjectMeta{Name: "quota"},
+//		Spec:       corev1.ResourceQuotaSpec{Hard: tenant.Spec.Quota},
+//	})
+//	return formation.New(quota), nil
+//
+// [Health] is the readiness of each kind, which [Object.WithHealth] replaces. The default
+// policy replaces a Job or a Pod that has changed, and knows the common kinds' immutable fields.
 package resources
 
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +23,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/internal/policies"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -28,6 +37,7 @@ type Object[T client.Object] struct {
 }
 
 // New returns a Resource for a copy of obj. An empty namespace stands for the owner's.
+// Its status is not sent, nor is the metadata that the API server sets.
 func New[T client.Object](obj T) *Object[T] {
 	o := &Object[T]{}
 	if value := reflect.ValueOf(obj); value.Kind() != reflect.Pointer || value.IsNil() {
@@ -57,12 +67,9 @@ func emptyLike[T client.Object](obj T) T {
 	return empty
 }
 
-// WithPolicy sets the policy. What it leaves unset keeps the kind's default.
+// WithPolicy adds to the policy. What it leaves unset stays as it was, or at the kind's default.
 func (o *Object[T]) WithPolicy(policy formation.Policy) *Object[T] {
-	policy.Ignore, policy.Immutable = slices.Clone(policy.Ignore), slices.Clone(policy.Immutable)
-	policy.RollOn.ConfigMaps, policy.RollOn.Secrets = slices.Clone(policy.RollOn.ConfigMaps), slices.Clone(policy.RollOn.Secrets)
-	policy.Generate = maps.Clone(policy.Generate)
-	o.policy = policy
+	o.policy = policies.Merge(o.policy, policy)
 	return o
 }
 
