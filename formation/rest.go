@@ -35,12 +35,7 @@ type respite struct {
 func (p *pass) earnRest() {
 	slots, writes := 0, 0
 	for _, s := range p.sets {
-		slots += len(s.slots)
-		for _, m := range s.moves {
-			if m.done {
-				writes++
-			}
-		}
+		slots, writes = slots+len(s.slots), writes+s.writes()
 	}
 	length := min(time.Duration(slots)*restPerSlot, longestSetRest)
 	if length < shortestSetRest {

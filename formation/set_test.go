@@ -423,3 +423,37 @@ func TestEventsAboutMembersAreThrottled(t *testing.T) {
 	})
 	equal(r, "events", reasons, map[string]int{"SuccessfulCreate": 25, "Last": 1})
 }
+
+func TestStatusAfterALongRunOfWritesCountsWhatTurnedReadyMeanwhile(t *testing.T) {
+	r := newSetRig(t)
+	var (
+		seen  = make(chan struct{})
+		first = make(chan bool, 1) // whether the first status has shard 0 available
+	)
+	announce := sync.OnceFunc(func() { close(seen) })
+	r.definition.Triggers = []formation.Trigger{{Kind: &corev1.ConfigMap{}, Owners: func(obj client.Object) []client.ObjectKey {
+		if obj.GetLabels()["released"] != "" {
+			announce()
+		}
+		return nil
+	}}}
+	r.definition.Status = func(_ context.Context, _ *testapi.Widget, _ formation.View, report formation.Report) error {
+		select {
+		case first <- slices.ContainsFunc(report.Steps[0].Set.Slots[0].Instances, formation.Instance.Healthy):
+		default:
+		}
+		return nil
+	}
+	r.prepare = func(tap *formationtest.Tap) {
+		tap.Intercept(func(q formationtest.Request) error {
+			if q.Verb == "create" && q.Name == "shard-1" {
+				<-seen
+			}
+			return nil
+		})
+	}
+	r.want(building(newShards("shard", 33, "a"), func(c *corev1.ConfigMap) { c.Data["hold"] = "yes" }).ToResource())
+	await(r, configMap("shard-0"), "yes", func(c *corev1.ConfigMap) string { return c.Data["hold"] })
+	r.tamper(configMap("shard-0"), `{"metadata":{"labels":{"released":"yes"}},"data":{"hold":null}}`)
+	equal(r, "shard 0 is available", <-first, true)
+}

@@ -81,7 +81,6 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 	if s.staying() < s.child.staying {
 		s.child.disturbed = time.Now()
 	}
-	defer func() { s.child.staying = s.staying() }()
 
 	var d Decision
 	err := guard(func() (err error) {
@@ -91,6 +90,8 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 				s.carryOut(ctx, d)
 			}
 		}
+		s.child.staying = s.staying() // before it catches up, or the next pass would miss a loss
+		s.catchUp()
 		return err
 	})
 	s.sweepMoves()
@@ -107,6 +108,41 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 			step.Health, s.rehearsal.note(s.id).Blocked = s.explain(err), true
 		}
 	}
+}
+
+// catchUp shows in the slots what has become of the members during a long run of writes.
+// Otherwise status would be behind by this pass and by all of the next.
+func (s *setPass) catchUp() {
+	if s.rehearsal != nil || s.writes() < maxParallel {
+		return
+	}
+	for i := range s.slots {
+		for j := range s.slots[i].Instances {
+			was := &s.slots[i].Instances[j]
+			latest := s.cache.Peek(client.ObjectKeyFromObject(was.Object))
+			if latest == was.Object || was.Terminating || s.guests.Has(was.Object) {
+				continue
+			}
+			is, member := Instance{}, latest != nil && latest.GetUID() == was.Object.GetUID() && checkGoType(s.cache, latest) == nil
+			if member {
+				is, member = s.see(latest)
+			}
+			if member && is.Key == was.Key {
+				*was = is
+			} else {
+				was.Terminating = true // it has left, one way or another
+			}
+		}
+	}
+}
+
+func (s *setPass) writes() (n int) {
+	for _, m := range s.moves {
+		if m.done {
+			n++
+		}
+	}
+	return n
 }
 
 func (s *setPass) staying() (n int) {
