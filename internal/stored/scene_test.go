@@ -30,7 +30,8 @@ func (s scene) play() {
 	s.kubectl("delete storageclass standard")
 	s.kubectl("annotate node node-2 formation/resources.stored.canary.app=" + `{"requests":{"cpu":"2"}}`)
 	s.kubectl("create -f testdata/scene.yaml")
-	s.kubectl("wait --for=condition=Ready --timeout=1m webapp,eds,collaset,poddecoration --all")
+	s.kubectl("wait --for=condition=Ready --timeout=1m webapp,eds,collaset,poddecoration -l !pending")
+	s.await("collaset/pending", `.status.conditions[?(@.type=="Ready")].reason`, "Unschedulable")
 	s.kubectl("rollout status --timeout=1m statefulset/db daemonset/agent")
 
 	s.rollOuts()

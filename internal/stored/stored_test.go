@@ -32,8 +32,8 @@ func TestStoredObjectsOpenWholeAndAreTakenOverWithNoWrite(t *testing.T) {
 		}
 
 		writes, migration := takeOver(t, config, s), readMigration(t, dir)
-		if diff := cmp.Diff(migration, writes); diff != "" {
-			t.Errorf("the writes (-%s +made):\n%s", migrationFile, diff)
+		if !slices.Equal(writes, migration) {
+			t.Errorf("the writes are\n%s\nand %s lists\n%s", strings.Join(writes, "\n"), migrationFile, strings.Join(migration, "\n"))
 			for _, obj := range s.objects {
 				if live := read(t, c, obj); !manifest.Contains(live.Object, obj.Object) {
 					t.Logf("%s (-stored +now):\n%s", obj, cmp.Diff(obj.Object, live.Object))

@@ -150,6 +150,20 @@ spec:
     metadata: {labels: {app: leaving}}
     spec: {containers: [{name: app, image: v1}]}
 ---
+# A pod that has no node is the only one that a new hash of its claim would replace at once.
+apiVersion: apps.formation-sdk.io/v1alpha1
+kind: CollaSet
+metadata: {name: pending, labels: {pending: "true"}}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: pending}}
+  template:
+    metadata: {labels: {app: pending}}
+    spec: {nodeSelector: {pool: none}, containers: [{name: app, image: v1}]}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {storageClassName: local, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
 apiVersion: v1
 kind: PersistentVolume
 metadata: {name: bound}
