@@ -54,15 +54,15 @@ func scheme(t *testing.T) *runtime.Scheme {
 func controllers(t *testing.T) []formation.Controller {
 	local, err := persistentvolume.LocalPath{}.Provisioner()
 	must(t, err)
-	localClaims, localVolumes, err := local.Controllers()
+	provisioners, err := local.Controllers()
 	must(t, err)
 	binder := persistentvolume.Binder{}
-	return []formation.Controller{
+	return append([]formation.Controller{
 		webapp.Definition, statefulset.Definition(),
 		daemonset.Definition(), daemonset.Extended(), daemonset.Settings(),
 		collaset.Definition(), collaset.Decorations(),
-		binder.Volumes(), binder.Claims(), localVolumes, localClaims,
-	}
+		binder.Volumes(), binder.Claims(),
+	}, provisioners...)
 }
 
 // run runs all the controllers until stop is called or the test ends.

@@ -95,7 +95,7 @@ func TestUsersGoldenFilesStillPass(t *testing.T) {
 			if i < 0 {
 				t.Fatalf("there is no controller %q any more", folder.Name())
 			}
-			formationtest.GoldenIn(t, filepath.Join(dir, goldenFolder, folder.Name()), all[i], options())
+			formationtest.Golden(t, filepath.Join(dir, goldenFolder, folder.Name()), all[i], options())
 		}
 	})
 }
