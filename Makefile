@@ -9,7 +9,7 @@ CONTROLLERS_API := controllers/api/v1alpha1
 TESTFLAGS ?=
 PACKAGES  ?= ./...
 
-.PHONY: help demo test bench assets lint apidiff generate tidy
+.PHONY: help demo test soak fuzz bench assets lint apidiff generate tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +21,19 @@ demo: ## Run the webapp operator on a local cluster, and show what it does
 # .ci/run vets everything already, and the race runtime would sleep a second at each exit.
 test: assets ## Run all tests, those on a real control plane included
 	GORACE="atexit_sleep_ms=0 $$GORACE" go test -timeout 30m -vet=off -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) $(TESTFLAGS) $(PACKAGES)
+
+# For example: make soak SEEDS='7 8' ROUNDS=30 TESTFLAGS=-race
+SEEDS  ?= 1 2 3
+ROUNDS ?= 10
+soak: assets ## Run all controllers under random edits and faults, for some minutes a seed
+	@mkdir -p dist/soak
+	for seed in $(SEEDS); do go test ./internal/soak -v -timeout $$((30 + 5 * $(ROUNDS)))m -artifacts -outputdir '$(CURDIR)/dist/soak' $(TESTFLAGS) \
+		-soak.seed $$seed -soak.rounds $(ROUNDS) -soak.quiet 5s || exit; done
+
+FUZZTIME ?= 1m
+fuzz: ## Run each fuzz test for FUZZTIME
+	grep -rE '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9]+).*| \1|' | while read -r package name; do \
+		go test $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s || exit; done
 
 # For example: make bench BENCHFLAGS='-run daemonset -scale 10 -pairs 1'
 bench: assets ## Measure the controllers and the engine against their peers, on an idle machine
