@@ -53,14 +53,18 @@ func deleteAll(slots []Slot) (d Decision) {
 	return d
 }
 
-// allMembers lists the members of every kind, for a teardown. A kind that cannot be
+// allMembers lists the members of every kind, for a teardown. A kind that has never been
 // listed is left to the garbage collector.
 func (p *pass) allMembers(ctx context.Context) map[schema.GroupKind][]client.Object {
 	defer p.rosters.drop()
 	members := map[schema.GroupKind][]client.Object{}
 	for _, d := range p.declared {
 		if kind := d.gvk.GroupKind(); d.is(useMember) {
-			controlled, _ := p.controlled(ctx, p.caches[kind])
+			controlled, err := p.controlled(ctx, p.caches[kind])
+			if err != nil { // a delete needs only metadata, so one that cannot be read or decoded must not hide the rest
+				known := p.caches[kind].Objects(ownerIndex, p.self.key.Namespace+"/"+p.self.key.Name)
+				controlled = slices.DeleteFunc(known, func(obj client.Object) bool { return !p.controls(kind, obj) })
+			}
 			members[kind] = slices.DeleteFunc(controlled, func(obj client.Object) bool { return !p.madeHere(kind, obj) })
 		}
 	}

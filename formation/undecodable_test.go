@@ -248,8 +248,8 @@ func TestUndecodableChildStallsItsOwnerAndCanBePruned(t *testing.T) {
 	r.awaitReady()
 }
 
-func TestUndecodableMemberHoldsItsSet(t *testing.T) {
-	r := newSpoilingRig(t)
+// wantWidgetSet asks for the members "a" and "b".
+func (r *rig) wantWidgetSet() {
 	r.onlyOwnerW()
 	r.definition.Sets = []formation.SetKind{{Kind: &testapi.Widget{}}}
 	r.want(formation.Set[*testapi.Widget]{
@@ -263,6 +263,23 @@ func TestUndecodableMemberHoldsItsSet(t *testing.T) {
 			return &testapi.Widget{ObjectMeta: named(slot.Key)}, nil
 		},
 	}.ToResource())
+}
+
+func TestUndecodableMemberIsTornDownWithTheRest(t *testing.T) {
+	r := newSpoilingRig(t)
+	r.definition.OrderedTeardown = true
+	r.wantWidgetSet()
+	r.awaitReady()
+	r.spoil("a")
+	r.awaitStalled("Undecodable")
+	r.delete(r.widget())
+	r.awaitGone(rawWidget("w"))
+	equal(r, "deletes, which the garbage collector would make only after the owner", r.deletes(), []string{"delete widgets a", "delete widgets b"})
+}
+
+func TestUndecodableMemberHoldsItsSet(t *testing.T) {
+	r := newSpoilingRig(t)
+	r.wantWidgetSet()
 	r.awaitReady()
 	r.tap.Reset()
 	r.spoil("a")
