@@ -14,6 +14,8 @@ func FuzzFileIsRefusedByNameOrSurvivesBeingWritten(f *testing.F) {
 	for _, seed := range []string{
 		"apiVersion: v1\nkind: A\nmetadata: &m {name: a}\nspec: {<<: *m, n: 0x10, f: 1e3, t: 2030-01-01}\n---\n",
 		`{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"A","n":1.0}]}`,
+		"{apiVersion: v1, kind: A, a: !!binary aGk=, b: !!int '1', c: \"\\x41\\u00e9\", d: [~, on, -.5, 0o7], 1: !!str 2}",
+		"apiVersion: v1\nkind: AList\nitems:\n- apiVersion: v1\n  kind: A\n  a: |+\n    b\n  c: >-\n    d\n...\n",
 		"\xff\xfek\x00:\x00", "a: &a [*a]", "? [a]\n: b",
 	} {
 		f.Add([]byte(seed))

@@ -139,6 +139,7 @@ func TestMistakesNameTheFileTheDocumentAndTheLine(t *testing.T) {
 		before + "a: \x1b[0m\n":                       "document 2: line 6: control characters are not allowed",
 		before + "a:\u00a01\nb: 1\n":                  "document 2: line 6: it has a no-break space (U+00A0) where YAML needs a plain one",
 		before + "a: !vault x\n":                      "document 2: line 6: a value starts with !, which makes it a YAML tag: quote it",
+		before + "a: !!binary kGk=\n":                 "document 2: line 6: the !!binary value is not UTF-8 text: for a field that takes base64, remove the tag",
 		before + "a: .inf\n":                          "document 2: line 6: .inf is not a number that JSON has",
 		before + "a: {{ .Values.a }}\n":               "document 2: line 6: a key must be a string",
 		before + "a: caf\xe9\n":                       "line 6: it is neither UTF-8 nor UTF-16: save it as UTF-8",

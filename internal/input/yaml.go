@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -149,6 +150,9 @@ func scalar(node *yaml.Node) (any, error) {
 	var decoded any
 	if err := node.Decode(&decoded); err != nil {
 		return nil, fmt.Errorf("line %d: the value is not a %s", node.Line, node.ShortTag())
+	}
+	if text, ok := decoded.(string); ok && !utf8.ValidString(text) { // JSON would replace the odd bytes, and say nothing
+		return nil, fmt.Errorf("line %d: the !!binary value is not UTF-8 text: for a field that takes base64, remove the tag", node.Line)
 	}
 	switch number := decoded.(type) {
 	case int:
