@@ -30,10 +30,12 @@ soak: assets ## Run all controllers under random edits and faults, for some minu
 	for seed in $(SEEDS); do go test ./internal/soak -v -timeout $$((30 + 5 * $(ROUNDS)))m -artifacts -outputdir '$(CURDIR)/dist/soak' $(TESTFLAGS) \
 		-soak.seed $$seed -soak.rounds $(ROUNDS) -soak.quiet 5s || exit; done
 
+# With its own -fuzz flag, go test would first spend minutes on instrumenting all of client-go.
 FUZZTIME ?= 1m
 fuzz: ## Run each fuzz test for FUZZTIME
 	grep -rE '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9]+).*| \1|' | while read -r package name; do \
-		go test $$package -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s || exit; done
+		go test $$package -v -timeout 0 -run '^$$' -gcflags=./...=-d=libfuzzer $(TESTFLAGS) -args -test.fuzz "^$$name\$$" \
+		-test.fuzztime $(FUZZTIME) -test.fuzzminimizetime 100x -test.fuzzcachedir '$(CURDIR)/dist/fuzz' || exit; done
 
 # For example: make bench BENCHFLAGS='-run daemonset -scale 10 -pairs 1'
 bench: assets ## Measure the controllers and the engine against their peers, on an idle machine

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -191,6 +192,26 @@ func FuzzPathSurvivesPrinting(f *testing.F) {
 		}
 		if diff := cmp.Diff(p, path(t, p.String())); diff != "" {
 			t.Errorf("%q printed as %q (-before +after):\n%s", text, p, diff)
+		}
+	})
+}
+
+func FuzzIgnoredPathIsRemovedFromACopy(f *testing.F) {
+	for _, seed := range []string{`metadata.labels["a.b"]`, `spec.containers[name=a].image`, `spec.containers[name=a].ports[containerPort=80]`, `spec.containers.name`} {
+		f.Add(seed, `{"metadata":{"labels":{"a.b":"c"}},"spec":{"containers":[{"name":"a","image":"v1","ports":[{"containerPort":80}]},null]}}`)
+	}
+	f.Fuzz(func(t *testing.T, written, document string) {
+		var m manifest.Object
+		p, err := manifest.ParsePath(written)
+		if err != nil || json.Unmarshal([]byte(document), &m) != nil || m == nil {
+			return
+		}
+		if err := p.Check(reflect.TypeFor[*corev1.Pod]()); err != nil && !strings.Contains(err.Error(), strconv.Quote(p.String())) {
+			t.Errorf("the error does not name the path: %v", err)
+		}
+		before := text(t, m)
+		if without := text(t, m.Without([]manifest.Path{p})); text(t, m) != before || (len(without) < len(before)) != (m.Get(p) != nil) {
+			t.Errorf("%s without %s is %s, and the original is then %s", before, p, without, text(t, m))
 		}
 	})
 }
