@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -107,6 +108,9 @@ func (l *link) RoundTrip(req *http.Request) (*http.Response, error) {
 	if response.StatusCode == http.StatusForbidden && !starting && !l.serverStarting.Load() {
 		return response, l.checkRefusal(response)
 	}
+	if req.URL.Query().Has("watch") {
+		response.Body = lateEvents{response.Body, l.weather}
+	}
 	if !write {
 		return response, nil
 	}
@@ -143,6 +147,20 @@ func (l *link) droppable(req *http.Request) *http.Request {
 		delete(l.watches, req)
 	})
 	return req
+}
+
+// lateEvents lets one kind's cache fall behind the others, and behind the replica's own writes.
+type lateEvents struct {
+	io.ReadCloser
+	weather *weather
+}
+
+func (e lateEvents) Read(p []byte) (int, error) {
+	n, err := e.ReadCloser.Read(p)
+	if n > 0 && e.weather.strikes(lateEvent) {
+		<-time.After(400 * time.Millisecond)
+	}
+	return n, err
 }
 
 // dropWatches drops all at once. What a hold has kept back is lost with them.

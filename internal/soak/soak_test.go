@@ -15,7 +15,7 @@ import (
 var (
 	seed     = flag.Uint64("soak.seed", 1, "decides the edits and the faults, but not how they interleave")
 	rounds   = flag.Int("soak.rounds", 1, "how many storms there are, each followed by convergence")
-	edits    = flag.Int("soak.edits", 24, "how many edits a storm has")
+	edits    = flag.Int("soak.edits", 26, "how many edits a storm has")
 	quiet    = flag.Duration("soak.quiet", 2*time.Second, "for how long settled operators must send no request")
 	patience = flag.Duration("soak.patience", 6*time.Minute, "the longest wait for a condition; the scheduler may retry a pod only after five minutes")
 )

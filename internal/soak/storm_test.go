@@ -10,7 +10,7 @@ import (
 
 // drizzle is the weather between a storm's bursts.
 func drizzle() map[fault]float64 {
-	return map[fault]float64{throttled: 0.02, serverError: 0.02, lostReply: 0.05, expiredWatch: 0.3}
+	return map[fault]float64{throttled: 0.02, serverError: 0.02, lostReply: 0.05, lateEvent: 0.1, expiredWatch: 0.3}
 }
 
 // storm makes edits while faults come and go. Its last edits are made under faults too: one
@@ -18,7 +18,7 @@ func drizzle() map[fault]float64 {
 func (w *world) storm(edits int, withRestart bool) {
 	w.setWeather(drizzle())
 	var (
-		faults  = deck(w, throttled, serverError, lostReply, lostReply, droppedWatch, expiredWatch, heldWatch, heldWatch, crash, crash, handOver)
+		faults  = deck(w, throttled, serverError, lostReply, lostReply, droppedWatch, expiredWatch, heldWatch, heldWatch, lateEvent, crash, crash, handOver)
 		owners  = deck(w, w.owners...)
 		restart = w.random.IntN(edits)
 		ends    = map[int]func(){} // of the faults that last, by edit
@@ -140,16 +140,14 @@ func (w *world) restartServer() {
 	w.tally.add(serverRestart)
 }
 
-// awaitEveryFault keeps a run from passing because chance has spared it. Leases alone give the requests.
+// awaitEveryFault keeps a run from passing because chance has spared it. Leases and new watches give the requests.
 func (w *world) awaitEveryFault() {
 	w.await("every fault to strike", func() error {
-		for _, f := range []fault{throttled, serverError, lostReply, expiredWatch} {
+		for _, f := range []fault{throttled, serverError, lostReply, lateEvent, expiredWatch} {
 			if w.tally.of(f) > 0 {
 				continue
 			}
-			if f == expiredWatch {
-				w.deployments[0].leader().dropWatches()
-			}
+			w.deployments[0].leader().dropWatches()
 			return fmt.Errorf("no %s so far", f)
 		}
 		return nil

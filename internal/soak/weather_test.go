@@ -12,13 +12,14 @@ const (
 	throttled    fault = "429"
 	serverError  fault = "500"
 	lostReply    fault = "lost replies"
+	lateEvent    fault = "late events"
 	expiredWatch fault = "expired watches"
 )
 
 // The faults that are steps of a storm.
 const (
 	droppedWatch  fault = "dropped watches"
-	heldWatch     fault = "lagging caches"
+	heldWatch     fault = "held watches"
 	crash         fault = "crashes"
 	handOver      fault = "graceful stops"
 	serverRestart fault = "API server restarts"
