@@ -68,7 +68,8 @@ type Definition[T client.Object] struct {
 
 	// Build returns what the owner should have. It must be pure: it learns about
 	// the cluster and the time only from the view, and it writes nothing. An error
-	// stalls the owner, and leaves its children as they are.
+	// stalls the owner, and leaves its children as they are. The owner is a copy,
+	// without managedFields.
 	Build func(ctx context.Context, owner T, view View) (*Formation, error)
 
 	// Finalize, if set, returns what has to be ready before a deleted owner may go,

@@ -45,7 +45,7 @@ type deployment struct {
 func (w *world) deploy(background *sync.WaitGroup) {
 	local, err := persistentvolume.LocalPath{}.Provisioner()
 	twin.Must(w.T, err)
-	localClaims, localVolumes, err := local.Controllers()
+	provisioners, err := local.Controllers()
 	twin.Must(w.T, err)
 	type all = []formation.Controller
 	w.deployments = []*deployment{
@@ -61,8 +61,8 @@ func (w *world) deploy(background *sync.WaitGroup) {
 			var binder persistentvolume.Binder
 			return all{
 				counted(c, binder.Claims()), counted(c, binder.Volumes()),
-				counted(c, localClaims.(formation.Definition[*corev1.PersistentVolumeClaim])),
-				counted(c, localVolumes.(formation.Definition[*corev1.PersistentVolume])),
+				counted(c, provisioners[0].(formation.Definition[*corev1.PersistentVolumeClaim])),
+				counted(c, provisioners[1].(formation.Definition[*corev1.PersistentVolume])),
 			}
 		}},
 		{name: "webapp", controllers: func(c *census) all { return all{counted(c, controller.Definition)} }},
