@@ -39,6 +39,7 @@ fuzz: ## Run each fuzz test for FUZZTIME
 # For example: make bench BENCHFLAGS='-run daemonset -scale 10 -pairs 1'
 bench: assets ## Measure the controllers and the engine against their peers, on an idle machine
 	go run -C internal/bench . $(BENCHFLAGS)
+	$(if $(BENCHFLAGS),,go run -C internal/bench . -run '^(parallel|daemonset|daemonset-update|bind)$$' -scale 10 -only ours -pairs 3)
 	$(if $(BENCHFLAGS),,go test -C internal/bench -run '^$$' -bench . -count 5)
 
 assets: ## Install the control plane's binaries, unless they are there

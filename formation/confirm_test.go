@@ -27,7 +27,7 @@ func (r *rig) holdOwnerOnceReady(want func()) {
 		return nil
 	}
 	want()
-	<-ready
+	receive(r, ready)
 	r.Cleanup(r.tap.HoldWatches("widgets"))
 	r.tap.Reset()
 }
@@ -45,6 +45,7 @@ func TestNoMemberIsMadeAgainForADeletedOwnerThatTheCacheStillShows(t *testing.T)
 func TestWhatTurnsUpAfterItsOwnerHasGoneIsNotEdited(t *testing.T) {
 	r := newRig(t)
 	r.definition.Edits = []formation.EditKind{{Kind: &corev1.Service{}}}
+	r.definition.Cached = []client.Object{&corev1.Service{}}
 	r.holdOwnerOnceReady(func() {
 		r.wantEdits(func(seen *corev1.Service) []formation.Resource {
 			return []formation.Resource{formation.Edit(seen, label("a", "1"))}

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,7 +81,10 @@ func (p *pass) draft(c *child, obj client.Object, gvk schema.GroupVersionKind, p
 // fingerprint is quick for Kubernetes' own types, whose protobuf has sorted maps and every
 // field. Any other type that has a Marshal may only have inherited its metadata's.
 func fingerprint(obj client.Object, policy Policy) (sum [sha256.Size]byte, ok bool) {
-	if _, opaque := obj.(*appsv1.ControllerRevision); opaque || !strings.HasPrefix(reflect.Indirect(reflect.ValueOf(obj)).Type().PkgPath(), "k8s.io/api/") {
+	goType := reflect.Indirect(reflect.ValueOf(obj)).Type()
+	group, builtIn := strings.CutPrefix(goType.PkgPath(), "k8s.io/api/")
+	// These have a RawExtension, whose Object is in the manifest and not in the protobuf.
+	if !builtIn || goType.Name() == "ControllerRevision" || strings.HasPrefix(group, "resource/") {
 		return sum, false
 	}
 	// Marshal writes to each Quantity, after which one that was unset no longer looks it.

@@ -224,10 +224,8 @@ func (e *editPass) write(ctx context.Context, step *Step, base client.Object, pa
 	}
 	hash := fmt.Sprint(e.owner.GetGeneration(), "/", e.chain.from)
 	again, problem := e.attempt(ctx, e.id, e.child, base, step.Action, hash, func() error {
-		if e.id != e.self { // whose own version is in the lock
-			if err := e.confirmSince(e.chain.arrived); err != nil {
-				return err
-			}
+		if err := e.confirm(); err != nil {
+			return err
 		}
 		return e.sendEdit(ctx, base, patch)
 	})
@@ -245,6 +243,16 @@ func (e *editPass) write(ctx context.Context, step *Step, base client.Object, pa
 	e.logger.V(1).Info(step.Action.past() + " " + e.id.String())
 	e.metrics.countWrite(e.id.kind, step.Action)
 	return ready()
+}
+
+func (e *editPass) confirm() error {
+	switch {
+	case e.id == e.self: // its own version is in the lock
+		return nil
+	case e.does == useDiscard || e.uses(useOwn|useMember): // the edit may answer to a child that went with the owner
+		return e.confirmOnce()
+	}
+	return e.confirmSince(e.chain.arrived)
 }
 
 func (e *editPass) sendEdit(ctx context.Context, base client.Object, patch client.Patch) (err error) {

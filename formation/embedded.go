@@ -98,6 +98,7 @@ func (e *engine) runFor(ctx context.Context, owner client.Object, req request) (
 	report, err := e.run(ctx, latest, req)
 	if after := e.owners.Peek(key); after != latest && sameIntent(after, owner) && owner.GetResourceVersion() == latest.GetResourceVersion() {
 		err = errors.Join(err, catchUp(owner, latest, after))
+		owner.SetManagedFields(nil) // the cache has none, and an Update would write the old ones back
 	}
 	return report, err
 }

@@ -135,7 +135,10 @@ func TestEventsGoOneAtATimeOutlastAnOutageAndCountTheirRepeats(t *testing.T) {
 				return nil
 			}
 			// The other children's events are due while this one is held.
-			<-ready
+			select {
+			case <-ready:
+			case <-r.Context().Done():
+			}
 			return apierrors.NewServiceUnavailable("not now")
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr/funcr"
 	"github.com/google/go-cmp/cmp"
@@ -264,6 +265,16 @@ func (r *rig) tamperList(obj client.Object, patch string) {
 func (r *rig) eventually(check func() error) {
 	r.Helper()
 	formationtest.Eventually(r.T, check)
+}
+
+func receive[V any](r *rig, from <-chan V) (value V) {
+	r.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(time.Minute):
+		r.Fatal("nothing has come for a minute")
+	}
+	return value
 }
 
 // await waits until what pick reads from the live object equals want.

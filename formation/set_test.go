@@ -447,7 +447,10 @@ func TestStatusAfterALongRunOfWritesCountsWhatTurnedReadyMeanwhile(t *testing.T)
 	r.prepare = func(tap *formationtest.Tap) {
 		tap.Intercept(func(q formationtest.Request) error {
 			if q.Verb == "create" && q.Name == "shard-1" {
-				<-seen
+				select {
+				case <-seen:
+				case <-r.Context().Done():
+				}
 			}
 			return nil
 		})
@@ -455,5 +458,5 @@ func TestStatusAfterALongRunOfWritesCountsWhatTurnedReadyMeanwhile(t *testing.T)
 	r.want(building(newShards("shard", 33, "a"), func(c *corev1.ConfigMap) { c.Data["hold"] = "yes" }).ToResource())
 	await(r, configMap("shard-0"), "yes", func(c *corev1.ConfigMap) string { return c.Data["hold"] })
 	r.tamper(configMap("shard-0"), `{"metadata":{"labels":{"released":"yes"}},"data":{"hold":null}}`)
-	equal(r, "shard 0 is available", <-first, true)
+	equal(r, "shard 0 is available", receive(r, first), true)
 }

@@ -78,7 +78,7 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 		held = waiting(reasonPaused, "changes are held back by the annotation %s", PausedKey)
 	}
 
-	if s.staying() < s.child.staying {
+	if s.staying() < s.child.staying || s.child.disturbed.IsZero() && s.inherited() {
 		s.child.disturbed = time.Now()
 	}
 
@@ -130,10 +130,16 @@ func (s *setPass) catchUp() {
 			if member && is.Key == was.Key {
 				*was = is
 			} else {
-				was.Terminating = true // it has left, one way or another
+				was.Health, was.Available, was.Terminating = waiting(reasonTerminating, "it has left"), false, true
 			}
 		}
 	}
+}
+
+// inherited reports whether the owner is from before the engine's start, and so may have lost members unseen.
+func (s *setPass) inherited() bool {
+	r := s.running.Load()
+	return r == nil || s.owner.GetCreationTimestamp().Time.Before(r.since)
 }
 
 func (s *setPass) writes() (n int) {

@@ -61,10 +61,11 @@ func (e *engine) hurry(key client.ObjectKey) bool {
 	m := e.memories[key]
 	underWay := m != nil && m.state != status.Ready && m.headStart.passes < headStartPasses
 	e.mu.Unlock()
-	if !underWay {
+	r := e.running.Load() // a shared watch may be ahead of the start
+	if !underWay || r == nil {
 		return false
 	}
-	queue, ok := e.running.Load().queue.(priorityqueue.PriorityQueue[reconcile.Request])
+	queue, ok := r.queue.(priorityqueue.PriorityQueue[reconcile.Request])
 	if ok {
 		queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, reconcile.Request{NamespacedName: key})
 	}

@@ -58,7 +58,7 @@ func TestOwnerThatIsUnderWayGoesAheadOfThoseNotBegun(t *testing.T) {
 	r.awaitReconciling("Progressing")
 
 	r.create(&testapi.Widget{ObjectMeta: named("slow")})
-	<-busy
+	receive(r, busy)
 	r.create(&testapi.Widget{ObjectMeta: named("new")})
 	for _, step := range []string{"1", "2"} { // the second shows that the first has woken its owner
 		r.tamper(configMap("shard-0"), `{"metadata":{"labels":{"step":%q}}}`, step)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -32,6 +33,7 @@ const (
 
 // running is what the engine has once its controller has started.
 type running struct {
+	since  time.Time
 	start  func(*cache.Kind)
 	queue  workqueue.TypedRateLimitingInterface[reconcile.Request]
 	record func(recorder.Event)
@@ -180,6 +182,7 @@ func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFun
 func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	ctx = log.IntoContext(ctx, e.log)
 	r := &running{
+		since:  time.Now(),
 		start:  func(k *cache.Kind) { k.Start(ctx) },
 		queue:  queue,
 		record: func(event recorder.Event) { e.recorder.Record(ctx, event) },

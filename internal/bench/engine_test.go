@@ -88,8 +88,11 @@ func children(namespace string) (all []client.Object) {
 	return all
 }
 
+// A pass is over one owner. Only the engine is given any but the first, which alone has children.
+type pass = func(context.Context, *testapi.Widget) error
+
 // A reconciler sets itself up, and returns its pass.
-type reconciler func(b *testing.B, mgr manager.Manager, owner *testapi.Widget) func(context.Context) error
+type reconciler func(b *testing.B, mgr manager.Manager, owner *testapi.Widget) pass
 
 // BenchmarkSettledPass is one pass over 20 children that are as wanted. CPU time is the whole process's.
 func BenchmarkSettledPass(b *testing.B) {
@@ -97,10 +100,16 @@ func BenchmarkSettledPass(b *testing.B) {
 	for _, c := range []struct {
 		name  string
 		setUp reconciler
-	}{{"Formation", engine}, {"CreateOrUpdate", handWritten}, {"BlindApply", blindApply}, {"Flux", flux}} {
+		// others is how many other owners have a pass in between. The engine keeps its work for the latest 32.
+		others int
+	}{{"Formation", engine, 0}, {"FormationCold", engine, 32}, {"CreateOrUpdate", handWritten, 0}, {"BlindApply", blindApply, 0}, {"Flux", flux, 0}} {
 		b.Run(c.name, func(b *testing.B) {
-			owner := &testapi.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: local(b).Namespace(b), Name: "shop"}}
-			must(b, local(b).Client().Create(b.Context(), owner))
+			namespace, owners := local(b).Namespace(b), make([]*testapi.Widget, 1+c.others)
+			for i := range owners {
+				owners[i] = &testapi.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("shop-", i)}}
+				must(b, local(b).Client().Create(b.Context(), owners[i]))
+			}
+			owner := owners[0]
 			tap := formationtest.NewTap(local(b).Config())
 			mgr, err := manager.New(tap.Config(), manager.Options{
 				Scheme: local(b).Client().Scheme(), Metrics: metricsserver.Options{BindAddress: "0"},
@@ -108,16 +117,29 @@ func BenchmarkSettledPass(b *testing.B) {
 				Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{owner.Namespace: {}}},
 			})
 			must(b, err)
-			pass := c.setUp(b, mgr, owner)
+			passOver := c.setUp(b, mgr, owner)
+			settled := func(ctx context.Context) error { return passOver(ctx, owner) }
+			passOthers := func() {
+				for _, other := range owners[1:] {
+					must(b, passOver(b.Context(), other))
+				}
+			}
 			go func() { _ = mgr.Start(b.Context()) }() // a pass fails if it has not started
-			formationtest.Eventually(b, func() error { return errors.Join(pass(b.Context()), rolledOut(b, owner.Namespace)) })
-			formationtest.Eventually(b, func() error { return pass(b.Context()) })
+			formationtest.Eventually(b, func() error { return errors.Join(settled(b.Context()), rolledOut(b, owner.Namespace)) })
+			formationtest.Eventually(b, func() error { return settled(b.Context()) })
+			passOthers()
 
 			tap.Reset()
 			b.ReportAllocs()
 			began := cpuTime(b)
 			for b.Loop() {
-				must(b, pass(b.Context()))
+				if must(b, settled(b.Context())); c.others > 0 {
+					paused := cpuTime(b)
+					b.StopTimer()
+					passOthers()
+					b.StartTimer()
+					began += cpuTime(b) - paused
+				}
 			}
 			b.ReportMetric(float64((cpuTime(b)-began).Microseconds())/float64(b.N), "cpu-µs/op")
 			b.ReportMetric(float64(len(tap.Requests()))/float64(b.N), "requests/op")
@@ -150,7 +172,7 @@ func rolledOut(b *testing.B, namespace string) error {
 	return err
 }
 
-func engine(b *testing.B, mgr manager.Manager, owner *testapi.Widget) func(context.Context) error {
+func engine(b *testing.B, mgr manager.Manager, owner *testapi.Widget) pass {
 	e, err := formation.NewEngine(mgr, formation.Definition[*testapi.Widget]{
 		Name: "bench",
 		Owns: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &batchv1.Job{}, &appsv1.StatefulSet{}, &appsv1.Deployment{}},
@@ -158,12 +180,14 @@ func engine(b *testing.B, mgr manager.Manager, owner *testapi.Widget) func(conte
 	must(b, err)
 	must(b, builder.ControllerManagedBy(mgr).Named("bench").WatchesRawSource(e.Source()).
 		Complete(reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, nil })))
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, w *testapi.Widget) error {
 		f := formation.New()
-		for i, obj := range children(owner.Namespace) {
-			f.Group([]string{"config", "services", "workloads"}[min(i/7, 2)], resources.New(obj))
+		if w == owner {
+			for i, obj := range children(owner.Namespace) {
+				f.Group([]string{"config", "services", "workloads"}[min(i/7, 2)], resources.New(obj))
+			}
 		}
-		report, err := e.Converge(ctx, owner, f)
+		report, err := e.Converge(ctx, w, f)
 		if !report.Ready() {
 			return errors.Join(err, errors.New(report.Message))
 		}
@@ -173,7 +197,7 @@ func engine(b *testing.B, mgr manager.Manager, owner *testapi.Widget) func(conte
 
 // handWritten sets only what differs, so that the API server's defaults cause no write. It
 // checks no readiness, prunes nothing and writes no status, all of which the engine does.
-func handWritten(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) func(context.Context) error {
+func handWritten(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) pass {
 	template := func(live, want *corev1.PodTemplateSpec) {
 		if !equality.Semantic.DeepDerivative(*want, *live) {
 			*live = *want
@@ -201,7 +225,7 @@ func handWritten(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) func(
 		}
 		live.SetLabels(wanted.GetLabels())
 	}
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, _ *testapi.Widget) error {
 		for _, want := range children(owner.Namespace) {
 			kinds, _, _ := mgr.GetScheme().ObjectKinds(want)
 			empty, _ := mgr.GetScheme().New(kinds[0])
@@ -231,8 +255,8 @@ func manifests(scheme *runtime.Scheme, namespace string) (all []*unstructured.Un
 	return all, nil
 }
 
-func blindApply(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) func(context.Context) error {
-	return func(ctx context.Context) error {
+func blindApply(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) pass {
+	return func(ctx context.Context, _ *testapi.Widget) error {
 		all, err := manifests(mgr.GetScheme(), owner.Namespace)
 		for _, u := range all {
 			err = errors.Join(err, mgr.GetClient().Apply(ctx, client.ApplyConfigurationFromUnstructured(u), client.FieldOwner("bench"), client.ForceOwnership))
@@ -241,9 +265,9 @@ func blindApply(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) func(c
 	}
 }
 
-func flux(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) func(context.Context) error {
+func flux(_ *testing.B, mgr manager.Manager, owner *testapi.Widget) pass {
 	applier := ssa.NewResourceManager(mgr.GetClient(), polling.NewStatusPoller(mgr.GetClient(), mgr.GetRESTMapper(), polling.Options{}), ssa.Owner{Field: "bench", Group: "bench"})
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, _ *testapi.Widget) error {
 		all, err := manifests(mgr.GetScheme(), owner.Namespace)
 		if err == nil {
 			_, err = applier.ApplyAll(ctx, all, ssa.DefaultApplyOptions())

@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"regexp"
+	"slices"
+	"time"
 
 	"k8s.io/klog/v2"
 )
@@ -20,7 +22,8 @@ func main() {
 	var (
 		pattern = flag.String("run", "", "a regular expression for the scenarios to run")
 		pairs   = flag.Int("pairs", 5, "how often to run each contender")
-		scale   = flag.Int("scale", 1, "how many times the usual size")
+		scale   = flag.Int("scale", 1, "how many times the usual size; above 1, ours also runs at the usual size")
+		vigil   = flag.Duration("rest", 2*time.Second, "for how long to watch a controller that has settled")
 		only    = flag.String("only", "", "run just one of built-in, ours and floor")
 		verbose = flag.Bool("v", false, "print each run's requests")
 		profile = flag.String("profile", "", "a directory for CPU profiles of ours")
@@ -34,7 +37,7 @@ func main() {
 	}
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-		err = session{chosen: chosen, pairs: *pairs, scale: *scale, only: contender(*only), verbose: *verbose, profiles: *profile}.run(ctx)
+		err = session{chosen: chosen, pairs: *pairs, scale: *scale, only: contender(*only), verbose: *verbose, vigil: *vigil, profiles: *profile}.run(ctx)
 		stop()
 	}
 	if err != nil {
@@ -50,6 +53,8 @@ const (
 	ours    contender = "ours"
 	// floor is the least writes that the job needs, sent by parallel workers of this process.
 	floor contender = "floor"
+	// small is ours at the usual size, beside a larger run.
+	small contender = "small"
 )
 
 type session struct {
@@ -57,8 +62,21 @@ type session struct {
 	pairs, scale int
 	only         contender
 	verbose      bool
+	vigil        time.Duration
 	// programs and profiles are directories.
 	programs, profiles string
+}
+
+func (s session) contenders(sc scenario) (all []contender) {
+	for _, who := range []contender{builtIn, ours, floor} {
+		if (s.only == "" || who == s.only) && (who == ours || sc.controller.builtIn != "") {
+			all = append(all, who)
+		}
+	}
+	if s.scale > 1 && slices.Contains(all, ours) {
+		all = append(all, small)
+	}
+	return all
 }
 
 func (s session) run(ctx context.Context) (err error) {
@@ -68,7 +86,7 @@ func (s session) run(ctx context.Context) (err error) {
 	defer func() { _ = os.RemoveAll(s.programs) }()
 
 	var rows []row
-	for _, sc := range scenarios(s.scale) {
+	for i, sc := range scenarios(s.scale) {
 		if !s.chosen.MatchString(sc.name) {
 			continue
 		}
@@ -78,11 +96,12 @@ func (s session) run(ctx context.Context) (err error) {
 		}
 		r := row{sc.title, map[contender][]result{}}
 		for range s.pairs {
-			for _, who := range []contender{builtIn, ours, floor} {
-				if s.only != "" && who != s.only || who != ours && sc.controller.builtIn == "" {
-					continue
+			for _, who := range s.contenders(sc) {
+				job, runner := sc, who
+				if who == small {
+					job, runner = scenarios(1)[i], ours
 				}
-				got, err := s.measure(ctx, sc, who)
+				got, err := s.measure(ctx, job, runner)
 				if err != nil {
 					return fmt.Errorf("%s, %s: %w", sc.name, who, err)
 				}
@@ -100,5 +119,6 @@ func (s session) run(ctx context.Context) (err error) {
 		return errors.New("-run or -only matches nothing")
 	}
 	printTable(os.Stdout, rows)
+	printGrowth(os.Stdout, rows, s.scale)
 	return nil
 }

@@ -12,13 +12,9 @@ import (
 	"github.com/formation-sdk/formation/internal/controlplane"
 )
 
-const (
-	// A controller has settled once it has sent nothing for an afterglow. What it had put
-	// off until then, such as events, counts as its work.
-	afterglow = time.Second
-	// vigil is for how long a settled controller is then watched.
-	vigil = 2 * time.Second
-)
+// A controller has settled once it has sent nothing for an afterglow. What it had put
+// off until then, such as events, counts as its work.
+const afterglow = time.Second
 
 // A result is one run.
 type result struct {
@@ -85,7 +81,7 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 	if r.serverCPU = after.serverCPU - before.serverCPU; who == floor {
 		return r, nil
 	}
-	later, err := c.sample(controller, vigil)
+	later, err := c.sample(controller, s.vigil)
 	idle := later.requests.since(after.requests, nil)
 	r.idle = idle.writes() + idle.reads() + idle.events()
 	return r, err

@@ -51,7 +51,10 @@ func printTable(w io.Writer, rows []row) {
 			return fmt.Sprintf("%.0f → %.0f", summary(r.values(builtIn, number)), summary(r.values(ours, number)))
 		}
 		worst := func(values []float64) float64 { return slices.Max(append(values, 0)) }
-		var least string
+		least, lag := "–", counts(median, func(got result) int { return int(got.lag.Milliseconds()) })
+		if strings.Trim(lag, "0 →") == "" { // it is not measured in this scenario
+			lag = "–"
+		}
 		if len(r.results[floor]) > 0 && len(r.results[builtIn]) > 0 {
 			least = fmt.Sprintf("%.2f×", median(r.values(floor, seconds))/median(r.values(builtIn, seconds)))
 		}
@@ -62,7 +65,24 @@ func printTable(w io.Writer, rows []row) {
 			counts(median, func(got result) int { return got.requests.reads() }),
 			counts(median, func(got result) int { return got.requests.events() }),
 			counts(worst, func(got result) int { return got.requests.conflicts() }),
-			counts(worst, func(got result) int { return got.idle }),
-			counts(median, func(got result) int { return int(got.lag.Milliseconds()) }))
+			counts(worst, func(got result) int { return got.idle }), lag)
+	}
+}
+
+// printGrowth prints what one object costs in the larger run, over what it does at the usual size.
+func printGrowth(w io.Writer, rows []row, scale int) {
+	header := "\n| Per object | Time | CPU | Peak memory |\n| --- | --- | --- | --- |\n"
+	for _, r := range rows {
+		if len(r.results[small]) == 0 {
+			continue
+		}
+		growth := func(of func(result) float64) float64 {
+			return median(r.values(ours, of)) / median(r.values(small, of)) / float64(scale)
+		}
+		_, _ = fmt.Fprintf(w, "%s| %s | %.2f× | %.2f× | %.2f× |\n", header, r.title,
+			growth(func(got result) float64 { return got.elapsed.Seconds() }),
+			growth(func(got result) float64 { return got.cpu.Seconds() }),
+			growth(func(got result) float64 { return got.peakMiB }))
+		header = ""
 	}
 }

@@ -31,7 +31,8 @@ const (
 	maxInstance = 128
 
 	firstRetry = 250 * time.Millisecond
-	lastRetry  = 32 * time.Second
+	// patience counts from when it happened, so that events which keep failing cannot add up their delays.
+	patience = time.Minute
 )
 
 // An Event is something that happened. Equal ones are counted as a series.
@@ -105,14 +106,14 @@ func (r *Recorder) drain(ctx context.Context) {
 	}
 }
 
-// deliver keeps trying for about a minute, unless the API server refuses the event.
+// deliver keeps trying, unless the API server refuses the event.
 func (r *Recorder) deliver(ctx context.Context, o occurrence) {
 	for delay := firstRetry; ctx.Err() == nil; delay *= 2 {
 		err := r.send(ctx, o)
 		if err == nil || ctx.Err() != nil || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return
 		}
-		if refused(err) || delay > lastRetry {
+		if refused(err) || time.Since(o.at)+delay > patience {
 			log.FromContext(ctx).Error(err, "Cannot send an event", "reason", o.Reason, "note", o.Note)
 			return
 		}
