@@ -83,7 +83,9 @@ var ownersCode = regexp.MustCompile(`(?m)^(created by )?github\.com/formation-sd
 func idle() error {
 	stacks := make([]byte, 16<<20)
 	for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
-		if ownersCode.MatchString(stack) {
+		// Inlining can put the engine's name on the start of a watch, but leaves its file.
+		_, origin, _ := strings.Cut(stack, "\ncreated by ")
+		if ownersCode.MatchString(stack) && !strings.Contains(origin, "/internal/cache/") {
 			return errors.New(stack)
 		}
 	}

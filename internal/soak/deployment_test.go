@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -42,7 +43,7 @@ type deployment struct {
 	replicas       [2]atomic.Pointer[replica]
 }
 
-func (w *world) deploy(background *sync.WaitGroup) {
+func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
 	local, err := persistentvolume.LocalPath{}.Provisioner()
 	twin.Must(w.T, err)
 	localClaims, localVolumes, err := local.Controllers()
@@ -71,8 +72,7 @@ func (w *world) deploy(background *sync.WaitGroup) {
 		d.world, d.weather = w, &weather{tally: w.tally, random: rand.New(rand.NewPCG(w.random.Uint64(), 0))}
 		d.install()
 		for i := range d.replicas {
-			dir := w.TempDir()
-			background.Go(func() { d.supervise(w.Context(), i, dir) })
+			background.Go(func() { d.supervise(w.Context(), i, filepath.Join(kubeconfigs, fmt.Sprint(d.name, i))) })
 		}
 	}
 }

@@ -35,6 +35,8 @@ type link struct {
 	elected  atomic.Bool            // the server has taken a write of the lease
 	leaseBid atomic.Pointer[[]byte] // the latest such write, which has the replica's identity
 
+	writing sync.RWMutex
+
 	mu      sync.Mutex
 	watches map[*http.Request]context.CancelFunc
 }
@@ -93,8 +95,10 @@ func (l *link) screen(r formationtest.Request) error {
 // RoundTrip adds the faults that a Tap does not have.
 func (l *link) RoundTrip(req *http.Request) (*http.Response, error) {
 	write, starting := req.Method != http.MethodGet, l.serverStarting.Load()
+	lease := strings.Contains(req.URL.Path, "/leases")
 	if write { // it reaches the server even if its sender has died
 		req = req.WithContext(context.WithoutCancel(req.Context()))
+		defer l.order(lease)()
 	} else if query := req.URL.Query(); query.Get("watch") == "true" {
 		if resumed := !query.Has("sendInitialEvents"); resumed && l.weather.strikes(expiredWatch) {
 			return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(expired))}, nil
@@ -114,7 +118,7 @@ func (l *link) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !write {
 		return response, nil
 	}
-	accepted, lease := response.StatusCode < http.StatusMultipleChoices, strings.Contains(req.URL.Path, "/leases")
+	accepted := response.StatusCode < http.StatusMultipleChoices
 	lost := accepted && l.weather.strikes(lostReply)
 	if accepted && lease {
 		l.elected.Store(true)
@@ -130,6 +134,17 @@ func (l *link) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	// This is what a server that has timed out says, and client-go then sends the write again.
 	return &http.Response{StatusCode: http.StatusGatewayTimeout, Header: http.Header{"Retry-After": {"0"}}, Body: http.NoBody}, nil
+}
+
+// order keeps a lease's release from overtaking a write. A lease is no fence, so no operator
+// could allow for one that lands after its successor has listed.
+func (l *link) order(lease bool) (done func()) {
+	lock := l.writing.RLocker()
+	if lease {
+		lock = &l.writing
+	}
+	lock.Lock()
+	return lock.Unlock
 }
 
 // expired is how the server ends a watch that resumes from a version it no longer has.

@@ -3,7 +3,6 @@ package soak
 import (
 	"bytes"
 	"context"
-	"path/filepath"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -24,9 +23,9 @@ type replica struct {
 
 // supervise keeps a replica running, as a kubelet would. One ends by itself if it loses its
 // lease, or starts while the API server is failing.
-func (d *deployment) supervise(ctx context.Context, slot int, dir string) {
+func (d *deployment) supervise(ctx context.Context, slot int, kubeconfig string) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := d.live(ctx, slot, filepath.Join(dir, "kubeconfig")); err != nil {
+		if err := d.live(ctx, slot, kubeconfig); err != nil {
 			d.violate("start a replica of %s: %v", d.name, err)
 		}
 	}, 500*time.Millisecond)

@@ -55,6 +55,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{Site: twin.NewSite(t, cluster), story: newStory(t, seed), random: rand.New(rand.NewPCG(seed, 0)), tally: &tally{}}
 	w.broken, w.breakOn = context.WithCancelCause(context.Background())
 	var background sync.WaitGroup
+	kubeconfigs := t.TempDir() // before the clean-up below, so that it goes after the replicas have
 	t.Cleanup(func() {
 		background.Wait()
 		if err := context.Cause(w.broken); err != nil {
@@ -65,7 +66,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		}
 	})
 	w.referee = newReferee(w, &background)
-	w.deploy(&background)
+	w.deploy(&background, kubeconfigs)
 	return w
 }
 
