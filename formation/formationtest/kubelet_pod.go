@@ -51,7 +51,8 @@ func (s *podStep) next() (status *corev1.PodStatus, remove bool) {
 	if !finished(status) {
 		s.kill(status)
 	}
-	return status, grace > 0 // with no grace left, only finalizers keep it
+	// With no grace left, the API server removes it in a second step, unless it dies between the two.
+	return status, grace > 0 || len(s.pod.Finalizers) == 0 && s.passed(s.memory.deleted, time.Second)
 }
 
 // passed reports whether delay has passed since start, and asks to be woken if not.
