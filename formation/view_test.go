@@ -188,11 +188,13 @@ func TestStrangersSecretsAreNotCached(t *testing.T) {
 		return fmt.Sprint(len(s.Data["k"])), err
 	})
 	r.awaitSeen(fmt.Sprint(size))
-	perSecret := (heapInUse() - before) / count
-	t.Logf("%d bytes of heap per unrelated Secret of %d", perSecret, 2*size)
-	if perSecret > 1024 {
-		t.Errorf("the heap grew by %d bytes per unrelated Secret", perSecret)
-	}
+	r.eventually(func() error { // the list itself may still be in use when the first pass ends
+		perSecret := (heapInUse() - before) / count
+		if t.Logf("%d bytes of heap per unrelated Secret of %d", perSecret, 2*size); perSecret > 1024 {
+			return fmt.Errorf("the heap grew by %d bytes per unrelated Secret", perSecret)
+		}
+		return nil
+	})
 	equal(r, "reads", r.requests(func(q formationtest.Request) bool { return q.Verb == "get" && q.Resource == "secrets" }), []string{"get secrets unrelated-7"})
 }
 
