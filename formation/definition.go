@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/internal/lazylog"
 )
 
 // A Definition is a controller for owners of type T. It is the single source of
@@ -212,6 +213,7 @@ func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error
 	c, err := controller.New(d.Name, mgr, controller.Options{
 		MaxConcurrentReconciles: opts.Workers,
 		Reconciler:              reconcile.Func(e.reconcile),
+		Logger:                  lazylog.New(mgr.GetControllerOptions().Logger),
 	})
 	if err != nil {
 		return fmt.Errorf("definition %q: %w", d.Name, err)
