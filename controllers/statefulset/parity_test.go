@@ -174,7 +174,7 @@ func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
 		w.pods("0:v1 1:v1 2:v2 3:v1!")
 		release()
 		w.pods("0:v2 1:v2 2:v2 3:v2")
-		w.did("-3 -2 +2 =2 +3 =3 -1 -0 +0 =0 +1 =1")
+		w.did("-3 -2 +2 =2 +3 =3 {-1 -0} +0 =0 +1 =1")
 	})
 	t.Run("parallel, rounded down", func(t *testing.T) {
 		w := beside(t)

@@ -161,9 +161,17 @@ func (w *world) claims(want string) {
 }
 
 // did checks what has been created (+), become ready (=) and been deleted (-) since the last call, in order.
+// One group may stand in braces: it is sent at once, and lands in any order.
 func (w *world) did(want string) {
 	w.Helper()
-	w.checkJournals(want, func([]string) {})
+	before, rest, _ := strings.Cut(want, "{")
+	group, after, _ := strings.Cut(rest, "}")
+	from, to := len(strings.Fields(before)), len(strings.Fields(before+group))
+	w.checkJournals(before+group+after, func(moves []string) {
+		if to <= len(moves) {
+			slices.Sort(moves[from:to])
+		}
+	})
 }
 
 // didInAnyOrder is did for what happens in parallel.
