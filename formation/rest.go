@@ -81,15 +81,18 @@ type progress struct {
 	timer   *time.Timer
 }
 
-func (p *pass) mayWriteProgress(report Report) bool {
+func (p *pass) underWay(report Report) bool { return len(p.sets) > 0 && !report.Ready() }
+
+// putOffProgress reports whether only a Set's counts can be new, and it is too soon for them.
+func (p *pass) putOffProgress(report Report) bool {
 	m, e := p.memory, p.engine
 	if m.progress.timer != nil {
 		m.progress.timer.Stop()
 	}
-	if left := progressEvery - time.Since(m.progress.written); left > 0 && m.told == (told{p.owner.GetGeneration(), report.State}) {
-		m.progress.timer = time.AfterFunc(left, func() { e.wake(m.key) })
+	left := progressEvery - time.Since(m.progress.written)
+	if !p.underWay(report) || left <= 0 || m.told != (told{p.owner.GetGeneration(), report.State}) {
 		return false
 	}
-	m.progress = progress{written: time.Now()}
+	m.progress.timer = time.AfterFunc(left, func() { e.wake(m.key) })
 	return true
 }

@@ -159,17 +159,19 @@ func TestSetWritesInGrowingBatchesAndKeepsStatusUpMeanwhile(t *testing.T) {
 			return nil
 		})
 		switch size {
-		case 8:
+		case 8, 32:
 			<-time.After(400 * time.Millisecond) // a slow server, which makes the pass run out of time
 		case 16:
 			await(r, r.widget(), sent, func(w *testapi.Widget) int32 { return w.Status.Resources[0].Members.Existing })
 		}
 		mu.Lock()
-		for _, turn := range waiting {
-			close(turn)
-		}
+		batch := waiting
 		waiting, sent = nil, sent+int32(size)
 		mu.Unlock()
+		for _, turn := range batch {
+			close(turn)
+		}
+		equal(r, "creates in flight", len(batch), size)
 	}
 	r.awaitReady()
 }
@@ -425,6 +427,12 @@ func TestEventsAboutMembersAreThrottled(t *testing.T) {
 }
 
 func TestStatusAfterALongRunOfWritesCountsWhatTurnedReadyMeanwhile(t *testing.T) {
+	t.Run("many writes", func(t *testing.T) { firstStatusCountsShardZero(t, 33, 0) })
+	t.Run("a few slow ones", func(t *testing.T) { firstStatusCountsShardZero(t, 2, 250*time.Millisecond) })
+}
+
+// firstStatusCountsShardZero has shard 0 turn ready while the create of shard 1 is held up, and then some.
+func firstStatusCountsShardZero(t *testing.T, shards int, latency time.Duration) {
 	r := newSetRig(t)
 	var (
 		seen  = make(chan struct{})
@@ -449,13 +457,14 @@ func TestStatusAfterALongRunOfWritesCountsWhatTurnedReadyMeanwhile(t *testing.T)
 			if q.Verb == "create" && q.Name == "shard-1" {
 				select {
 				case <-seen:
+					<-time.After(latency)
 				case <-r.Context().Done():
 				}
 			}
 			return nil
 		})
 	}
-	r.want(building(newShards("shard", 33, "a"), func(c *corev1.ConfigMap) { c.Data["hold"] = "yes" }).ToResource())
+	r.want(building(newShards("shard", shards, "a"), func(c *corev1.ConfigMap) { c.Data["hold"] = "yes" }).ToResource())
 	await(r, configMap("shard-0"), "yes", func(c *corev1.ConfigMap) string { return c.Data["hold"] })
 	r.tamper(configMap("shard-0"), `{"metadata":{"labels":{"released":"yes"}},"data":{"hold":null}}`)
 	equal(r, "shard 0 is available", receive(r, first), true)

@@ -105,7 +105,10 @@ func TestMemberThatNeverSettlesDoesNotRunHot(t *testing.T) {
 		set    shards
 		writes int // up to those that only a growing pause can keep from coming at once
 		least  time.Duration
-	}{"updated": {stale, 24, 1750 * time.Millisecond}, "created": {mutated, 7, 1750 * time.Millisecond}} {
+	}{
+		"updated": {stale, 25, 2 * time.Second}, // the create, 20 free updates, and 4 at two a second
+		"created": {mutated, 7, 1750 * time.Millisecond},
+	} {
 		t.Run(name, func(t *testing.T) {
 			r := newSetRig(t)
 			began := time.Now()

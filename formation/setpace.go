@@ -156,12 +156,15 @@ func (s *setPass) sendAll(ctx context.Context, moves []*move) {
 	if time.Since(pace.reached) > widthLasts || pace.generation != s.owner.GetGeneration() {
 		pace.width, pace.generation = 1, s.owner.GetGeneration()
 	}
+	// A small decision is never cut short: a strategy may not come back to the rest of it.
+	large := len(due) > maxParallel && s.rehearsal == nil
+	outOfTime := func() bool { return large && time.Since(s.began) > timeSlice }
 	for len(due) > 0 && !s.outdated.Load() {
 		if pace.refusals.TokensAt(s.clock.Now()) < 1 {
 			s.wakeIn(2 * refusalEvery)
 			return
 		}
-		batch := s.sendBatch(ctx, due, pace.width)
+		batch := s.sendBatch(ctx, due, pace.width, outOfTime)
 		due, pace.width, pace.reached = due[len(batch):], min(pace.width+len(batch), maxParallel), time.Now()
 		for _, m := range batch {
 			if s.learn(m); m.refused && s.rehearsal == nil {
@@ -169,7 +172,7 @@ func (s *setPass) sendAll(ctx context.Context, moves []*move) {
 				pace.width = 1
 			}
 		}
-		if s.outOfTime(len(due)) {
+		if len(due) > 0 && outOfTime() {
 			s.wakeIn(0)
 			return
 		}
@@ -178,7 +181,7 @@ func (s *setPass) sendAll(ctx context.Context, moves []*move) {
 
 // sendBatch makes the first of the moves, and returns them. At full width it keeps that many
 // in flight, rather than wait for the slowest of each batch, until one is refused or time is up.
-func (s *setPass) sendBatch(ctx context.Context, moves []*move, width int) []*move {
+func (s *setPass) sendBatch(ctx context.Context, moves []*move, width int, outOfTime func() bool) []*move {
 	if width < maxParallel {
 		moves = moves[:min(width, len(moves))]
 	}
@@ -190,7 +193,7 @@ func (s *setPass) sendBatch(ctx context.Context, moves []*move, width int) []*mo
 	after := func(last *move) *move {
 		mu.Lock()
 		defer mu.Unlock()
-		if refused = refused || last.refused; refused || taken == len(moves) || s.outdated.Load() || s.outOfTime(len(moves)-taken) {
+		if refused = refused || last.refused; refused || taken == len(moves) || s.outdated.Load() || outOfTime() {
 			return nil
 		}
 		taken++
@@ -202,11 +205,6 @@ func (s *setPass) sendBatch(ctx context.Context, moves []*move, width int) []*mo
 		}
 	})
 	return moves[:taken]
-}
-
-// outOfTime never cuts a small decision short: a strategy may not come back to the rest of it.
-func (s *setPass) outOfTime(left int) bool {
-	return left > maxParallel && s.rehearsal == nil && time.Since(s.began) > timeSlice
 }
 
 // due leaves out the moves that are held or backing off, and puts last those that have

@@ -110,10 +110,10 @@ func (s *setPass) converge(ctx context.Context, gate string, step *Step) {
 	}
 }
 
-// catchUp shows in the slots what has become of the members during a long run of writes.
+// catchUp shows in the slots what has become of the members during many or slow writes.
 // Otherwise status would be behind by this pass and by all of the next.
 func (s *setPass) catchUp() {
-	if s.rehearsal != nil || s.writes() < maxParallel {
+	if s.rehearsal != nil || s.writes() < maxParallel && time.Since(s.began) < timeSlice {
 		return
 	}
 	for i := range s.slots {

@@ -52,7 +52,7 @@ func identityOf(r *status.ResourceStatus) identity {
 // writeStatus writes the owner's status if it has changed. The report that it
 // returns differs from the given one if the Status hook failed.
 func (p *pass) writeStatus(ctx context.Context, report Report) (Report, error) {
-	if p.status == nil && !p.keepsStatus() {
+	if p.status == nil && !p.keepsStatus() || p.putOffProgress(report) {
 		return report, nil
 	}
 	latest := p.owners.Peek(p.self.key)
@@ -131,8 +131,12 @@ const freeChatter = 8
 // status differs every time, as with a message that has a port or a request ID in it.
 func (p *pass) mayWriteStatus(before client.Object, report Report) bool {
 	m := p.memory
-	if len(p.sets) > 0 && !report.Ready() {
-		return p.mayWriteProgress(report)
+	if p.underWay(report) {
+		if p.putOffProgress(report) { // a Status hook that failed has changed the report
+			return false
+		}
+		m.progress.written = time.Now()
+		return true
 	}
 	holder, ok := before.(status.FormationStatusInterface)
 	if report.State != m.last.State || ok && holder.GetStatus().ObservedGeneration != p.owner.GetGeneration() {

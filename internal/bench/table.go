@@ -39,7 +39,7 @@ func (r row) compare(format string, of func(result) float64) string {
 // printTable prints Markdown. Each cell has the built-in controller's median, and then ours.
 func printTable(w io.Writer, rows []row) {
 	line := func(cells ...string) { _, _ = fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
-	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst", "Status lag, ms")
+	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst", "Status lag in ms, worst")
 	line(slices.Repeat([]string{"---"}, 11)...)
 	for _, r := range rows {
 		seconds := func(got result) float64 { return got.elapsed.Seconds() }
@@ -51,7 +51,7 @@ func printTable(w io.Writer, rows []row) {
 			return fmt.Sprintf("%.0f → %.0f", summary(r.values(builtIn, number)), summary(r.values(ours, number)))
 		}
 		worst := func(values []float64) float64 { return slices.Max(append(values, 0)) }
-		least, lag := "–", counts(median, func(got result) int { return int(got.lag.Milliseconds()) })
+		least, lag := "–", counts(worst, func(got result) int { return int(got.lag.Milliseconds()) })
 		if strings.Trim(lag, "0 →") == "" { // it is not measured in this scenario
 			lag = "–"
 		}
