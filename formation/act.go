@@ -254,14 +254,17 @@ func (p *pass) tryCreate(ctx context.Context, c *child, o observation) error {
 
 // delete deletes exactly the object that was observed, and learns whether it is gone.
 func (p *pass) delete(ctx context.Context, k *cache.Kind, live client.Object, propagation metav1.DeletionPropagation) error {
-	target := k.New()
-	target.SetNamespace(live.GetNamespace())
-	target.SetName(live.GetName())
-	err := p.client.Delete(ctx, target, client.PropagationPolicy(propagation),
-		client.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: ptr.To(live.GetResourceVersion())})
-	if err != nil {
+	if err := p.deleteExactly(ctx, k, live, propagation); err != nil {
 		return err
 	}
 	p.wrote.Store(true)
 	return refreshMetadata(ctx, k, client.ObjectKeyFromObject(live))
+}
+
+func (e *engine) deleteExactly(ctx context.Context, k *cache.Kind, live client.Object, propagation metav1.DeletionPropagation) error {
+	target := k.New()
+	target.SetNamespace(live.GetNamespace())
+	target.SetName(live.GetName())
+	return e.client.Delete(ctx, target, client.PropagationPolicy(propagation),
+		client.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: ptr.To(live.GetResourceVersion())})
 }

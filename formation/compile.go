@@ -231,6 +231,9 @@ func (p *pass) wantedMark(c *child, live client.Object) mark {
 		m.Lifetime = retained
 	case c.onRemoval == DeleteAfterFinalize, namespace != "" && namespace != c.id.key.Namespace:
 		m.Lifetime = byFinalizer
+		if p.outlasts && p.owner.GetDeletionTimestamp() != nil && !p.holdsOwner() {
+			m.Lifetime = byCollector
+		}
 	case p.origin == fromFinalize:
 		m.Lifetime = byFinalizer // a foreground deletion would collect it before it has run
 	default:

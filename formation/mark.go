@@ -35,6 +35,7 @@ type lifetime string
 const (
 	byReference lifetime = "reference" // the garbage collector
 	byFinalizer lifetime = "finalizer" // the engine: the child can have no owner reference
+	byCollector lifetime = "collector" // the engine, afterwards: it was too late for a finalizer too
 	retained    lifetime = "retained"  // nothing
 )
 
@@ -50,6 +51,12 @@ const (
 // ref is an identity as marks spell it.
 func (id identity) ref() string {
 	return id.kind.String() + "/" + id.key.Namespace + "/" + id.key.Name
+}
+
+func (m mark) ownerKey() client.ObjectKey {
+	_, key, _ := strings.Cut(m.Owner, "/")
+	namespace, name, _ := strings.Cut(key, "/")
+	return client.ObjectKey{Namespace: namespace, Name: name}
 }
 
 func (m mark) String() string {

@@ -37,6 +37,16 @@ type running struct {
 	start  func(*cache.Kind)
 	queue  workqueue.TypedRateLimitingInterface[reconcile.Request]
 	record func(recorder.Event)
+
+	collector *collector
+}
+
+// collector is nil before the start, and for most Definitions.
+func (e *engine) collector() *collector {
+	if r := e.running.Load(); r != nil {
+		return r.collector
+	}
+	return nil
 }
 
 // makeCaches derives the watches. Each kind that we own has two: our children
@@ -149,13 +159,16 @@ func (e *engine) ownerChanged(old, current client.Object) {
 	if current != nil && current.GetDeletionTimestamp() != nil && controllerutil.ContainsFinalizer(current, metav1.FinalizerOrphanDependents) {
 		e.remember(current).orphaned.Store(true)
 	}
-	e.wake(client.ObjectKeyFromObject(cmp.Or(current, old)))
+	key := client.ObjectKeyFromObject(cmp.Or(current, old))
+	e.collector().ownerChanged(key)
+	e.wake(key)
 }
 
 func (e *engine) objectChanged(d *declaration, indexes map[string]cache.IndexFunc, old, current client.Object) {
 	if e.unseenChange(d, old, current) {
 		return
 	}
+	e.collector().childChanged(d.gvk.GroupKind(), current)
 	var keys, parents []client.ObjectKey
 	for _, obj := range [...]client.Object{old, current} {
 		if obj == nil {
@@ -186,6 +199,8 @@ func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 		start:  func(k *cache.Kind) { k.Start(ctx) },
 		queue:  queue,
 		record: func(event recorder.Event) { e.recorder.Record(ctx, event) },
+
+		collector: e.newCollector(),
 	}
 	if !e.running.CompareAndSwap(nil, r) {
 		return fmt.Errorf("definition %q: the engine is already the source of a controller", e.name)
@@ -193,6 +208,9 @@ func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 	context.AfterFunc(ctx, e.forgetAll)
 	for _, k := range e.eagerCaches() {
 		r.start(k)
+	}
+	if r.collector != nil {
+		go r.collector.work(ctx)
 	}
 	e.wakeAll() // a shared watch may have listed already
 	return nil

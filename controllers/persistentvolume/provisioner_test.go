@@ -172,6 +172,21 @@ func TestStorageThatWasBegunIsDeletedEvenIfItsClaimGoesFirst(t *testing.T) {
 	twin.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
 }
 
+func TestClaimDeletedJustAsItsWorkBeginsLeavesNoHelper(t *testing.T) {
+	w := localWorld(t, ourCluster(t))
+	claim := w.claim("x", "1Gi", func(c *pvc) {
+		c.Finalizers = []string{"formation/provisioning"}
+		c.Annotations = map[string]string{"volume.kubernetes.io/selected-node": "node-3", "volume.kubernetes.io/storage-provisioner": localPath}
+	})
+	w.Create(claim)
+	w.Delete(claim)
+	w.startBinder()
+	withLocalPath(w)
+	w.await("|")
+	w.helpers(0, nil)
+	twin.Equal(t, "set-ups and removals", []int{w.podsMade("set-up-"), w.podsMade("delete-")}, []int{1, 1})
+}
+
 func TestDirectoryStaysWhileAClaimNamesItsVolume(t *testing.T) {
 	w := localWorld(t, ourCluster(t))
 	w.startBinder()
