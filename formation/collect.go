@@ -2,7 +2,9 @@ package formation
 
 import (
 	"context"
+	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -19,7 +21,7 @@ type collector struct {
 }
 
 // newCollector returns nil if the Definition can have no such child. Nil ignores all news.
-func (e *engine) newCollector() *collector {
+func (e *engine) newCollector(ctx context.Context) *collector {
 	if !e.outlasts || !e.uses(useOwn|useRetire) {
 		return nil
 	}
@@ -27,6 +29,7 @@ func (e *engine) newCollector() *collector {
 		engine: e,
 		queue:  workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[identity](firstBackOff, lastBackOff)),
 	}
+	context.AfterFunc(ctx, c.queue.ShutDown)
 	for _, d := range e.declared {
 		if d.is(useOwn | useRetire) {
 			c.kinds = append(c.kinds, d.gvk.GroupKind())
@@ -37,7 +40,6 @@ func (e *engine) newCollector() *collector {
 
 // work collects until ctx ends.
 func (c *collector) work(ctx context.Context) {
-	context.AfterFunc(ctx, c.queue.ShutDown)
 	// Until the owners are listed, every child looks forsaken.
 	for _, k := range c.eagerCaches() {
 		_ = k.Wait(ctx) // it fails only with ctx, which ends the queue
@@ -48,11 +50,14 @@ func (c *collector) work(ctx context.Context) {
 		if ended {
 			return
 		}
-		if err := c.collect(ctx, id); err != nil && ctx.Err() == nil {
+		done, err := c.collect(ctx, id)
+		if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
 			c.log.Error(err, "Cannot remove a child whose owner is gone", "child", id.String())
-			c.queue.AddRateLimited(id)
-		} else {
+		}
+		if done {
 			c.queue.Forget(id)
+		} else {
+			c.queue.AddRateLimited(id)
 		}
 		c.queue.Done(id)
 	}
@@ -75,7 +80,7 @@ func (c *collector) lookAt(index, value string) {
 
 // childChanged also catches a child whose creation was still on its way when the owner went.
 func (c *collector) childChanged(kind schema.GroupKind, obj client.Object) {
-	if c == nil || obj == nil {
+	if c == nil || obj == nil || !slices.Contains(c.kinds, kind) {
 		return
 	}
 	id := identity{kind, client.ObjectKeyFromObject(obj)}
@@ -86,28 +91,33 @@ func (c *collector) childChanged(kind schema.GroupKind, obj client.Object) {
 
 // forsaken reports whether obj is ours to collect, as far as the cache can tell.
 func (c *collector) forsaken(id identity, obj client.Object) (mark, bool) {
-	if obj == nil || obj.GetDeletionTimestamp() != nil || obj.GetLabels()[managedByLabel] != c.name {
+	if obj == nil || obj.GetDeletionTimestamp() != nil {
 		return mark{}, false
 	}
 	m, marked := markOf(id, obj)
-	if !marked || m.Controller != c.name || m.Lifetime != byCollector || c.owners.Outside(m.ownerKey().Namespace) {
+	if !marked || m.Controller != c.name || m.Lifetime != byCollector {
 		return mark{}, false
 	}
-	owner := c.owners.Peek(m.ownerKey())
+	key := m.ownerKey()
+	if m.Owner != (identity{c.owner.gvk.GroupKind(), key}).ref() || c.owners.Outside(key.Namespace) {
+		return mark{}, false
+	}
+	owner := c.owners.Peek(key)
 	return m, owner == nil || owner.GetUID() != m.UID
 }
 
-func (c *collector) collect(ctx context.Context, id identity) error {
+func (c *collector) collect(ctx context.Context, id identity) (done bool, err error) {
 	child := c.caches[id.kind].Peek(id.key)
 	m, ok := c.forsaken(id, child)
 	if !ok {
-		return nil
+		return true, nil
 	}
-	// The cache may be behind, and shows no owner outside its selector.
+	// The cache may be behind. It also shows no owner outside its selector, nor that one's going.
 	owner := &metav1.PartialObjectMetadata{}
 	owner.SetGroupVersionKind(c.owner.gvk)
 	if err := c.reader.Get(ctx, m.ownerKey(), owner); client.IgnoreNotFound(err) != nil || owner.UID == m.UID {
-		return err
+		return false, err
 	}
-	return client.IgnoreNotFound(c.deleteExactly(ctx, c.caches[id.kind], child, metav1.DeletePropagationBackground))
+	err = client.IgnoreNotFound(c.deleteExactly(ctx, c.caches[id.kind], child, metav1.DeletePropagationBackground))
+	return err == nil, err
 }

@@ -50,6 +50,12 @@ func TestChildMadeTooLateForAFinalizerStillGoesWithItsOwner(t *testing.T) {
 		"while the operator runs": (*rig).releaseOwner,
 		"while it is down":        func(r *rig) { r.stop(); r.releaseOwner(); r.start() },
 		"when the name is taken":  func(r *rig) { r.stop(); r.releaseOwner(); r.create(r.widget()); r.start() },
+		"without its label": func(r *rig) {
+			r.stop()
+			r.tamper(&rbacv1.ClusterRole{ObjectMeta: named("late-" + r.ns)}, `{"metadata":{"labels":null}}`)
+			r.releaseOwner()
+			r.start()
+		},
 		"after a failed delete": func(r *rig) {
 			var failed atomic.Bool
 			r.tap.Intercept(func(q formationtest.Request) error {
@@ -67,6 +73,8 @@ func TestChildMadeTooLateForAFinalizerStillGoesWithItsOwner(t *testing.T) {
 			equal(r, "deletes while the owner exists", r.deletes(), nil)
 			release(r)
 			r.awaitGone(late)
+			r.want()
+			r.passes(2)
 			get(r, kept)
 		})
 	}
@@ -94,13 +102,33 @@ func TestLateChildStaysIfItsOwnerHasOnlyLeftTheCache(t *testing.T) {
 	ownerReads := func() int {
 		return len(r.requests(func(q formationtest.Request) bool { return q.Verb == "get" && q.Resource == "widgets" && q.Code != 0 }))
 	}
-	// One worker collects, so a further read shows that it has acted on the one before.
-	for i := range 2 {
-		before := ownerReads()
-		r.tamper(late, `{"metadata":{"labels":{"poke":"%d"}}}`, i)
-		await(r, late, true, func(*rbacv1.ClusterRole) bool { return ownerReads() > before })
-	}
+	// One worker collects, so a second read shows that it has acted on the first.
+	await(r, late, true, func(*rbacv1.ClusterRole) bool { return ownerReads() >= 2 })
 	equal(r, "deletes", r.deletes(), nil)
+	r.releaseOwner()
+	r.awaitGone(late)
+}
+
+func TestSuccessorWaitsForALateChildToBeCollectedAndMakesItAnew(t *testing.T) {
+	r, late, _ := lateChild(t)
+	r.stop()
+	r.releaseOwner()
+	old := get(r, late).UID
+	var allow func()
+	r.prepare = func(tap *formationtest.Tap) {
+		allow = tap.Intercept(func(q formationtest.Request) error {
+			if q.Verb == "delete" {
+				return apierrors.NewServiceUnavailable("not now")
+			}
+			return nil
+		})
+	}
+	r.start()
+	r.want(res(late))
+	r.awaitReconciling("Terminating", late.Name)
+	allow()
+	r.awaitReady()
+	equal(r, "it is the old one", get(r, late).UID == old, false)
 }
 
 func TestOrphanedChildIsNotCollected(t *testing.T) {

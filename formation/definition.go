@@ -91,9 +91,9 @@ type Definition[T client.Object] struct {
 
 	// BuildWhileDeleting goes on with Build for an owner that is being deleted, for as long
 	// as others' finalizers keep it. It is for an owner whose going waits on this controller's
-	// work. There is no teardown: Build must drop the children that have no owner reference,
-	// and the owner stays until they are gone. If it had none when it was deleted, it cannot be
-	// held, and they are removed after it. It does not go with Finalize.
+	// work. There is no teardown: Build must drop the children that need a finalizer, such as
+	// those in another namespace, and the owner stays until they are gone. If it got its first
+	// such child only after it was deleted, they are removed after it. It does not go with Finalize.
 	BuildWhileDeleting bool
 
 	// EventSource is who events say they are from. The default is "formation/" and the Name.

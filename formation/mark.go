@@ -109,6 +109,8 @@ func (p *pass) standingBy(m mark, marked bool, obj client.Object) (standing, str
 		return ours, ""
 	case rendered(obj) && !marked && obj.GetLabels()[managedByLabel] == p.name:
 		return ours, ""
+	case sameName && m.Lifetime == byCollector && p.outlasts:
+		return leftover, ""
 	case sameName && m.Lifetime == retained:
 		return returning, ""
 	case marked && !sameName && m.Lifetime != byReference:

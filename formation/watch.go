@@ -200,7 +200,7 @@ func (e *engine) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 		queue:  queue,
 		record: func(event recorder.Event) { e.recorder.Record(ctx, event) },
 
-		collector: e.newCollector(),
+		collector: e.newCollector(ctx),
 	}
 	if !e.running.CompareAndSwap(nil, r) {
 		return fmt.Errorf("definition %q: the engine is already the source of a controller", e.name)

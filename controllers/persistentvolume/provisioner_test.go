@@ -182,9 +182,11 @@ func TestClaimDeletedJustAsItsWorkBeginsLeavesNoHelper(t *testing.T) {
 	w.Delete(claim)
 	w.startBinder()
 	withLocalPath(w)
+	formationtest.Eventually(t, func() error {
+		return twin.Differ("set-ups and removals", fmt.Sprint(w.podsMade("set-up-"), w.podsMade("delete-")), "1 1")
+	})
 	w.await("|")
 	w.helpers(0, nil)
-	twin.Equal(t, "set-ups and removals", []int{w.podsMade("set-up-"), w.podsMade("delete-")}, []int{1, 1})
 }
 
 func TestDirectoryStaysWhileAClaimNamesItsVolume(t *testing.T) {
