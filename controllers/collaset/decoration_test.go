@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset"
@@ -79,6 +81,28 @@ func TestDecorationRollsOutByTheSetsPolicyAndBudgetAndIsTakenOffBeforeItGoes(t *
 	w.eventually(func() error {
 		return twin.Differ("decorations", fmt.Sprint(len(twin.List(w.Ours, &v1alpha1.PodDecorationList{}).Items)), "0")
 	})
+}
+
+// A rollback renumbers a revision, whose data the API server encodes anew and must find unchanged.
+func TestSetWithClaimsAndItsDecorationRollBack(t *testing.T) {
+	w := begin(t, 1, strings.Replace(withClaim, "name: data", "name: data, labels: {tier: disk}", 1))
+	w.Start(collaset.Decorations())
+	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1")))
+	for i, release := range []string{"1", "2", "1"} {
+		w.spec(image("v" + release))
+		w.patchSpec(decoration(), sidecar("s"+release))
+		w.eventually(func() error {
+			var newest []string
+			for _, r := range twin.List(w.Ours, &appsv1.ControllerRevisionList{}).Items {
+				if r.Revision == int64(i+1) {
+					newest = append(newest, metav1.GetControllerOf(&r).Kind)
+				}
+			}
+			slices.Sort(newest)
+			return twin.Differ(fmt.Sprint("the owners of revision ", i+1), strings.Join(newest, " "), "CollaSet PodDecoration")
+		})
+	}
+	w.sidecars("0:s1")
 }
 
 func TestSetThatComesWithItsDecorationMakesNoPodWithoutIt(t *testing.T) {

@@ -66,7 +66,7 @@ func decorated(ctx context.Context, view formation.View, d *v1alpha1.PodDecorati
 
 func decorationHistory(ctx context.Context, view formation.View, d *v1alpha1.PodDecoration) (*history.History, error) {
 	wanted := overlay{d.Name, d.Spec.Weight, d.Spec.Template}
-	data, err := json.Marshal(wanted)
+	data, err := history.Encode(wanted)
 	if err != nil {
 		return nil, err
 	}

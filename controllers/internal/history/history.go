@@ -34,7 +34,7 @@ const sameAsKey = "formation/same-as"
 type Wanted struct {
 	Owner    client.Object
 	Selector labels.Selector
-	Data     []byte
+	Data     []byte // from Encode, TemplateData or SpecData
 	// Equivalent reports whether other bytes mean the same as Data.
 	Equivalent func(data []byte) bool
 	// Trusted names the revision that the owner's status has for this very generation, if

@@ -10,24 +10,44 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 )
 
+// Encode returns a revision's data, with its keys sorted. The API server encodes it so for any
+// patch, and refuses the patch if that changes a byte. The built-in controllers also compare it
+// byte for byte.
+func Encode[T any](content T) ([]byte, error) {
+	generic, err := toMap(content)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(generic)
+}
+
+func toMap[T any](content T) (generic map[string]any, err error) {
+	typed, err := json.Marshal(content)
+	if err == nil {
+		err = json.Unmarshal(typed, &generic)
+	}
+	return generic, err
+}
+
 // TemplateData returns the data of a revision that holds a pod template: the patch that
-// kubectl rollout undo sends. The built-in controllers compare it byte for byte, so it is
-// encoded as they do, by way of a generic map.
+// kubectl rollout undo sends.
 func TemplateData(template *corev1.PodTemplateSpec) ([]byte, error) { return SpecData(template, nil) }
 
 // SpecData is [TemplateData] with more fields of the spec.
 func SpecData(template *corev1.PodTemplateSpec, more map[string]any) ([]byte, error) {
-	typed, err := json.Marshal(template)
+	generic, err := toMap(template)
 	if err != nil {
-		return nil, err
-	}
-	var generic map[string]any
-	if err := json.Unmarshal(typed, &generic); err != nil {
 		return nil, err
 	}
 	generic["$patch"] = "replace"
 	spec := map[string]any{"template": generic}
-	maps.Copy(spec, more)
+	if len(more) > 0 {
+		sorted, err := toMap(more)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(spec, sorted)
+	}
 	return json.Marshal(map[string]any{"spec": spec})
 }
 
