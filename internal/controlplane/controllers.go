@@ -41,6 +41,24 @@ func (p *Plane) StartControllers(ctx context.Context, disabled []string) error {
 	return controllers.await(ctx, controllersWork)
 }
 
+// pauseScheduler stops the scheduler for an outage. One that lists again after it exits if a
+// pod has meanwhile been replaced under its name on another node. The lock is held.
+func (p *Plane) pauseScheduler() error {
+	scheduler := p.scheduler
+	p.scheduler, p.schedulerPaused = nil, p.schedulerPaused || scheduler != nil
+	return scheduler.stop()
+}
+
+func (p *Plane) resumeScheduler() (err error) {
+	p.mu.Lock()
+	paused := p.schedulerPaused
+	p.mu.Unlock()
+	if paused {
+		_, err = p.launch(&p.scheduler, assets.Scheduler, clientFlags())
+	}
+	return err
+}
+
 // RestartControllers replaces kube-controller-manager by one without the named controllers.
 func (p *Plane) RestartControllers(ctx context.Context, disabled []string) error {
 	controllersWork, err := p.controllersProbe(disabled)

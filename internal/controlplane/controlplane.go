@@ -31,7 +31,7 @@ type Plane struct {
 	shared   []string // flags of all the Kubernetes servers
 
 	mu                                      sync.Mutex
-	stopped                                 bool
+	stopped, schedulerPaused                bool
 	etcd, apiServer, controllers, scheduler *process
 }
 
@@ -130,15 +130,16 @@ func (p *Plane) StartAPIServer(ctx context.Context) error {
 		p.config.Host+"/api/v1/namespaces/default", p.config.Host+"/api/v1/namespaces/kube-system"))
 	if err != nil {
 		_ = p.StopAPIServer() // so that the next call starts afresh
+		return err
 	}
-	return err
+	return p.resumeScheduler()
 }
 
 // StopAPIServer kills the API server. It is not an error if it is stopped already.
 func (p *Plane) StopAPIServer() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := p.apiServer.stop()
+	err := errors.Join(p.pauseScheduler(), p.apiServer.stop())
 	p.apiServer = nil
 	return err
 }
