@@ -34,6 +34,7 @@ type world struct {
 	deployments []*deployment
 	owners      []*owner
 	releases    int // how many images there have been
+	edits       int // and edits of DaemonSets
 
 	// broken ends with the first promise that is broken, and so does every wait.
 	broken  context.Context
