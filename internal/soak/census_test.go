@@ -79,13 +79,16 @@ func (w *world) forgotten() error {
 // ownersCode is all of the product but its main function and its watches, which serve no one owner.
 var ownersCode = regexp.MustCompile(`(?m)^(created by )?github\.com/formation-sdk/formation/(formation\.|formation/rollout|controllers/|builders|resources|examples/)`)
 
+// idleCollector is an engine's one collector, while it waits on an empty queue.
+var idleCollector = regexp.MustCompile(`workqueue\.\S+\.Get\(.*\n.*\n.*formation\.\(\*collector\)\.work\(`)
+
 // idle reports a goroutine that runs such code, or was started by it.
 func idle() error {
 	stacks := make([]byte, 16<<20)
 	for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
 		// Inlining can put the engine's name on the start of a watch, but leaves its file.
 		_, origin, _ := strings.Cut(stack, "\ncreated by ")
-		if ownersCode.MatchString(stack) && !strings.Contains(origin, "/internal/cache/") {
+		if ownersCode.MatchString(stack) && !strings.Contains(origin, "/internal/cache/") && !idleCollector.MatchString(stack) {
 			return errors.New(stack)
 		}
 	}
