@@ -203,7 +203,8 @@ func (c *Cluster) Kubelet() *Kubelet { return c.kubelet }
 func (c *Cluster) StopAPIServer() error { return c.plane.StopAPIServer() }
 
 // StartAPIServer starts the API server again, on the same port and data, and
-// waits until it is ready. Its clients come back as their back-off allows.
+// waits until it is ready. The scheduler and the controller manager start afresh, and
+// other clients come back as their back-off allows.
 func (c *Cluster) StartAPIServer(ctx context.Context) error { return c.plane.StartAPIServer(ctx) }
 
 // RestartControllers restarts the controller manager with these built-in controllers

@@ -27,11 +27,7 @@ func (p *Plane) StartControllers(ctx context.Context, disabled []string) error {
 	if err != nil {
 		return err
 	}
-	controllers, err := p.launch(&p.controllers, assets.ControllerManager, controllerManagerFlags(disabled))
-	if err != nil {
-		return err
-	}
-	scheduler, err := p.launch(&p.scheduler, assets.Scheduler, clientFlags())
+	controllers, scheduler, err := p.launchClients(disabled)
 	if err != nil {
 		return err
 	}
@@ -41,20 +37,23 @@ func (p *Plane) StartControllers(ctx context.Context, disabled []string) error {
 	return controllers.await(ctx, controllersWork)
 }
 
-// pauseScheduler stops the scheduler for an outage. One that lists again after it exits if a
-// pod has meanwhile been replaced under its name on another node. The lock is held.
-func (p *Plane) pauseScheduler() error {
-	scheduler := p.scheduler
-	p.scheduler, p.schedulerPaused = nil, p.schedulerPaused || scheduler != nil
-	return scheduler.stop()
+// launchClients starts whichever of the two is not running.
+func (p *Plane) launchClients(disabled []string) (controllers, scheduler *process, err error) {
+	p.mu.Lock()
+	p.clientsStarted, p.disabled = true, slices.Clone(disabled)
+	p.mu.Unlock()
+	if controllers, err = p.launch(&p.controllers, assets.ControllerManager, controllerManagerFlags(disabled)); err == nil {
+		scheduler, err = p.launch(&p.scheduler, assets.Scheduler, clientFlags())
+	}
+	return controllers, scheduler, err
 }
 
-func (p *Plane) resumeScheduler() (err error) {
+func (p *Plane) resumeClients() (err error) {
 	p.mu.Lock()
-	paused := p.schedulerPaused
+	started, disabled := p.clientsStarted, p.disabled
 	p.mu.Unlock()
-	if paused {
-		_, err = p.launch(&p.scheduler, assets.Scheduler, clientFlags())
+	if started {
+		_, _, err = p.launchClients(disabled)
 	}
 	return err
 }
@@ -80,7 +79,7 @@ func (p *Plane) RestartControllers(ctx context.Context, disabled []string) error
 	if err != nil {
 		return err
 	}
-	controllers, err := p.launch(&p.controllers, assets.ControllerManager, controllerManagerFlags(disabled))
+	controllers, _, err := p.launchClients(disabled)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,9 @@ type Plane struct {
 	shared   []string // flags of all the Kubernetes servers
 
 	mu                                      sync.Mutex
-	stopped, schedulerPaused                bool
+	stopped                                 bool
+	clientsStarted                          bool
+	disabled                                []string // the controllers that are switched off
 	etcd, apiServer, controllers, scheduler *process
 }
 
@@ -132,15 +134,19 @@ func (p *Plane) StartAPIServer(ctx context.Context) error {
 		_ = p.StopAPIServer() // so that the next call starts afresh
 		return err
 	}
-	return p.resumeScheduler()
+	return p.resumeClients()
 }
 
 // StopAPIServer kills the API server. It is not an error if it is stopped already.
+//
+// The scheduler and the controller manager go and return with it. Listing again, they can take
+// an object that was replaced under its name for an update: the scheduler then exits, and the
+// garbage collector leaves the old one's dependents.
 func (p *Plane) StopAPIServer() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := errors.Join(p.pauseScheduler(), p.apiServer.stop())
-	p.apiServer = nil
+	err := errors.Join(p.scheduler.stop(), p.controllers.stop(), p.apiServer.stop())
+	p.scheduler, p.controllers, p.apiServer = nil, nil, nil
 	return err
 }
 
