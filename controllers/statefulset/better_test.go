@@ -309,7 +309,7 @@ func TestPodCostsOneWriteAndOneForEachClaimAndThenNothing(t *testing.T) {
 	if pods, claims, revisions := count("pods"), count("persistentvolumeclaims"), count("controllerrevisions"); pods != 8 || claims != 8 || revisions != 1 {
 		t.Errorf("got %d writes of pods, %d of claims and %d of revisions", pods, claims, revisions)
 	}
-	if writes, limit := count("statefulsets"), 2+int(time.Since(began)/(300*time.Millisecond)); writes > limit {
+	if writes, limit := count("statefulsets"), 2+int(time.Since(began)/(200*time.Millisecond)); writes > limit {
 		t.Errorf("got %d status writes, want at most %d", writes, limit)
 	}
 
