@@ -14,19 +14,15 @@ import (
 // patch, and refuses the patch if that changes a byte. The built-in controllers also compare it
 // byte for byte.
 func Encode[T any](content T) ([]byte, error) {
-	generic, err := toMap(content)
+	typed, err := json.Marshal(content)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(generic)
-}
-
-func toMap[T any](content T) (generic map[string]any, err error) {
-	typed, err := json.Marshal(content)
-	if err == nil {
-		err = json.Unmarshal(typed, &generic)
+	var generic map[string]any
+	if err := json.Unmarshal(typed, &generic); err != nil {
+		return nil, err
 	}
-	return generic, err
+	return json.Marshal(generic)
 }
 
 // TemplateData returns the data of a revision that holds a pod template: the patch that
@@ -35,20 +31,13 @@ func TemplateData(template *corev1.PodTemplateSpec) ([]byte, error) { return Spe
 
 // SpecData is [TemplateData] with more fields of the spec.
 func SpecData(template *corev1.PodTemplateSpec, more map[string]any) ([]byte, error) {
-	generic, err := toMap(template)
-	if err != nil {
-		return nil, err
+	type replacement struct {
+		*corev1.PodTemplateSpec
+		Patch string `json:"$patch"`
 	}
-	generic["$patch"] = "replace"
-	spec := map[string]any{"template": generic}
-	if len(more) > 0 {
-		sorted, err := toMap(more)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(spec, sorted)
-	}
-	return json.Marshal(map[string]any{"spec": spec})
+	spec := map[string]any{"template": replacement{template, "replace"}}
+	maps.Copy(spec, more)
+	return Encode(map[string]any{"spec": spec})
 }
 
 // Template returns the pod template in a revision.
