@@ -1,8 +1,8 @@
 # Everything here needs only Go and make.
 
-TOOLS := go tool -modfile=internal/tools/go.mod
-APIS  := internal/testapi examples/minimal examples/embedded examples/webapp/api/v1alpha1
-PEERS := internal/peers internal/bench
+TOOLS := go tool -modfile=internal/dev/tools/go.mod
+APIS  := internal/dev/testapi examples/minimal examples/embedded examples/webapp/api/v1alpha1
+PEERS := internal/dev/peers internal/dev/bench
 CONTROLLERS_API := controllers/api/v1alpha1
 
 # For example: make test TESTFLAGS='-race -run Prune' PACKAGES=./formation
@@ -15,7 +15,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Run the webapp operator on a local cluster, and show what it does
-	@go run ./internal/demo
+	@go run ./internal/dev/demo
 
 # .ci/run vets everything already, and the race runtime would sleep a second at each exit.
 test: assets ## Run all tests, those on a real control plane included
@@ -26,7 +26,7 @@ SEEDS  ?= 1 2 3
 ROUNDS ?= 10
 soak: assets ## Run all controllers under random edits and faults, for some minutes a seed
 	@mkdir -p dist/soak
-	for seed in $(SEEDS); do go test ./internal/soak -v -timeout $$((30 + 5 * $(ROUNDS)))m -artifacts -outputdir '$(CURDIR)/dist/soak' $(TESTFLAGS) \
+	for seed in $(SEEDS); do go test ./internal/dev/soak -v -timeout $$((30 + 5 * $(ROUNDS)))m -artifacts -outputdir '$(CURDIR)/dist/soak' $(TESTFLAGS) \
 		-soak.seed $$seed -soak.rounds $(ROUNDS) -soak.quiet 5s || exit; done
 
 # With its own -fuzz flag, go test would first spend minutes on instrumenting all of client-go.
@@ -38,30 +38,30 @@ fuzz: ## Run each fuzz test for FUZZTIME
 
 # For example: make bench BENCHFLAGS='-run daemonset -scale 10 -pairs 1'
 bench: assets ## Measure the controllers and the engine against their peers, on an idle machine
-	go run -C internal/bench . $(BENCHFLAGS)
-	$(if $(BENCHFLAGS),,go run -C internal/bench . -run '^(parallel|daemonset|daemonset-update|bind)$$' -scale 10 -only ours -pairs 3)
-	$(if $(BENCHFLAGS),,go test -C internal/bench -run '^$$' -bench . -count 5)
+	go run -C internal/dev/bench . $(BENCHFLAGS)
+	$(if $(BENCHFLAGS),,go run -C internal/dev/bench . -run '^(parallel|daemonset|daemonset-update|bind)$$' -scale 10 -only ours -pairs 3)
+	$(if $(BENCHFLAGS),,go test -C internal/dev/bench -run '^$$' -bench . -count 5)
 
 assets: ## Install the control plane's binaries, unless they are there
-	@go run ./internal/assets/install
+	@go run ./internal/dev/installassets
 
 lint: ## Run golangci-lint on all code, tests too
 	$${GOLANGCI_LINT:-golangci-lint} run ./...
 	for module in $(PEERS); do (cd $$module && $${GOLANGCI_LINT:-golangci-lint} run ./...) || exit; done
 
 apidiff: ## Compare the public API with that of the commit BASE, and fail on a break
-	@internal/tools/apidiff.sh $(BASE)
+	@internal/dev/tools/apidiff.sh $(BASE)
 
 generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
 	for api in $(APIS); do $(TOOLS) controller-gen crd paths=./$$api output:crd:dir=$$api || exit; done
 	$(TOOLS) controller-gen object crd:maxDescLen=0 paths=./builders/internal/testapp output:crd:dir=builders/internal/testapp
 	$(TOOLS) controller-gen object crd:generateEmbeddedObjectMeta=true paths=./$(CONTROLLERS_API) output:crd:dir=$(CONTROLLERS_API)
-	go run ./internal/crds/shorten $(CONTROLLERS_API)/*.yaml
+	go run ./internal/dev/shortencrds $(CONTROLLERS_API)/*.yaml
 
 tidy: ## Tidy every go.mod
 	go mod tidy
-	for module in internal/tools $(PEERS); do go -C $$module mod tidy || exit; done
+	for module in internal/dev/tools $(PEERS); do go -C $$module mod tidy || exit; done
 
 # A tag, or else the commit as a Go pseudo-version. An archive has no history, so it has a .version.
 VERSION = $(shell cat .version 2>/dev/null || { test -e .git && { git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null || \

@@ -12,7 +12,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
 // lateChild returns a rig whose owner was deleted before it got two children that can have no

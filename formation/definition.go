@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/formation-sdk/formation/internal/cache"
-	"github.com/formation-sdk/formation/internal/lazylog"
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/lazylog"
 )
 
 // A Definition is a controller for owners of type T. It is the single source of

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/kinds"
-	"github.com/formation-sdk/formation/internal/testapi"
 )
 
 type unregistered struct{ corev1.ConfigMap }

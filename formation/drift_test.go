@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 func TestOneWriteRepairsAFieldOfOurs(t *testing.T) {

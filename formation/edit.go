@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/cache"
 )
 
 // Edit returns a change to an object that is not a child: a stranger's, the owner, or a

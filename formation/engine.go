@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/formation-sdk/formation/internal/cache"
-	"github.com/formation-sdk/formation/internal/recorder"
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/recorder"
 )
 
 // engine runs one Definition against one cluster.

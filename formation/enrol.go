@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/status"
 )
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/formation-sdk/formation/internal/recorder"
+	"github.com/formation-sdk/formation/formation/internal/recorder"
 	"github.com/formation-sdk/formation/status"
 )
 

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/internal/kinds"
-	"github.com/formation-sdk/formation/internal/managed"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/status"
 )

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
 var cluster *formationtest.Cluster

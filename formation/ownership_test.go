@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/status"
 )
 

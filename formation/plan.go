@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/cache"
 )
 
 // A Plan is what the next pass over an owner would do. It is made by the code that

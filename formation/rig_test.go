@@ -27,8 +27,8 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/testapi"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/cache"
 )
 
 // A Set is many children of one kind, each in a keyed [Slot], that come and go as a

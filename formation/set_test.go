@@ -22,7 +22,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/rollout"
-	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/status"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/status"
 )
 

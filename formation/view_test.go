@@ -16,7 +16,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/testapi"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
 // reflect has the owner want a ConfigMap "seen" that says what look returns.

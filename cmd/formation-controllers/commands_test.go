@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/formation-sdk/formation/internal/pinned"
+	"github.com/formation-sdk/formation/internal/dev/pinned"
 )
 
 func TestCommandsAndFlagsAreThosePromised(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/formation-sdk/formation/internal/pinned"
+	"github.com/formation-sdk/formation/internal/dev/pinned"
 )
 
 func TestCommandsAndFlagsAreThosePromised(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 // An episode is what has happened to the pods since the one before.

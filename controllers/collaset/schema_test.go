@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 func submit(t *testing.T, obj *unstructured.Unstructured) error {

@@ -19,7 +19,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/collaset"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 var (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/daemonset"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 // A nativeWorld is about the DaemonSet "agent".

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 	"github.com/formation-sdk/formation/internal/show"
-	"github.com/formation-sdk/formation/internal/twin"
 )
 
 // A planCase leads up to one pass, whose plan is pinned in a file.

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
-	"github.com/formation-sdk/formation/internal/seeded"
+	"github.com/formation-sdk/formation/internal/dev/seeded"
 )
 
 // served returns the nodes that have a ready pod.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 // Each test here runs against the built-in binder and ours. At every wait the two must
@@ -244,7 +244,7 @@ func TestHandOffWorksWithARealExternalProvisioner(t *testing.T) {
 	w := beside(t)
 	program := filepath.Join(t.TempDir(), "provisioner")
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, "./provisioner")
-	build.Dir = "../../internal/peers"
+	build.Dir = "../../internal/dev/peers"
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

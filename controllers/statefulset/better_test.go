@@ -16,7 +16,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/statefulset"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 // These tests are of what our controller does and the built-in one does not.

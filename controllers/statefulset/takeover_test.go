@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 // This one switches the built-in controller off, so it does not run beside the others.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/statefulset"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/twin"
+	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 const builtIn = "statefulset-controller"

@@ -22,8 +22,8 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/offline"
-	"github.com/formation-sdk/formation/internal/testapi"
 )
 
 type widgets = formation.Definition[*testapi.Widget]

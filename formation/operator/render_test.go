@@ -23,8 +23,8 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/operator"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/input"
-	"github.com/formation-sdk/formation/internal/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
 

@@ -21,7 +21,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/formation-sdk/formation/formation"
-	enginecache "github.com/formation-sdk/formation/internal/cache"
+	enginecache "github.com/formation-sdk/formation/formation/internal/cache"
 )
 
 type runFlags struct {

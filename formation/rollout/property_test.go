@@ -11,7 +11,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/rollout"
-	"github.com/formation-sdk/formation/internal/seeded"
+	"github.com/formation-sdk/formation/internal/dev/seeded"
 	"github.com/formation-sdk/formation/status"
 )
 

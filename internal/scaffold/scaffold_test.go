@@ -267,6 +267,6 @@ func TestOperatorIsNamedAfterItsModule(t *testing.T) {
 func TestProjectsGenerateWithTheSDKsControllerGen(t *testing.T) {
 	tools, err := readIn("../tools", "go.mod")
 	if want := "sigs.k8s.io/controller-tools " + controllerGenVersion; err != nil || !strings.Contains(string(tools), want) {
-		t.Errorf("internal/tools/go.mod does not require %s (%v)", want, err)
+		t.Errorf("internal/dev/tools/go.mod does not require %s (%v)", want, err)
 	}
 }

@@ -1,0 +1,157 @@
+package soak
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/controllers/collaset"
+	"github.com/formation-sdk/formation/controllers/daemonset"
+	"github.com/formation-sdk/formation/controllers/persistentvolume"
+	"github.com/formation-sdk/formation/controllers/statefulset"
+	"github.com/formation-sdk/formation/examples/webapp/controller"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/operator"
+	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/input"
+)
+
+// A deployment is an operator with two replicas. Each controller has its own, so that none
+// gets by on a permission that only another asks for.
+type deployment struct {
+	*world
+	name        string
+	controllers func(*census) []formation.Controller
+	account     string
+	weather     *weather
+	// serverStarting is set while the API server may not have read its roles yet.
+	serverStarting atomic.Bool
+	replicas       [2]atomic.Pointer[replica]
+}
+
+func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
+	local, err := persistentvolume.LocalPath{}.Provisioner()
+	twin.Must(w.T, err)
+	provisioners, err := local.Controllers()
+	twin.Must(w.T, err)
+	type all = []formation.Controller
+	w.deployments = []*deployment{
+		{name: "statefulset", controllers: func(c *census) all { return all{counted(c, statefulset.Definition())} }},
+		{name: "daemonset", controllers: func(c *census) all { return all{counted(c, daemonset.Definition())} }},
+		{name: "extendeddaemonset", controllers: func(c *census) all {
+			return all{counted(c, daemonset.Extended()), counted(c, daemonset.Settings())}
+		}},
+		{name: "collaset", controllers: func(c *census) all {
+			return all{counted(c, collaset.Definition()), counted(c, collaset.Decorations())}
+		}},
+		{name: "persistentvolume", controllers: func(c *census) all {
+			var binder persistentvolume.Binder
+			return all{
+				counted(c, binder.Claims()), counted(c, binder.Volumes()),
+				counted(c, provisioners[0].(formation.Definition[*corev1.PersistentVolumeClaim])),
+				counted(c, provisioners[1].(formation.Definition[*corev1.PersistentVolume])),
+			}
+		}},
+		{name: "webapp", controllers: func(c *census) all { return all{counted(c, controller.Definition)} }},
+	}
+	for _, d := range w.deployments {
+		d.world, d.weather = w, &weather{tally: w.tally, random: rand.New(rand.NewPCG(w.random.Uint64(), 0))}
+		d.install()
+		for i := range d.replicas {
+			background.Go(func() { d.supervise(w.Context(), i, filepath.Join(kubeconfigs, fmt.Sprint(d.name, i))) })
+		}
+	}
+}
+
+func (d *deployment) program(c *census) operator.Operator {
+	return operator.Operator{Name: d.name, AddToScheme: addToScheme, Controllers: d.controllers(c)}
+}
+
+// install creates what "manifests" prints, but for the Deployment, whose part supervise plays.
+func (d *deployment) install() {
+	var out bytes.Buffer
+	root := d.program(&census{}).Command()
+	root.SetArgs([]string{"manifests", "--namespace", d.name})
+	root.SetOut(&out)
+	twin.Must(d.T, root.Execute())
+	documents, err := input.Read("manifests", &out)
+	twin.Must(d.T, err)
+	var roles []rbacv1.Role
+	for _, document := range documents {
+		obj := document.Object
+		switch obj.GetKind() {
+		case "Deployment":
+			continue
+		case "ServiceAccount":
+			d.account = "system:serviceaccount:" + obj.GetNamespace() + ":" + obj.GetName()
+		case "Role", "ClusterRole":
+			roles = append(roles, rbacv1.Role{})
+			twin.Must(d.T, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &roles[len(roles)-1]))
+		}
+		twin.Must(d.T, d.Create(d.Context(), obj))
+	}
+	for _, role := range roles { // the authorizer has a cache of its own
+		rule := role.Rules[0]
+		d.insist(func() error {
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User:               d.account,
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: role.Namespace, Group: rule.APIGroups[0], Resource: rule.Resources[0], Verb: rule.Verbs[0]},
+			}}
+			if err := d.Create(d.Context(), review); err != nil || review.Status.Allowed {
+				return err
+			}
+			return fmt.Errorf("the %s %s is not in force", role.Kind, role.Name)
+		})
+	}
+}
+
+func (d *deployment) lease(ctx context.Context) (lease *coordinationv1.Lease, holder string, err error) {
+	lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: d.name, Name: d.name}}
+	err = d.Get(ctx, client.ObjectKeyFromObject(lease), lease)
+	return lease, ptr.Deref(lease.Spec.HolderIdentity, ""), err
+}
+
+// leader waits for a living replica that holds the lease.
+func (d *deployment) leader() (leader *replica) {
+	d.Helper()
+	d.await("a leader of "+d.name, func() error {
+		_, holder, err := d.lease(d.Context())
+		for _, leader = range d.living() {
+			if leader.holds(holder) {
+				return nil
+			}
+		}
+		return errors.Join(err, fmt.Errorf("the lease's holder is %q", holder))
+	})
+	return leader
+}
+
+func (d *deployment) living() (replicas []*replica) {
+	for i := range d.replicas {
+		if r := d.replicas[i].Load(); r != nil {
+			replicas = append(replicas, r)
+		}
+	}
+	return replicas
+}
+
+func (w *world) allReplicas() (replicas []*replica) {
+	for _, d := range w.deployments {
+		replicas = append(replicas, d.living()...)
+	}
+	return replicas
+}

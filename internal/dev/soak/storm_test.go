@@ -1,0 +1,155 @@
+package soak
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/formation-sdk/formation/internal/dev/twin"
+)
+
+// drizzle is the weather between a storm's bursts.
+func drizzle() map[fault]float64 {
+	return map[fault]float64{throttled: 0.02, serverError: 0.02, lostReply: 0.05, lateEvent: 0.1, expiredWatch: 0.3}
+}
+
+// storm makes edits while faults come and go. Its last edits are made under faults too: one
+// made afterwards would wake the controllers, and hide an event or a retry that they have lost.
+func (w *world) storm(edits int, withRestart bool) {
+	w.setWeather(drizzle())
+	var (
+		faults  = deck(w, throttled, serverError, lostReply, lostReply, droppedWatch, expiredWatch, heldWatch, heldWatch, lateEvent, crash, crash, handOver)
+		owners  = deck(w, w.owners...)
+		restart = w.random.IntN(edits)
+		ends    = map[int]func(){} // of the faults that last, by edit
+	)
+	for i := range edits {
+		o := owners()
+		switch {
+		case i == restart && withRestart:
+			w.edit(o)
+			w.restartServer()
+		case i%2 == 0:
+			ends[i+5] = w.inflict(faults(), o)
+		default:
+			w.edit(o)
+		}
+		if end := ends[i]; end != nil {
+			end()
+			delete(ends, i)
+		}
+		w.pause()
+	}
+	w.awaitEveryFault()
+	for _, o := range w.owners {
+		w.mend(o)
+		w.pause()
+	}
+	for _, end := range ends {
+		end()
+	}
+	w.setWeather(nil)
+}
+
+// deck deals each card once before it deals any twice, so that even a short storm has them all.
+func deck[T any](w *world, cards ...T) (deal func() T) {
+	var order []int
+	return func() T {
+		if len(order) == 0 {
+			order = w.random.Perm(len(cards))
+		}
+		card := cards[order[0]]
+		order = order[1:]
+		return card
+	}
+}
+
+// pause spreads the edits, so that they meet rollouts at different stages. Nothing depends on its length.
+func (w *world) pause() { <-time.After(time.Duration(w.random.IntN(400)) * time.Millisecond) }
+
+func (w *world) setWeather(chances map[fault]float64) {
+	for _, d := range w.deployments {
+		d.weather.set(chances)
+	}
+}
+
+// inflict edits an owner while its operator, or that of its volumes, has a fault, which lasts until end.
+func (w *world) inflict(f fault, o *owner) (end func()) {
+	name := pick(w, o.operator, o.operator, o.operator, "persistentvolume")
+	d := w.deployments[slices.IndexFunc(w.deployments, func(d *deployment) bool { return d.name == name })]
+	w.tell("%s: %s", d.name, f)
+	switch f {
+	case crash:
+		leader := d.leader()
+		cutOff := leader.CutOffAfter(1 + w.random.IntN(6)) // in the middle of a pass, if there is that much to write
+		w.edit(o)
+		select {
+		case <-cutOff:
+		case <-time.After(time.Second):
+		}
+		leader.kill()
+		if w.tally.add(f); w.random.IntN(8) > 0 {
+			leader.expireLease()
+		}
+		return func() {}
+	case handOver:
+		leader := d.leader()
+		w.edit(o)
+		leader.stop()
+		<-leader.ended
+		w.tally.add(f)
+		return func() {}
+	case heldWatch:
+		kinds := pick(w, nil, []string{"pods"}, []string{"pods"}, []string{"persistentvolumeclaims", "persistentvolumes"},
+			[]string{"controllerrevisions", "resourcecontexts", "jobs"}, []string{d.name + "s"})
+		leader, lose := d.leader(), pick(w, true, false)
+		release := leader.HoldWatches(kinds...)
+		w.tally.add(f)
+		w.edit(o)
+		w.edit(o)
+		return func() {
+			if lose {
+				leader.dropWatches()
+			}
+			release()
+		}
+	case droppedWatch:
+		w.edit(o)
+		for _, r := range w.allReplicas() {
+			r.dropWatches()
+		}
+		return func() {}
+	}
+	burst := drizzle()
+	burst[f] = 0.6
+	if d.weather.set(burst); f == expiredWatch {
+		d.leader().dropWatches()
+	}
+	w.edit(o)
+	return func() { d.weather.set(drizzle()) }
+}
+
+func (w *world) restartServer() {
+	w.tell("restart the API server")
+	for _, d := range w.deployments {
+		d.serverStarting.Store(true)
+		defer d.serverStarting.Store(false)
+	}
+	twin.Must(w.T, w.Cluster.StopAPIServer())
+	twin.Must(w.T, w.Cluster.StartAPIServer(w.Context()))
+	w.tally.add(serverRestart)
+}
+
+// awaitEveryFault keeps a run from passing because chance has spared it. Leases and new watches give the requests.
+func (w *world) awaitEveryFault() {
+	w.await("every fault to strike", func() error {
+		for _, f := range []fault{throttled, serverError, lostReply, lateEvent, expiredWatch} {
+			if w.tally.of(f) > 0 {
+				continue
+			}
+			w.deployments[0].leader().dropWatches()
+			return fmt.Errorf("no %s so far", f)
+		}
+		return nil
+	})
+}
