@@ -17,10 +17,11 @@ import (
 // Mistakes are collected, and reported together before anything is written.
 // The zero value is an empty formation, which prunes every child.
 type Formation struct {
-	flat   []Resource
-	groups []group
-	events []event
-	awaits []Health
+	flat     []Resource
+	groups   []group
+	events   []event
+	awaits   []Health
+	attached []any
 }
 
 type group struct {
@@ -66,6 +67,12 @@ func (f *Formation) Await(health Health) *Formation {
 	if health != (Health{}) && health.State != status.Ready {
 		f.awaits = append(f.awaits, health)
 	}
+	return f
+}
+
+// Attach hands a value that Build has computed to the same pass's Status, which gets it from [Attached].
+func (f *Formation) Attach(value any) *Formation {
+	f.attached = append(f.attached, value)
 	return f
 }
 

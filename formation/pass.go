@@ -48,6 +48,7 @@ type pass struct {
 	reserved []identity                           // guarded by the reservations' lock
 	events   []event
 	awaits   []Health
+	attached []any
 	secrets  secrets
 
 	confirmOnce func() error
@@ -94,6 +95,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		return report, nil
 	}
 	var err error
+	report.attached = p.attached
 	if !p.solo {
 		report, err = p.writeStatus(ctx, report)
 		p.tell(report)
@@ -154,7 +156,7 @@ func (p *pass) ask(ctx context.Context, build buildFunc, culprit string) (groups
 			return *err // a Build that takes any error for "not found" would never see the object
 		}
 		if groups, err = p.compile(ctx, f); err == nil {
-			p.events, p.awaits = f.events, f.awaits
+			p.events, p.awaits, p.attached = f.events, f.awaits, f.attached
 		}
 		return err
 	})

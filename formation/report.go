@@ -19,7 +19,8 @@ type Report struct {
 	// being removed. It is empty if the pass did not get as far as the children.
 	Steps []Step
 
-	awaits bool // the formation was converged, and itself awaits something
+	awaits   bool // the formation was converged, and itself awaits something
+	attached []any
 }
 
 // Ready reports whether everything is as wanted, and works.
@@ -201,4 +202,23 @@ func describe(steps []Step) string {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(parts, "; ")
+}
+
+// Ready returns the Health of something that is as wanted, and works.
+func Ready() Health { return ready() }
+
+// Waiting returns the Health of something that can become ready without anyone's help.
+func Waiting(reason, format string, args ...any) Health { return waiting(reason, format, args...) }
+
+// Failed returns the Health of something that needs a person.
+func Failed(reason, format string, args ...any) Health { return failed(reason, format, args...) }
+
+// Attached returns the last value of type T that this pass's formation was given with [Formation.Attach].
+func Attached[T any](report Report) (value T, found bool) {
+	for _, attached := range slices.Backward(report.attached) {
+		if value, found = attached.(T); found {
+			break
+		}
+	}
+	return value, found
 }

@@ -1,0 +1,79 @@
+package status
+
+// The reasons that the engine gives, in an owner's conditions and in its list of
+// resources. Alerts and tools may match them: a later release can add a reason, but
+// changes none.
+const (
+	// ReasonReady says that every resource is ready.
+	ReasonReady = "Ready"
+	// ReasonProgressing is a wait whose readiness check gives no reason of its own.
+	ReasonProgressing = "Progressing"
+	// ReasonFailed is a failure whose readiness check gives no reason of its own.
+	ReasonFailed = "Failed"
+
+	// ReasonGated says that a write waits for an earlier group to be ready.
+	ReasonGated = "Gated"
+	// ReasonPaused says that the owner's annotation formation/paused holds a write back.
+	ReasonPaused = "Paused"
+	// ReasonFrozen says that the child has the annotation formation/update: disabled.
+	ReasonFrozen = "Frozen"
+	// ReasonFinished says that a Job has succeeded, and was removed when its TTL ran out.
+	ReasonFinished = "Finished"
+	// ReasonGone says that an unwanted child no longer exists.
+	ReasonGone = "Gone"
+	// ReasonTerminating says that an object is being deleted, and has yet to be gone.
+	ReasonTerminating = "Terminating"
+	// ReasonInputMissing says that a workload's ConfigMap or Secret does not exist yet.
+	ReasonInputMissing = "InputMissing"
+	// ReasonContested says that someone keeps undoing a write, so the engine has slowed down.
+	ReasonContested = "Contested"
+	// ReasonRetrying says that a request failed for a cause that should pass by itself.
+	ReasonRetrying = "Retrying"
+	// ReasonNotServed says that the owner is outside an embedded engine's namespace or selector.
+	ReasonNotServed = "NotServed"
+
+	// ReasonBuildFailed says that Build or Finalize returned an error or a wrong formation, or panicked.
+	ReasonBuildFailed = "BuildFailed"
+	// ReasonHookFailed says that another of the author's functions returned an error, or panicked.
+	ReasonHookFailed = "HookFailed"
+	// ReasonNotOwned says that a wanted name is taken by an object that is not the owner's.
+	ReasonNotOwned = "NotOwned"
+	// ReasonSecretLost says that a generated value is gone, while a claim holds data that needs it.
+	ReasonSecretLost = "SecretLost"
+	// ReasonKindNotInstalled says that the API server does not serve a child's kind.
+	ReasonKindNotInstalled = "KindNotInstalled"
+	// ReasonForbidden says that RBAC, a quota or admission refused a request.
+	ReasonForbidden = "Forbidden"
+	// ReasonInvalid says that the API server refused an object's content.
+	ReasonInvalid = "Invalid"
+	// ReasonTooLarge says that an object is over the API server's size limit.
+	ReasonTooLarge = "TooLarge"
+	// ReasonUndecodable says that a custom resource does not fit the operator's Go type.
+	ReasonUndecodable = "Undecodable"
+	// ReasonImmutableField says that a wanted change cannot be made in place.
+	ReasonImmutableField = "ImmutableField"
+
+	// ReasonGrowing says that a StatefulSet is on its way to larger claim templates.
+	ReasonGrowing = "Growing"
+	// ReasonCannotGrow says that a claim was refused its new size, or that replacing its StatefulSet would lose something.
+	ReasonCannotGrow = "CannotGrow"
+	// ReasonCannotShrink says that a claim template asks for less than it has.
+	ReasonCannotShrink = "CannotShrink"
+
+	// ReasonQueued says that a member of a Set waits for its turn.
+	ReasonQueued = "Queued"
+	// ReasonMinReady says that a member of a Set has not yet been ready for the Set's MinReady.
+	ReasonMinReady = "MinReady"
+	// ReasonNeedTerminating says that an object which a new member needs has yet to be gone, to be made anew.
+	ReasonNeedTerminating = "NeedTerminating"
+)
+
+// The reasons for a write to a member of a Set that the API server has refused. Each is
+// also the reason of a Warning event on the owner.
+const (
+	ReasonFailedCreate  = "FailedCreate"
+	ReasonFailedUpdate  = "FailedUpdate"
+	ReasonFailedDelete  = "FailedDelete"
+	ReasonFailedAdopt   = "FailedAdopt"
+	ReasonFailedRelease = "FailedRelease"
+)
