@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -136,6 +137,18 @@ type Index struct {
 	Order func(a, b client.Object) int
 }
 
+// A Projection caches every object of a kind, but only the fields that Build needs. The
+// [View] shows no other fields, and a change to them, such as a node's heartbeat, wakes nobody.
+type Projection struct {
+	// Kind must be in [Definition.Reads], and be declared for nothing else. It cannot be Secret.
+	Kind client.Object
+	// Keep returns a new object of the same Go type, with the fields that are needed. It may
+	// share them with the given object, and must not change that. Keep must be pure and
+	// idempotent. The engine adds the name, namespace, UID and resourceVersion. If Keep panics
+	// or returns another type, the failure is logged and the whole object is cached.
+	Keep func(client.Object) client.Object
+}
+
 // A Trigger wakes owners when an object changes. Most Definitions need none, since
 // children and whatever was read through the [View] wake their owner anyway.
 type Trigger struct {
@@ -174,26 +187,45 @@ type Controller interface {
 	// Plan returns what a pass over the owner would do, and writes nothing.
 	Plan(ctx context.Context, owner client.Object, opts PlanOptions) (Plan, error)
 
-	check(scheme *runtime.Scheme) (*catalog, error)
+	check(scheme *runtime.Scheme) (*checked, error)
 }
 
 // ControllerName returns d.Name.
 func (d Definition[T]) ControllerName() string { return d.Name }
 
-// Kinds returns the kind of T, and the others that the controller watches.
+// Kinds returns the kind of T, and the other kinds that the controller watches. The error
+// lists every mistake in the Definition.
 func (d Definition[T]) Kinds(scheme *runtime.Scheme) (owner schema.GroupVersionKind, others []schema.GroupVersionKind, err error) {
-	c, err := d.check(scheme)
+	def, err := d.check(scheme)
 	if err != nil {
 		return owner, nil, err
 	}
-	for _, declared := range c.declared {
-		others = append(others, declared.gvk)
+	for _, k := range def.catalog.Kinds {
+		others = append(others, k.GVK)
 	}
-	return c.owner.gvk, others, nil
+	return def.catalog.Owner.GVK, others, nil
 }
 
-// SetupWithManager checks the Definition, and adds its controller to the manager.
-// The controller has a cache of its own, and adds nothing to the manager's.
+// Rules returns the least permissions with which the controller runs, followed by its Grants.
+// The mapper gives the resource of each kind. It is an error if the mapper does not know one,
+// or if the Definition has a mistake.
+func (d Definition[T]) Rules(scheme *runtime.Scheme, mapper meta.RESTMapper) ([]rbacv1.PolicyRule, error) {
+	def, err := d.check(scheme)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := def.catalog.Rules(mapper, def.needsTeardown(), def.keepsStatus() || def.status != nil)
+	if err != nil {
+		return nil, fmt.Errorf("definition %q: %w", d.Name, err)
+	}
+	return append(rules, d.Grants...), nil
+}
+
+// SetupWithManager adds the Definition's controller to the manager, to start with it. It fails
+// if the Definition has a mistake, or if the owner's kind is not installed.
+//
+// The controller has a cache of its own, and adds nothing to the manager's. Controllers that
+// are added to one manager before it starts share the watches that they have in common.
 func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error {
 	if d.Build == nil {
 		return fmt.Errorf("definition %q: Build is nil", d.Name)
@@ -202,22 +234,17 @@ func (d Definition[T]) SetupWithManager(mgr manager.Manager, opts Options) error
 	if err != nil {
 		return err
 	}
-	e.drives = true
-	if shared, ok := mgr.(interface{ Hub() *cache.Hub }); ok { // an operator's, for its several controllers
-		for _, k := range e.eagerCaches() {
-			shared.Hub().Share(k)
-		}
-	}
-	if opts.Workers == 0 {
-		opts.Workers = defaultWorkers
-	}
 	c, err := controller.New(d.Name, mgr, controller.Options{
-		MaxConcurrentReconciles: opts.Workers,
+		MaxConcurrentReconciles: cmp.Or(opts.Workers, defaultWorkers),
 		Reconciler:              reconcile.Func(e.reconcile),
 		Logger:                  lazylog.New(mgr.GetControllerOptions().Logger),
 	})
 	if err != nil {
 		return fmt.Errorf("definition %q: %w", d.Name, err)
+	}
+	e.hub.Coalesce, e.shared = true, cache.HubOf(mgr.Elected(), mgr.GetHTTPClient())
+	for _, k := range e.watches.Caches.Eager() {
+		e.shared.Share(k)
 	}
 	return c.Watch(e)
 }

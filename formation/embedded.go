@@ -12,6 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/pace"
+	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/status"
 )
 
 // Engine converges children on behalf of a hand-written reconciler, with the same
@@ -47,19 +53,19 @@ func (e *Engine[T]) Source() source.Source { return e.engine }
 // Converge takes one pass over the owner's whole formation: it applies, repairs and
 // prunes, and writes the owner's status.
 func (e *Engine[T]) Converge(ctx context.Context, owner T, f *Formation) (Report, error) {
-	return e.run(ctx, owner, request{wants: given(f)})
+	return e.run(ctx, owner, request{build: given(f)})
 }
 
 // Apply converges one resource. It writes no status and prunes nothing, and
 // Converge does not prune the resource: that takes Remove, or the owner's deletion.
 func (e *Engine[T]) Apply(ctx context.Context, owner T, resource Resource) (Report, error) {
-	return e.run(ctx, owner, request{wants: given(New(resource)), solo: true})
+	return e.run(ctx, owner, request{build: given(New(resource)), partial: true})
 }
 
 // Remove prunes one resource, unless it is retained or is not the owner's.
 // The report is ready once it is gone.
 func (e *Engine[T]) Remove(ctx context.Context, owner T, resource Resource) (Report, error) {
-	return e.run(ctx, owner, request{wants: given(New(resource)), solo: true, remove: true})
+	return e.run(ctx, owner, request{build: given(New(resource)), partial: true, remove: true})
 }
 
 func given(f *Formation) buildFunc {
@@ -74,37 +80,39 @@ func (e *Engine[T]) run(ctx context.Context, owner T, req request) (Report, erro
 }
 
 func (e *engine) runFor(ctx context.Context, owner client.Object, req request) (Report, error) {
+	name, owners := e.def.catalog.Controller, e.watches.Caches.Owners
 	switch {
 	case e.running.Load() == nil:
-		return Report{}, fmt.Errorf("definition %q: the engine has not started: pass its Source to the controller's WatchesRawSource", e.name)
-	case isNil(owner) || owner.GetUID() == "":
-		return Report{}, fmt.Errorf("definition %q: the owner must be an object that was read from the cluster", e.name)
-	case !e.owners.Whole.Matches(labels.Set(owner.GetLabels())), e.owners.Outside(owner.GetNamespace()):
-		return Report{Health: waiting(reasonNotServed, "the owner is outside this engine's namespace or selector")}, nil
+		return Report{}, fmt.Errorf("definition %q: the engine has not started: pass its Source to the controller's WatchesRawSource", name)
+	case object.IsNil(owner) || owner.GetUID() == "":
+		return Report{}, fmt.Errorf("definition %q: the owner must be an object that was read from the cluster", name)
+	case !owners.Whole.Matches(labels.Set(owner.GetLabels())), owners.Outside(owner.GetNamespace()):
+		return Report{Health: Waiting(status.ReasonNotServed, "the owner is outside this engine's namespace or selector")}, nil
 	}
 	// The caller's cache may be ahead of ours, or behind it. The caller's copy cannot
 	// stand in for ours, as it may hold changes that were never saved.
 	key := client.ObjectKeyFromObject(owner)
-	latest := e.owners.Peek(key)
-	if !sameIntent(latest, owner) {
-		if _, err := e.owners.Refresh(ctx, key); err != nil {
-			return Report{}, within(e.identify(owner).String(), err)
+	latest := owners.Peek(key)
+	if !write.SameIntent(latest, owner) {
+		if _, err := owners.Refresh(ctx, key); err != nil {
+			return Report{}, fault.Within(object.IDOf(owners.GVK.GroupKind(), owner).String(), err)
 		}
-		if latest = e.owners.Peek(key); !sameIntent(latest, owner) {
-			e.clock.AfterFunc(firstBackOff, func() { e.wake(key) })
-			return Report{Health: ownerChanged()}, nil
+		latest = owners.Peek(key)
+		if !write.SameIntent(latest, owner) {
+			e.hub.Clock.AfterFunc(pace.FirstBackOff, func() { e.hub.Wake(key) })
+			return Report{Health: Health(write.OwnerChanged())}, nil
 		}
 	}
 	report, err := e.run(ctx, latest, req)
-	if after := e.owners.Peek(key); after != latest && sameIntent(after, owner) && owner.GetResourceVersion() == latest.GetResourceVersion() {
-		err = errors.Join(err, catchUp(owner, latest, after))
+	if after := owners.Peek(key); after != latest && write.SameIntent(after, owner) && owner.GetResourceVersion() == latest.GetResourceVersion() {
+		err = errors.Join(err, copyChanges(owner, latest, after))
 		owner.SetManagedFields(nil) // the cache has none, and an Update would write the old ones back
 	}
 	return report, err
 }
 
-// catchUp makes in the caller's copy the changes from before to after, and keeps its own.
-func catchUp(owner, before, after client.Object) error {
+// copyChanges makes the changes from before to after in the caller's copy of the owner, and keeps the caller's own.
+func copyChanges(owner, before, after client.Object) error {
 	patch, err := client.MergeFrom(before).Data(after)
 	if err != nil {
 		return err

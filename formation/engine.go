@@ -3,61 +3,104 @@ package formation
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/child"
+	"github.com/formation-sdk/formation/formation/internal/edit"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/ownerstatus"
+	"github.com/formation-sdk/formation/formation/internal/pace"
 	"github.com/formation-sdk/formation/formation/internal/recorder"
+	"github.com/formation-sdk/formation/formation/internal/telemetry"
+	"github.com/formation-sdk/formation/formation/internal/view"
+	"github.com/formation-sdk/formation/formation/internal/wake"
+	"github.com/formation-sdk/formation/formation/internal/watch"
+	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/status"
 )
 
-// engine runs one Definition against one cluster.
+// recentOwners is how many owners keep their drafts. Passes come in bursts, so that spares
+// most of them the work, and memory does not grow with the owners that are settled.
+const recentOwners = 32
+
+// engine runs one Definition against one cluster. It is the source of its controller's events.
 type engine struct {
-	*catalog
-	reader   client.Reader // uncached
-	client   client.Client // nil while making a plan
-	clock    clock.WithDelayedExecution
+	def      *checked
+	watches  *watch.Watches
+	hub      *wake.Hub
+	shared   *cache.Hub // kept for the manager's later controllers
+	api      client.Reader
+	client   write.Client
 	log      logr.Logger
 	recorder *recorder.Recorder
-	metrics  *metrics
-	// drives is true if the controller is the engine's own, so that every wake leads to a pass.
-	drives bool
-
-	owners       *cache.Kind
-	caches       map[schema.GroupKind]*cache.Kind
-	readers      readers
-	reservations reservations
-	running      atomic.Pointer[running]
-	recent       *lru.Cache // of drafts, by an owner's memory; nil while making a plan
+	metrics  *telemetry.Metrics
+	drafts   *lru.Cache // of child.Drafts, by an owner's memory
+	running  atomic.Pointer[running]
 
 	mu       sync.Mutex
 	memories map[client.ObjectKey]*memory
 }
 
+// running is what the engine has once its controller has started.
+type running struct {
+	since  time.Time
+	record func(recorder.Event)
+}
+
+// memory is what the engine keeps about an owner between passes. It saves requests
+// and paces retries. No guarantee rests on it, so a restart loses nothing.
+type memory struct {
+	uid      types.UID
+	wake     wake.Owner
+	orphaned atomic.Bool // the owner was seen being deleted without its children
+	lastRead atomic.Pointer[time.Time]
+
+	mu          sync.Mutex // held for a whole pass
+	passes      uint64
+	failures    pace.Failures // of passes as a whole
+	spacing     pace.Passes
+	eventLimits pace.Events
+	unconfirmed member.UnconfirmedWrites
+	status      ownerstatus.Memory
+	children    member.Memories[child.Memory]
+	edits       member.Memories[edit.Memory]
+	sets        member.Memories[setMemory]
+}
+
 func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engine, error) {
-	c, err := definition.check(mgr.GetScheme())
+	def, err := definition.check(mgr.GetScheme())
 	if err != nil {
 		return nil, err
 	}
-	fail := func(err error) (*engine, error) { return nil, fmt.Errorf("definition %q: %w", c.name, err) }
+	name, owner := def.catalog.Controller, def.catalog.Owner.GVK
+	fail := func(err error) (*engine, error) { return nil, fmt.Errorf("definition %q: %w", name, err) }
 	if opts.Workers < 0 {
 		return fail(fmt.Errorf("the number of workers, %d, is negative", opts.Workers))
 	}
-	if _, err := mgr.GetRESTMapper().RESTMapping(c.owner.gvk.GroupKind(), c.owner.gvk.Version); err != nil {
+	if _, err := mgr.GetRESTMapper().RESTMapping(owner.GroupKind(), owner.Version); err != nil {
 		return fail(fmt.Errorf("the owner's kind is not served (is its CRD installed?): %w", err))
 	}
-	direct, err := client.NewWithWatch(mgr.GetConfig(), client.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-	})
+	direct, err := client.NewWithWatch(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 	if err != nil {
 		return fail(err)
 	}
@@ -65,83 +108,182 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	if err != nil {
 		return fail(err)
 	}
+	if opts.Clock == nil {
+		opts.Clock = clock.RealClock{}
+	}
+	if opts.Selector == nil {
+		opts.Selector = labels.Everything()
+	}
 	e := &engine{
-		catalog:  c,
-		reader:   direct,
-		client:   client.WithFieldOwner(direct, fieldManager(c.name)),
-		clock:    opts.Clock,
-		log:      mgr.GetLogger().WithValues("controller", c.name),
-		recorder: recorder.New(events, c.source),
-		memories: map[client.ObjectKey]*memory{},
-		recent:   lru.New(recentOwners),
+		def: def, hub: &wake.Hub{Clock: opts.Clock}, api: direct, client: write.NewClient(direct, ownership.FieldManager(name)),
+		log: mgr.GetLogger().WithValues("controller", name), recorder: recorder.New(events, def.eventSource), metrics: telemetry.NewMetrics(name),
+		drafts: lru.New(recentOwners), memories: map[client.ObjectKey]*memory{},
 	}
-	if e.clock == nil {
-		e.clock = clock.RealClock{}
-	}
-	if e.metrics, err = newMetrics(c.name); err != nil {
+	if err := e.metrics.Register(metrics.Registry); err != nil {
 		return fail(err)
 	}
-	e.makeCaches(cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()}, opts)
+	e.watches = watch.New(watch.Config{
+		Catalog: def.catalog, Cluster: cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()},
+		Namespace: opts.Namespace, Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry,
+	})
+	if def.buildsWhileDeleting && def.catalog.Uses(catalog.Prunable) {
+		e.watches.Collector = &watch.Collector{Caches: e.watches.Caches, API: direct, Write: e.client, Log: e.log}
+	}
 	return e, nil
 }
 
-// reconcile never asks for a retry: the engine's own timers back off per child.
+// Start implements source.Source. The controller calls it on becoming the leader, so the first
+// lists show everything that the last leader wrote.
+func (e *engine) Start(ctx context.Context, queue wake.Queue) error {
+	ctx = log.IntoContext(ctx, e.log)
+	if !e.running.CompareAndSwap(nil, &running{time.Now(), func(event recorder.Event) { e.recorder.Record(ctx, event) }}) {
+		return fmt.Errorf("definition %q: the engine is already the source of a controller", e.def.catalog.Controller)
+	}
+	context.AfterFunc(ctx, e.forgetAll)
+	e.hub.Start(queue)
+	e.watches.Start(ctx)
+	return nil
+}
+
+// WaitForSync holds the controller's workers back until the caches are filled.
+func (e *engine) WaitForSync(ctx context.Context) error { return e.watches.WaitForSync(ctx) }
+
+// String names the source in the controller's log.
+func (e *engine) String() string { return "formation " + e.def.catalog.Controller }
+
+// reconcile never asks for a retry: the engine's own timers back off for each member.
 func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	owner := e.owners.Peek(req.NamespacedName)
+	owner := e.watches.Caches.Owners.Peek(req.NamespacedName)
 	if owner == nil {
 		return reconcile.Result{}, nil
 	}
-	if left := e.restLeft(owner); left > 0 {
-		return reconcile.Result{RequeueAfter: left}, nil
+	if m := e.lookUp(req.NamespacedName); m != nil { // the queue gives an owner to one worker at a time
+		if left := m.spacing.Left(owner.GetGeneration(), e.hub.Clock.Now()); left > 0 {
+			return reconcile.Result{RequeueAfter: left}, nil
+		}
 	}
-	if _, err := e.run(ctx, owner, request{wants: e.build}); err != nil && ctx.Err() == nil {
+	if _, err := e.run(ctx, owner, request{build: e.def.build}); err != nil && ctx.Err() == nil {
 		return reconcile.Result{}, reconcile.TerminalError(err)
 	}
 	return reconcile.Result{}, nil
 }
 
-// request is what a pass is asked to do.
-type request struct {
-	wants  buildFunc
-	solo   bool // the formation is only part of what the owner has
-	remove bool // its resources are to go
-}
-
+// run takes one pass over an owner, in the cluster.
 func (e *engine) run(ctx context.Context, owner client.Object, req request) (Report, error) {
-	defer e.metrics.timePass(time.Now())
+	defer e.metrics.TimePass(time.Now())
 	m := e.remember(owner)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	defer func() {
 		// The owner may have gone during the pass, after its memory was dropped.
-		if current := e.owners.Peek(m.key); current == nil || current.GetUID() != m.uid {
+		if current := e.watches.Caches.Owners.Peek(m.wake.Key); current == nil || current.GetUID() != m.uid {
 			e.forget(m)
 		}
 	}()
-	m.woken.Store(false)
-	e.countPass(m, owner.GetGeneration())
-	p := e.newPass(ctx, owner, m, req)
-	if undecodable, ok := owner.(*cache.Undecodable); ok {
-		return p.refuse(ctx, undecodable)
+	number, drafts := uint64(wake.ForGood), child.Drafts(nil)
+	if !req.partial {
+		m.passes++
+		number, drafts = m.passes, e.draftsOf(m)
 	}
-	defer p.unreserve()
-	defer p.earnRest()
-	return p.run(ctx)
-}
-
-// identity is what makes two objects the same. The version is no part of it.
-type identity struct {
-	kind schema.GroupKind
-	key  client.ObjectKey
-}
-
-func (id identity) String() string {
-	if id.key.Namespace == "" {
-		return id.kind.Kind + " " + id.key.Name
+	tracker, running := e.hub.Begin(&m.wake, owner.GetGeneration(), number), e.running.Load()
+	defer tracker.End()
+	p := newPass(e.def, owner, m, number, req, cluster{
+		caches: e.watches.Caches, api: e.api, tracker: tracker, clock: e.hub.Clock, watchedSince: running.since,
+		writer:  func(check *write.OwnerCheck, reader *view.Reader) write.Writer { return e.client.Writer(check, reader) },
+		judge:   func(owner *ownership.Owner) ownership.Judge { return owner },
+		compare: child.InCluster{}, drafts: drafts,
+		log: log.FromContext(ctx), metrics: e.metrics, record: running.record,
+	})
+	report, err := p.run(ctx)
+	m.spacing.After(p.sets.activity())
+	if p.complete { // what it has not used is no longer needed
+		now := e.hub.Clock.Now()
+		e.dropContents(e.hub.DropReads(&m.wake, number-1))
+		m.children.Sweep(number, nil)
+		m.sets.Sweep(number, nil)
+		m.edits.Sweep(number, func(m *edit.Memory) bool { return m.Recovered(now) })
 	}
-	return id.kind.Kind + " " + id.key.String()
+	return report, err
 }
 
-func (e *engine) identify(owner client.Object) identity {
-	return identity{e.owner.gvk.GroupKind(), client.ObjectKeyFromObject(owner)}
+func (e *engine) draftsOf(m *memory) child.Drafts {
+	if !e.def.catalog.Uses(catalog.Own) {
+		return nil
+	}
+	found, _ := e.drafts.Get(m)
+	drafts, known := found.(child.Drafts)
+	if !known {
+		drafts = child.Drafts{}
+		e.drafts.Add(m, drafts)
+	}
+	return drafts
+}
+
+func (e *engine) ownerChanged(old, current client.Object) {
+	if old != nil {
+		gone := current == nil || current.GetUID() != old.GetUID()
+		if m := e.lookUp(client.ObjectKeyFromObject(old)); gone && m != nil && m.uid == old.GetUID() {
+			e.forget(m)
+		}
+	}
+	// The garbage collector can drop its finalizer before a pass gets to see it.
+	if object.IsDeleting(current) && write.IsOrphaning(current) {
+		e.remember(current).orphaned.Store(true)
+	}
+}
+
+// hurry puts an owner that is under way ahead of those that have not been begun.
+func (e *engine) hurry(key client.ObjectKey) bool {
+	m := e.lookUp(key)
+	return m != nil && m.status.State.Get() != status.Ready && e.hub.Hurry(&m.wake)
+}
+
+func (e *engine) lookUp(key client.ObjectKey) *memory {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.memories[key]
+}
+
+// remember returns the owner's memory, and forgets that of an earlier owner of the same name.
+func (e *engine) remember(owner client.Object) *memory {
+	key := client.ObjectKeyFromObject(owner)
+	e.mu.Lock()
+	m := e.memories[key]
+	previous := m
+	if m == nil || m.uid != owner.GetUID() {
+		m = &memory{uid: owner.GetUID(), wake: wake.Owner{Key: key}}
+		e.memories[key] = m
+	}
+	e.mu.Unlock()
+	if previous != nil && previous != m {
+		e.forget(previous)
+	}
+	return m
+}
+
+func (e *engine) forget(m *memory) {
+	e.dropContents(e.hub.Forget(&m.wake))
+	e.metrics.Move(&m.status.State, "")
+	e.drafts.Remove(m)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.memories[m.wake.Key] == m {
+		delete(e.memories, m.wake.Key)
+	}
+}
+
+func (e *engine) forgetAll() {
+	e.mu.Lock()
+	all := slices.Collect(maps.Values(e.memories))
+	e.mu.Unlock()
+	for _, m := range all {
+		e.forget(m)
+	}
+}
+
+// dropContents frees what the caches have fetched for reads that interest nobody any more.
+func (e *engine) dropContents(unread []wake.Read) {
+	for _, what := range unread {
+		e.watches.Caches.Kinds[what.Kind].Forget(client.ObjectKey{Namespace: what.Namespace, Name: what.Name})
+	}
 }

@@ -3,10 +3,12 @@ package formation
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 
+	"github.com/formation-sdk/formation/formation/internal/explain"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -19,7 +21,7 @@ import (
 type Formation struct {
 	flat     []Resource
 	groups   []group
-	events   []event
+	events   []member.Event
 	awaits   []Health
 	attached []any
 }
@@ -27,10 +29,6 @@ type Formation struct {
 type group struct {
 	name      string
 	resources []Resource
-}
-
-type event struct {
-	eventType, reason, message string
 }
 
 // New returns a formation that starts with the given resources, in the flat
@@ -56,7 +54,7 @@ func (f *Formation) Group(name string, resources ...Resource) *Formation {
 // emitted when it first appears, and not again while every pass repeats it. After 25
 // of one reason, an owner gets one every five minutes.
 func (f *Formation) Event(eventType, reason, message string) *Formation {
-	f.events = append(f.events, event{eventType, reason, message})
+	f.events = append(f.events, member.Event{Type: eventType, Reason: reason, Message: message})
 	return f
 }
 
@@ -70,7 +68,9 @@ func (f *Formation) Await(health Health) *Formation {
 	return f
 }
 
-// Attach hands a value that Build has computed to the same pass's Status, which gets it from [Attached].
+// Attach hands a value that Build or Finalize has computed to [Definition.Status] in the same
+// pass, which gets it by its type from [Attached]. Use a type of your own for it. The value is
+// not stored, and shows the cluster as it was before the pass's writes.
 func (f *Formation) Attach(value any) *Formation {
 	f.attached = append(f.attached, value)
 	return f
@@ -89,7 +89,7 @@ func (f *Formation) ordered() ([]group, error) {
 		}
 		kept := group{name: g.name}
 		for i, r := range g.resources {
-			if isNil(r) {
+			if object.IsNil(r) {
 				errs = append(errs, fmt.Errorf("group %q: resource %d is nil", g.name, i+1))
 				continue
 			}
@@ -101,12 +101,9 @@ func (f *Formation) ordered() ([]group, error) {
 		groups = append(groups, kept)
 	}
 	for _, e := range f.events {
-		if e.eventType != "Normal" && e.eventType != "Warning" {
-			errs = append(errs, fmt.Errorf("event %q: type %q is neither Normal nor Warning", e.reason, e.eventType))
-		}
-		if !validReason(e.reason) {
-			errs = append(errs, fmt.Errorf("event %q: the reason is not one CamelCase word", e.reason))
-		}
+		errs = append(errs,
+			refuse(e.Type != "Normal" && e.Type != "Warning", "event %q: type %q is neither Normal nor Warning", e.Reason, e.Type),
+			refuse(!explain.ValidReason(e.Reason), "event %q: the reason is not one CamelCase word", e.Reason))
 	}
 	return groups, errors.Join(errs...)
 }
@@ -115,7 +112,7 @@ func flatGroups(resources []Resource) (groups []group, errs []error) {
 	var seen []int
 	previous := 0
 	for i, r := range resources {
-		if isNil(r) {
+		if object.IsNil(r) {
 			errs = append(errs, fmt.Errorf("resource %d is nil", i+1))
 			continue
 		}
@@ -142,11 +139,4 @@ func groupID(r Resource) int {
 		return g.GetConvergedGroupID()
 	}
 	return 0
-}
-
-// isNil also catches a nil pointer inside an interface, which is what an
-// optional builder that was never assigned looks like.
-func isNil[T any](v T) bool {
-	value := reflect.ValueOf(v)
-	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
 }

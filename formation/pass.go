@@ -1,276 +1,299 @@
 package formation
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/labels"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/child"
+	"github.com/formation-sdk/formation/formation/internal/edit"
+	"github.com/formation-sdk/formation/formation/internal/explain"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/ownerstatus"
+	"github.com/formation-sdk/formation/formation/internal/pace"
+	"github.com/formation-sdk/formation/formation/internal/recorder"
+	"github.com/formation-sdk/formation/formation/internal/redact"
+	"github.com/formation-sdk/formation/formation/internal/telemetry"
+	"github.com/formation-sdk/formation/formation/internal/view"
+	"github.com/formation-sdk/formation/formation/internal/wake"
+	"github.com/formation-sdk/formation/formation/internal/write"
 	"github.com/formation-sdk/formation/status"
 )
 
-// maxParallel bounds the writes that one group, or one Set, has in flight.
-const maxParallel = 32
+// request is what a pass is asked to do.
+type request struct {
+	build   buildFunc
+	partial bool // the formation is only part of what the owner has
+	remove  bool // its resources are to go
+	// afterGroup, if set, sees the results of each group, and may change them.
+	afterGroup func([]member.Result)
+}
 
-// pass is one look at one owner. It never waits: what is not ready is reported, and
-// a watch or a timer starts the next pass.
+// cluster is what a pass runs against. engine.run gives it the real one, and Plan a snapshot.
+type cluster struct {
+	caches       *catalog.Caches
+	api          client.Reader
+	tracker      wake.Tracker
+	clock        clock.PassiveClock
+	watchedSince time.Time
+	writer       func(*write.OwnerCheck, *view.Reader) write.Writer
+	judge        func(*ownership.Owner) ownership.Judge
+	compare      child.Comparer
+	drafts       child.Drafts
+
+	log     logr.Logger
+	metrics *telemetry.Metrics
+	record  func(recorder.Event)
+}
+
+// pass is one look at one owner: it builds the formation, goes through the groups, prunes and
+// reports. It never waits: what is not ready is reported, and a watch or a timer starts the next pass.
 type pass struct {
-	*engine
-	request
-	owner    client.Object // shared with the cache
-	self     identity
-	memory   *memory
-	number   uint64
-	now      time.Time
-	began    time.Time // by the real clock
-	logger   logr.Logger
-	origin   origin
-	readOnly bool
-	// rehearsal is set if the pass only makes a plan.
-	rehearsal *rehearsal
+	def    *checked
+	req    request
+	env    *member.Env
+	memory *memory
+	paused bool
 
-	stored   map[identity]record // as the owner's status has them
-	wanted   map[identity]*child
-	drafts   drafts
-	sets     map[identity]*setPass
-	edits    map[identity]*editChain
-	rosters  rosters
-	strays   map[schema.GroupKind][]client.Object // that the owner controls, and no Set identifies
-	reserved []identity                           // guarded by the reservations' lock
-	events   []event
-	awaits   []Health
-	attached []any
-	secrets  secrets
+	children *child.Children
+	edits    *edit.Edits
+	sets     *setList
 
-	confirmOnce func() error
-	outdated    atomic.Bool // the owner has changed, and a pass for that is coming
-	wrote       atomic.Bool
-	ownVersion  atomic.Pointer[string] // of the owner, as this pass last wrote it
-	undeclared  atomic.Pointer[error]  // of a read that the Definition does not allow
+	built    Formation // what Build or Finalize returned, if that had no mistake
+	buildErr error
+	complete bool // it has been through all that the owner wants
 }
 
-func (e *engine) newPass(ctx context.Context, owner client.Object, m *memory, req request) *pass {
-	p := &pass{
-		engine: e, request: req, owner: owner, self: e.identify(owner), memory: m,
-		now: e.clock.Now(), logger: log.FromContext(ctx), readOnly: isPaused(owner),
-		stored: storedRecords(owner), wanted: map[identity]*child{}, began: time.Now(),
+func newPass(def *checked, obj client.Object, m *memory, number uint64, req request, c cluster) *pass {
+	gvk := def.catalog.Owner.GVK
+	owner := &ownership.Owner{
+		Object: obj, ID: object.IDOf(gvk.GroupKind(), obj), GVK: gvk,
+		Controller: def.catalog.Controller, BuildsWhileDeleting: def.buildsWhileDeleting,
 	}
-	if e.uses(useMember | useEdit) {
-		p.sets, p.edits = map[identity]*setPass{}, map[identity]*editChain{}
-		p.strays = map[schema.GroupKind][]client.Object{}
+	if req.partial {
+		owner.Origin = ownership.FromApply
 	}
-	p.confirmOnce = sync.OnceValue(func() error { return p.confirmOwner(ctx) })
-	if req.solo {
-		p.number, p.origin = forGood, fromApply
-	} else {
-		m.passes++
-		p.number = m.passes
+	secrets := &redact.Secrets{}
+	reader := &view.Reader{Caches: c.caches, API: c.api, Wake: c.tracker, Secrets: secrets, Owner: owner.ID}
+	check := &write.OwnerCheck{Owner: owner, Owners: c.caches.Owners, Wake: c.tracker, LastRead: &m.lastRead}
+	env := &member.Env{
+		Owner: owner, Pass: number, Stored: member.RecordsOf(obj), KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
+		Caches: c.caches, Read: reader, Judge: c.judge(owner), Wake: c.tracker, Clock: c.clock,
+		Write: c.writer(check, reader), OwnerCheck: check, Unconfirmed: &m.unconfirmed,
+		Secrets: secrets, Explain: explain.Explainer{Secrets: secrets, Log: c.log},
+		Log: c.log, Metrics: c.metrics, Record: c.record, EventLimits: &m.eventLimits,
 	}
-	return p
+	return &pass{
+		def: def, req: req, env: env, memory: m, paused: ownership.IsPaused(obj),
+		children: &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare},
+		edits:    &edit.Edits{Env: env, Memories: &m.edits},
+		sets: &setList{
+			env: env, memories: &m.sets, watchedSince: c.watchedSince,
+			roster: &view.Roster{Reader: reader, Judge: env.Judge, OwnerIsDeleting: object.IsDeleting(obj)},
+		},
+	}
 }
 
+// run is the top of every pass, and of every plan.
 func (p *pass) run(ctx context.Context) (Report, error) {
-	var report Report
-	switch {
-	case p.owner.GetDeletionTimestamp() == nil || p.outlasts:
-		report = p.keep(ctx)
-	case p.holdsOwner():
-		report = p.letGo(ctx)
-	case p.uses(useMember) && p.status != nil && !p.solo:
-		report = p.watchMembersGo(ctx)
+	var s member.Summary
+	switch undecodable, _ := p.env.Owner.Object.(*cache.Undecodable); {
+	case undecodable != nil:
+		return p.reportUndecodable(ctx, undecodable)
+	case !object.IsDeleting(p.env.Owner.Object) || p.def.buildsWhileDeleting:
+		s = p.converge(ctx)
+	case p.env.Owner.HoldsFinalizer():
+		s = p.finalizeAndTearDown(ctx)
+	case p.def.catalog.Uses(catalog.Member) && p.def.status != nil && !p.req.partial:
+		s = p.watchMembersGo(ctx)
 	default:
-		return Report{Health: ownerTerminating()}, nil
+		return Report{Health: Health(ownerTerminating())}, nil
 	}
-	if p.outdated.Load() {
-		report.Health = ownerChanged()
+	report := newReport(s, p.built.attached)
+	if p.env.OwnerCheck.Abandoned() {
+		report.Health = Health(write.OwnerChanged())
 		return report, nil
 	}
 	var err error
-	report.attached = p.attached
-	if !p.solo {
-		report, err = p.writeStatus(ctx, report)
-		p.tell(report)
-		if report.reachedChildren() {
-			p.sweep(p.memory)
+	if !p.req.partial {
+		reporter := p.reporter()
+		if p.def.status != nil {
+			reporter.Hook = func(owner client.Object) error { return p.def.status(ctx, owner, View{p}, report) }
 		}
+		err = reporter.Write(ctx, &s)
+		reporter.Announce(&s, p.built.events, p.def.keepsStatus())
+		report.Health, p.complete = Health(s.Health), s.ReachedMembers()
 	}
-	if err != nil || !report.reachedChildren() && !p.readOnly {
-		p.wakeIn(backOff(p.memory.failures))
-		p.memory.failures++
+	if stuck := !s.ReachedMembers() && !p.paused; stuck || err != nil {
+		p.env.Wake.RetryIn(p.memory.failures.Next())
 	} else {
 		p.memory.failures = 0
 	}
 	return report, err
 }
 
-// keep is the pass for an owner that is not being deleted.
-func (p *pass) keep(ctx context.Context) Report {
-	groups, problem := p.ask(ctx, p.wants, "")
-	if err := p.setFinalizers(ctx, problem == nil); err != nil {
-		return Report{Health: p.explainOwner(err)}
+func (p *pass) reporter() ownerstatus.Reporter {
+	return ownerstatus.Reporter{Env: p.env, Memory: &p.memory.status, Paused: p.paused, HasSets: len(p.sets.all) > 0}
+}
+
+// converge is the pass for an owner that is not being deleted.
+func (p *pass) converge(ctx context.Context) member.Summary {
+	groups, problem := p.build(ctx, p.req.build, "")
+	if err := p.setFinalizers(ctx, !problem.IsSet()); err != nil {
+		return p.ownerFailed(err)
 	}
 	switch {
-	case problem != nil:
-		return Report{Health: p.explain(problem)}
-	case p.remove:
-		return summarize(p.prune(ctx, "", nil, nil, func(o owned) bool { return p.wanted[o.id] != nil }))
+	case problem.IsSet():
+		return member.Summary{Health: problem}
+	case p.req.remove:
+		return member.Summarize(p.prune(ctx, member.Gate{Paused: p.paused}, nil, child.Wanted))
 	}
-	steps, gate := p.convergeGroups(ctx, groups)
-	if !p.solo {
-		steps = append(steps, p.prune(ctx, gate, p.strays, p.wanted, func(o owned) bool { return o.mark.Origin != fromApply })...)
+	results, gate := p.convergeGroups(ctx, groups)
+	if !p.req.partial {
+		results = append(results, p.prune(ctx, gate, p.sets.strays, child.Dropped)...)
 	}
-	return p.summarize(steps)
+	return p.summarize(results)
 }
 
 // watchMembersGo keeps the counts in a deleted owner's status true, and writes nothing else.
-func (p *pass) watchMembersGo(ctx context.Context) Report {
-	p.readOnly = true
-	groups, _ := p.ask(ctx, p.wants, "")
-	steps, _ := p.convergeGroups(ctx, groups)
-	return Report{Health: ownerTerminating(), Steps: steps}
+func (p *pass) watchMembersGo(ctx context.Context) member.Summary {
+	p.paused = true
+	groups, _ := p.build(ctx, p.req.build, "")
+	results, _ := p.convergeGroups(ctx, groups)
+	return member.Summary{Health: ownerTerminating(), Results: results}
 }
 
-// ask asks the author what is wanted.
-func (p *pass) ask(ctx context.Context, build buildFunc, culprit string) (groups [][]*child, problem error) {
+func ownerTerminating() health.Health {
+	return health.Waiting(status.ReasonTerminating, "the owner is being deleted")
+}
+
+// reportUndecodable is the pass for an owner that does not fit its Go type. It only says so:
+// without the spec, none of the author's code may run, and no child can be called unwanted.
+func (p *pass) reportUndecodable(ctx context.Context, owner *cache.Undecodable) (Report, error) {
+	s := p.ownerFailed(owner.Err)
+	if object.IsDeleting(owner) && p.env.Owner.HoldsFinalizer() {
+		s.Message += "; its deletion waits for that"
+	}
+	shown, err := p.reporter().WriteUndecodable(ctx, owner, &s)
+	if apierrors.IsConflict(err) {
+		return newReport(s, nil), nil // the change that we missed wakes the owner
+	}
+	p.reporter().Announce(&s, nil, shown)
+	if client.IgnoreNotFound(err) == nil {
+		return newReport(s, nil), nil
+	}
+	p.env.Wake.RetryIn(p.memory.failures.Next())
+	return newReport(s, nil), fmt.Errorf("%s: writing status: %s", p.env.Owner.ID, p.env.Explain.Text(err.Error()))
+}
+
+// ownerFailed is the outcome of a pass that could not read or write the owner itself.
+func (p *pass) ownerFailed(err error) member.Summary {
+	h := p.env.Explain.Error(err)
+	if !errors.As(err, &health.Error{}) {
+		h = h.About(p.env.Owner.ID)
+	}
+	return member.Summary{Health: h}
+}
+
+// build asks the author what is wanted. It returns the groups, or the problem with prefix before it.
+func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (groups [][]member.Member, problem health.Health) {
 	// A Set or an edit decides on what Build reads, so that must show every write of ours.
-	if p.uses(useMember | useEdit) {
-		if err := p.resolveDoubts(ctx); err != nil {
-			return nil, err
+	if p.def.catalog.Uses(catalog.Member | catalog.Edit) {
+		if err := p.env.Unconfirmed.ReadBack(ctx); err != nil {
+			return nil, p.env.Explain.Error(err)
 		}
 	}
-	err := guard(func() error {
-		f, err := build(ctx, cache.Copy(p.owner), View{p})
-		if err != nil {
+	err := fault.Guard(func() error {
+		f, err := build(ctx, cache.Copy(p.env.Owner.Object), View{p})
+		// A Build that takes any error for "not found" would never see an object of an undeclared kind.
+		if err = cmp.Or(err, p.env.Read.Undeclared()); err != nil {
 			return err
 		}
-		if err := p.undeclared.Load(); err != nil {
-			return *err // a Build that takes any error for "not found" would never see the object
-		}
-		if groups, err = p.compile(ctx, f); err == nil {
-			p.events, p.awaits, p.attached = f.events, f.awaits, f.attached
+		groups, err = p.compile(ctx, f)
+		if err == nil {
+			p.built = *f
 		}
 		return err
 	})
 	if err != nil {
-		return nil, verdict{p.blame(reasonBuildFailed, culprit, err)}
+		problem = p.env.Explain.Build(prefix, err)
+		p.buildErr = problem.Err()
+		return nil, problem
 	}
-	return groups, nil
+	return groups, health.Health{}
 }
 
-// convergeGroups goes through all the groups, since what is behind a closed gate is
-// still repaired. It returns what the first closed gate waits for.
-func (p *pass) convergeGroups(ctx context.Context, groups [][]*child) (steps []Step, gate string) {
+// convergeGroups goes through all the groups, since what is behind a closed gate is still
+// repaired. It returns the gate as the last group has left it.
+func (p *pass) convergeGroups(ctx context.Context, groups [][]member.Member) (results []member.Result, gate member.Gate) {
+	gate = member.Gate{Paused: p.paused}
 	for _, group := range groups {
 		done := p.convergeGroup(ctx, group, gate)
-		steps = append(steps, done...)
-		if gate == "" && slices.ContainsFunc(done, func(s Step) bool { return s.State != status.Ready }) {
-			gate = fmt.Sprintf("group %q", group[0].group)
+		if unready := member.FirstUnready(done); unready != nil {
+			gate = gate.Close("group %q", unready.Group)
 		}
+		results = append(results, done...)
 	}
-	return steps, gate
+	return results, gate
 }
 
-// convergeGroup converges the members in parallel, in two waves: what needs a
-// Secret or ConfigMap of the same group goes after it.
-func (p *pass) convergeGroup(ctx context.Context, group []*child, gate string) []Step {
-	steps := make([]Step, len(group))
-	for _, second := range [...]bool{false, true} {
-		inParallel(len(group), func(i int) {
-			c, gate := group[i], gate
-			if second != (len(c.needs) > 0) {
-				return
-			}
-			for _, need := range c.needs {
-				if gate == "" && steps[slices.Index(group, need)].State != status.Ready {
-					gate = need.id.String()
-				}
-			}
-			steps[i] = p.converge(ctx, c, gate)
-		})
+func (p *pass) convergeGroup(ctx context.Context, group []member.Member, gate member.Gate) []member.Result {
+	results := member.ConvergeGroup(ctx, group, gate)
+	if p.req.afterGroup != nil {
+		p.req.afterGroup(results)
 	}
-	return steps
+	return results
 }
 
-func inParallel(n int, do func(i int)) {
-	var (
-		next    atomic.Int64
-		workers sync.WaitGroup
-	)
-	work := func() {
-		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
-			do(i - 1)
+// prune deletes the given members of Sets, and then the selected children,
+// group by group in reverse, each group once the one before is gone. The members go first,
+// since what there is many of usually uses the rest.
+func (p *pass) prune(ctx context.Context, gate member.Gate, members map[schema.GroupKind][]client.Object, which child.Selection) []member.Result {
+	if err := p.env.Unconfirmed.ReadBack(ctx); err != nil {
+		p.env.Wake.RetryIn(pace.BackOff(3))
+		if gate.Awaits != "" {
+			return nil // the member whose write is unconfirmed has said so itself
 		}
+		return []member.Result{{Info: member.NewInfo(p.env.Owner.ID, ""), Health: p.env.Explain.Error(err)}}
 	}
-	for range min(n, maxParallel) - 1 {
-		workers.Go(work)
+	children, results := p.children.Inventory(which)
+	if len(results) > 0 {
+		gate = gate.Close("every kind to be listed")
 	}
-	work()
-	workers.Wait()
+	strays := p.sets.removals(members)
+	results = append(results, p.convergeGroup(ctx, strays, gate)...)
+	if len(strays) > 0 {
+		gate = gate.Close("the unwanted %s members to be gone", strays[0].About().ID.Kind.Kind)
+	}
+	for _, group := range p.children.Removals(children) {
+		done := p.convergeGroup(ctx, group, gate)
+		if unready := member.FirstUnready(done); unready != nil {
+			gate = gate.Close("%s to be gone", unready.ID)
+		}
+		results = append(results, done...)
+	}
+	return results
 }
 
-// watch has the owner woken when what it reads changes.
-func (p *pass) watch(what read, selector labels.Selector) {
-	if p.rehearsal != nil {
-		p.rehearsal.load(what, selector)
-		return
+// summarize adds what the formation itself awaits to the results of its members.
+func (p *pass) summarize(results []member.Result) member.Summary {
+	var awaits []health.Health
+	for _, h := range p.built.awaits {
+		awaits = append(awaits, p.env.Explain.Tidy(health.Health(h)))
 	}
-	p.readers.add(p.memory, p.number, what, selector)
-}
-
-func (p *pass) wakeAt(due time.Time) {
-	if p.rehearsal != nil {
-		p.rehearsal.wake(due)
-		return
-	}
-	p.schedule(p.memory, due)
-}
-
-// wakeIn is for retries and polls, which are no part of a plan.
-func (p *pass) wakeIn(delay time.Duration) {
-	if p.rehearsal == nil {
-		p.wakeAt(p.clock.Now().Add(delay))
-	}
-}
-
-func (p *pass) startIfLazy(ctx context.Context, kind schema.GroupKind) error {
-	if p.lazy(p.find(kind)) {
-		return p.consult(ctx, kind)
-	}
-	return nil
-}
-
-// takeReply takes in the reply to a write.
-func (p *pass) takeReply(k *cache.Kind, id identity, reply client.Object) {
-	if p.wrote.Store(true); id == p.self {
-		p.ownVersion.Store(new(version(reply)))
-	}
-	k.Put(reply)
-}
-
-// cacheFor returns the cache that has an object first. For the owner that is its own.
-func (p *pass) cacheFor(id identity) *cache.Kind {
-	if id == p.self && p.owners != nil {
-		return p.owners
-	}
-	return p.caches[id.kind]
-}
-
-// get returns a whole object, or nil if there is none, and watches it.
-func (p *pass) get(ctx context.Context, id identity) (client.Object, error) {
-	p.watch(readOf(id), nil)
-	if err := p.startIfLazy(ctx, id.kind); err != nil {
-		return nil, err
-	}
-	obj, err := p.caches[id.kind].Get(ctx, id.key)
-	p.secrets.note(id.kind, obj)
-	return obj, err
+	return member.Summarize(results).Awaiting(awaits)
 }

@@ -4,27 +4,29 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/selection"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/child"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/recorder"
+	"github.com/formation-sdk/formation/formation/internal/snapshot"
+	"github.com/formation-sdk/formation/formation/internal/telemetry"
+	"github.com/formation-sdk/formation/formation/internal/view"
+	"github.com/formation-sdk/formation/formation/internal/write"
 )
 
 // A Plan is what the next pass over an owner would do. It is made by the code that
-// makes a pass, with each write only pretended.
+// makes a pass, with each write as a dry run.
 type Plan struct {
 	// Health is where the pass would leave the formation.
 	Health
@@ -86,177 +88,111 @@ type PlanOptions struct {
 	Now time.Time
 }
 
-// Plan returns what a pass over the owner would do, and writes nothing. The owner
-// is a T or unstructured, and need not exist. Converged and Reconcile hooks are not
-// called: a Converged one counts as met if the owner's status says so.
+// placeholderUID is the UID of an owner that has none. It is in users' golden files, so it may not change.
+const placeholderUID = "00000000-0000-0000-0000-000000000000"
+
+// Plan returns what a pass over the owner would do, and writes nothing. The owner is a T or
+// unstructured, and need not exist. For one that is being deleted, the plan has what Finalize
+// wants, and then the teardown.
 //
-// The error is that of a failed Build, or of a read.
+// Status, Converged and Reconcile hooks are not called: a Converged one counts as met if the
+// child needs no write, and the owner's status has it as ready. Nothing is sent to be
+// validated, so the API server may still refuse a write that the plan shows as done.
+//
+// The error is that of a mistake in the Definition, of a failed Build, or of a failed read.
 func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanOptions) (Plan, error) {
-	if opts.Reader == nil || opts.Scheme == nil || opts.Mapper == nil || isNil(owner) {
+	if opts.Reader == nil || opts.Scheme == nil || opts.Mapper == nil || object.IsNil(owner) {
 		return Plan{}, fmt.Errorf("definition %q: a plan needs an owner, a Reader, a Scheme and a Mapper", d.Name)
 	}
-	c, err := d.check(opts.Scheme)
+	def, err := d.check(opts.Scheme)
 	if err != nil {
 		return Plan{}, err
 	}
-	if c.build == nil {
+	if def.build == nil {
 		return Plan{}, fmt.Errorf("definition %q: Build is nil", d.Name)
 	}
-	if gvk, err := c.kindOf(owner); err != nil || gvk != c.owner.gvk {
-		return Plan{}, fmt.Errorf("definition %q: %w: the owner is not a %s", d.Name, ErrWrongResourceType, c.owner.gvk.Kind)
+	kind := def.catalog.Owner
+	if gvk, err := def.catalog.KindOf(owner); err != nil || gvk != kind.GVK {
+		return Plan{}, fmt.Errorf("definition %q: %w: the owner is not a %s", d.Name, ErrWrongResourceType, kind.GVK.Kind)
 	}
-	typed, err := c.copyOwner(owner)
+	typed, err := copyOwner(kind.Empty, owner)
 	if err != nil {
-		return Plan{}, fmt.Errorf("%s %s: %w", c.owner.gvk.Kind, owner.GetName(), err)
+		return Plan{}, fmt.Errorf("%s %s: %w", kind.GVK.Kind, owner.GetName(), err)
 	}
 	typed.SetUID(cmp.Or(typed.GetUID(), placeholderUID))
-
-	e := &engine{catalog: c, reader: opts.Reader, clock: clock.RealClock{}, log: logr.Discard(), caches: map[schema.GroupKind]*cache.Kind{}}
-	r := &rehearsal{stills: map[schema.GroupKind]*cache.Still{}, notes: map[identity]*PlannedStep{}, made: map[identity]bool{}}
-	for _, d := range c.declared {
-		still := cache.NewStill(opts.Reader, opts.Scheme, opts.Mapper, cache.Spec{GVK: d.gvk, Empty: d.empty, Indexes: e.indexes(d), Orders: e.orders(d), Project: e.projector(d)})
-		r.stills[d.gvk.GroupKind()], e.caches[d.gvk.GroupKind()] = still, still.Kind
-	}
-	ctx = log.IntoContext(ctx, logr.Discard())
-	r.load = func(what read, selector labels.Selector) { r.fail(what.kind, r.read(ctx, what, selector)) }
-
-	p := e.newPass(ctx, typed, &memory{children: map[identity]*childMemory{}}, request{wants: c.build})
-	p.rehearsal, p.now = r, cmp.Or(opts.Now, p.now)
-	return p.rehearse(ctx)
+	return plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts)
 }
 
-// copyOwner returns the owner in the Definition's Go type, decoded as the cache would.
-func (c *catalog) copyOwner(owner client.Object) (client.Object, error) {
-	if u, ok := owner.(*unstructured.Unstructured); ok && reflect.TypeOf(c.owner.empty) != reflect.TypeOf(owner) {
-		typed, err := cache.Convert(u, c.owner.empty)
+// copyOwner returns the owner in the Go type of empty, decoded as the cache would.
+func copyOwner(empty, owner client.Object) (client.Object, error) {
+	if u, ok := owner.(*unstructured.Unstructured); ok && !object.SameType(empty, owner) {
+		typed, err := cache.Convert(u, empty)
 		return typed, cmp.Or(err, cache.DecodeErr(typed))
 	}
-	typed := cache.Copy(c.owner.empty)
-	return typed, copyInto(typed, owner)
+	typed := cache.Copy(empty)
+	return typed, object.CopyInto(typed, owner)
 }
 
-// rehearsal is what a pass has in place of watches and writes while it makes a plan.
-type rehearsal struct {
-	stills map[schema.GroupKind]*cache.Still
-	load   func(read, labels.Selector)
-
-	mu    sync.Mutex
-	err   error // the first read that failed
-	notes map[identity]*PlannedStep
-	made  map[identity]bool // the needs of members that would be created
-	due   time.Time         // the first time that was not yet reached
-}
-
-func (r *rehearsal) wake(due time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.due.IsZero() || due.Before(r.due) {
-		r.due = due
-	}
-}
-
-func (r *rehearsal) noteMade(id identity) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.made[id] = true
-}
-
-func (r *rehearsal) wasMade(id identity) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.made[id]
-}
-
-func (r *rehearsal) read(ctx context.Context, what read, selector labels.Selector) error {
-	if what.name != "" {
-		return r.stills[what.kind].Load(ctx, client.ObjectKey{Namespace: what.namespace, Name: what.name})
-	}
-	return r.stills[what.kind].LoadAll(ctx, &client.ListOptions{Namespace: what.namespace, LabelSelector: selector})
-}
-
-func (r *rehearsal) fail(kind schema.GroupKind, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.err == nil {
-		r.err = within("reading "+kind.Kind, err)
-	}
-}
-
-func (r *rehearsal) note(id identity) *PlannedStep {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.notes[id] == nil {
-		r.notes[id] = &PlannedStep{}
-	}
-	return r.notes[id]
-}
-
-func (p *pass) rehearse(ctx context.Context) (Plan, error) {
-	r, build, culprit := p.rehearsal, p.build, ""
-	deleting := p.owner.GetDeletionTimestamp() != nil && !p.outlasts
-	if deleting {
-		p.origin, culprit = fromFinalize, "Finalize: "
-		if build = p.finalize; build == nil {
-			build = given(New())
+// plan runs a pass against a snapshot, and has each member describe its result. It may change def and owner.
+func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptions) (Plan, error) {
+	var result Plan
+	var results []member.Result
+	describe := func(group []member.Result) {
+		for i, r := range group {
+			d := r.Member.Describe(r)
+			group[i].Health, results, result.Steps = d.Health, append(results, d.Result), append(result.Steps, newPlannedStep(d))
 		}
 	}
-	p.loadChildren(ctx)
-	groups, problem := p.ask(ctx, build, culprit)
-	if err := cmp.Or(r.err, problem); err != nil {
-		return Plan{}, fmt.Errorf("%s: %w", p.self, err)
-	}
-	// Rendered first, as converging puts real stamps on the manifests.
-	for id, c := range p.wanted {
-		r.note(id).Wanted, r.note(id).Policy = p.render(c), c.effectivePolicy()
-	}
-	steps, gate := p.convergeGroups(ctx, groups)
-	orphaned := deleting && p.orphaned()
-	members := p.strays
-	if orphaned {
-		members = nil
-	}
-	steps = append(steps, p.prune(ctx, gate, members, p.wanted, func(o owned) bool {
-		return deleting && !orphaned || !deleting && o.mark.Origin != fromApply
-	})...)
-	if r.err != nil {
-		return Plan{}, fmt.Errorf("%s: %w", p.self, r.err)
-	}
-
-	plan := Plan{Health: p.summarize(steps).Health}
-	for _, e := range p.events {
-		plan.Events = append(plan.Events, Event{e.eventType, e.reason, p.secrets.redact(e.message)})
-	}
-	if !r.due.IsZero() {
-		plan.Timer = r.due.Sub(p.now)
-	}
-	for _, step := range steps {
-		planned := *r.note(step.identity())
-		if step.passing {
-			planned = PlannedStep{Changes: step.changes}
+	def.status = nil
+	deleting := object.IsDeleting(owner) && !def.buildsWhileDeleting
+	if deleting { // the pass goes through Finalize, whatever finalizers the owner has, and then stops
+		finalize, teardown := ownership.Finalizers(def.catalog.Controller)
+		setFinalizer(owner, finalize, true)
+		setFinalizer(owner, teardown, false)
+		if def.finalize == nil {
+			def.finalize = given(New())
 		}
-		planned.Step = step
-		plan.Steps = append(plan.Steps, planned)
 	}
-	return plan, nil
+	snap := snapshot.New(ctx, def.catalog, opts.Reader, opts.Mapper, owner, cmp.Or(opts.Now, time.Now()))
+	p := newPass(def, owner, &memory{}, 1, request{build: def.build, afterGroup: describe}, cluster{
+		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: child.FromFiles{},
+		writer: func(*write.OwnerCheck, *view.Reader) write.Writer { return snap.Writer },
+		judge:  func(owner *ownership.Owner) ownership.Judge { return snapshot.Judge{Owner: owner} },
+		log:    logr.Discard(), metrics: telemetry.NewMetrics(def.catalog.Controller), record: func(recorder.Event) {},
+	})
+	p.env.Explain.Unabridged = true
+	_, _ = p.run(ctx) // its error is about the owner's status, which is no part of a plan
+	if deleting && p.buildErr == nil && !p.orphaned() {
+		// The teardown belongs to later passes. It is shown behind the gate that Finalize has left.
+		gate := member.Gate{Paused: p.paused}
+		if unready := member.FirstUnready(results); unready != nil {
+			gate = gate.Close("group %q", unready.Group)
+		}
+		p.prune(ctx, gate, p.sets.strays, child.NotWanted)
+	}
+	if err := cmp.Or(snap.Err(), p.buildErr); err != nil {
+		return Plan{}, fmt.Errorf("%s: %w", p.env.Owner.ID, err)
+	}
+	result.Health, result.Timer = Health(p.summarize(results).Health), snap.Timer()
+	for _, e := range p.built.events {
+		result.Events = append(result.Events, Event{e.Type, e.Reason, p.env.Secrets.Redact(e.Message)})
+	}
+	return result, nil
 }
 
-// loadChildren reads what may have to be pruned. Whoever asks for a plan may be
-// allowed into the owner's namespace only, and then gets a plan for that.
-func (p *pass) loadChildren(ctx context.Context) {
-	for _, d := range p.declared {
-		if !d.is(useOwn | useRetire) {
-			continue
-		}
-		what := read{kind: d.gvk.GroupKind()}
-		err := p.rehearsal.read(ctx, what, p.managedBy(selection.Equals))
-		if what.namespace = p.owner.GetNamespace(); apierrors.IsForbidden(err) && what.namespace != "" {
-			err = p.rehearsal.read(ctx, what, p.managedBy(selection.Equals))
-		}
-		if err == nil {
-			err = p.caches[what.kind].Err()
-		}
-		if !meta.IsNoMatchError(err) {
-			p.rehearsal.fail(what.kind, err)
-		}
+func newPlannedStep(d member.Description) PlannedStep {
+	step := PlannedStep{Step: newStep(d.Result), Blocked: d.Blocked}
+	if d.Wanted != nil {
+		step.Wanted = &unstructured.Unstructured{Object: d.Wanted}
 	}
+	if c, ok := d.Member.(interface{ EffectivePolicy() child.Policy }); ok {
+		step.Policy = publicPolicy(c.EffectivePolicy())
+	}
+	for _, change := range d.Changes {
+		step.Changes = append(step.Changes, Change(change))
+	}
+	for _, m := range d.Members {
+		step.Members = append(step.Members, newPlannedStep(m))
+	}
+	return step
 }

@@ -1,5 +1,9 @@
 package formation
 
+import (
+	"github.com/formation-sdk/formation/formation/internal/child"
+)
+
 // Policy says how the engine treats one resource. The zero value is the safe
 // one: it applies changes, replaces nothing, adopts nothing, and keeps data.
 //
@@ -102,3 +106,17 @@ const (
 	// fields of whoever wrote it: those that are not wanted are removed.
 	AdoptIfUnowned AdoptPolicy = "IfUnowned"
 )
+
+func (p Policy) internal() child.Policy {
+	return child.Policy{
+		OnChange: string(p.OnChange), OnRemoval: string(p.OnRemoval), Adopt: string(p.Adopt),
+		Ignore: p.Ignore, Immutable: p.Immutable, Generate: p.Generate, RollOn: p.RollOn, GrowClaims: p.GrowClaims,
+	}
+}
+
+func publicPolicy(p child.Policy) Policy {
+	return Policy{
+		OnChange: ChangePolicy(p.OnChange), OnRemoval: RemovalPolicy(p.OnRemoval), Adopt: AdoptPolicy(p.Adopt),
+		Ignore: p.Ignore, Immutable: p.Immutable, Generate: p.Generate, RollOn: p.RollOn, GrowClaims: p.GrowClaims,
+	}
+}

@@ -2,18 +2,19 @@ package formation
 
 import (
 	"context"
-	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/status"
 )
 
-// ErrWrongResourceType is what a hook returns when it is handed another kind
-// than it serves.
-var ErrWrongResourceType = errors.New("wrong resource type")
+// ErrWrongResourceType is what a hook returns when it is handed another kind than it serves.
+// The engine wraps it too, for an object that is not of the kind or Go type that was declared.
+var ErrWrongResourceType = fault.ErrWrongType
 
 // A Resource is one object that an owner should have. Package resources turns
 // any object into one, and every builder is one.
@@ -65,6 +66,21 @@ type Health struct {
 	Reason string
 	// Message is the cause for people. The engine puts the object's name before it.
 	Message string
+}
+
+// Ready returns the Health of something that is as wanted, and works.
+func Ready() Health { return Health(health.Ready()) }
+
+// Waiting returns the Health of something that can become ready without anyone's help. The
+// owner is then Reconciling. The reason is one CamelCase word, such as those in package status,
+// and the message is formatted as by fmt.Sprintf.
+func Waiting(reason, format string, args ...any) Health {
+	return Health(health.Waiting(reason, format, args...))
+}
+
+// Failed is [Waiting] for something that needs a person. The owner is then Stalled.
+func Failed(reason, format string, args ...any) Health {
+	return Health(health.Failed(reason, format, args...))
 }
 
 // PolicyProvider is a Resource with a [Policy] other than the zero one.

@@ -1,20 +1,13 @@
 package formation
 
 import (
-	"cmp"
-	"errors"
+	"crypto/sha256"
 	"fmt"
-	"reflect"
-	"slices"
-	"strings"
+	"strconv"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/formation-sdk/formation/formation/internal/cache"
 )
 
 // A Set is many children of one kind, each in a keyed [Slot], that come and go as a
@@ -127,78 +120,12 @@ func (s *set) Create() (client.Object, error) {
 // asSet finds a Set inside its wrappers.
 func (s *set) asSet() *set { return s }
 
-// compileSet makes c stand for a Set. Its members are found once all the Sets are known.
-func (p *pass) compileSet(c *child, s *set) error {
-	k, err := p.memberCache(s.empty)
-	if err != nil {
-		return err
+// hash identifies what is wanted. It is stored in owners' status.
+func (s *set) hash() string {
+	digest, line := sha256.New(), make([]byte, 0, 256)
+	for _, slot := range s.slots {
+		line = append(append(append(line[:0], slot.Key...), 0), slot.Revision...)
+		digest.Write(append(strconv.AppendBool(append(line, 0), slot.Pinned), '\n'))
 	}
-	c.id = identity{k.GVK.GroupKind(), client.ObjectKey{Namespace: p.owner.GetNamespace(), Name: s.name}}
-	c.displayType = strings.ToLower(k.GVK.Kind)
-
-	var errs []error
-	if len(validation.IsDNS1123Label(s.name)) > 0 {
-		errs = append(errs, errors.New("the Set's Name is not a DNS label"))
-	}
-	if isNil(s.strategy) || s.identify == nil || s.build == nil {
-		errs = append(errs, errors.New("a Set needs a Strategy, Identify and Build"))
-	}
-	if s.minReady < 0 {
-		errs = append(errs, fmt.Errorf("MinReady: %s is negative", s.minReady))
-	}
-	if s.adopt != nil && s.adopt.Empty() {
-		errs = append(errs, errors.New("Adopt: an empty selector would take every object"))
-	}
-	if i := slices.IndexFunc(s.guests, func(guest client.Object) bool {
-		return isNil(guest) || metav1.GetControllerOfNoCopy(guest) == nil || metav1.IsControlledBy(guest, p.owner)
-	}); i >= 0 {
-		errs = append(errs, fmt.Errorf("Guests[%d]: it is nil, or no other object is its controller", i))
-	}
-	if p.solo {
-		errs = append(errs, errors.New("a Set goes in a whole formation: Converge would prune what Apply made of it"))
-	}
-	if c.hooked() {
-		errs = append(errs, errors.New("a Set has no use for the hooks of the resource that wraps it"))
-	}
-	if p.owner.GetNamespace() != "" && !k.Namespaced() {
-		errs = append(errs, errors.New("a namespaced owner cannot control cluster-scoped members"))
-	}
-	run := &setPass{
-		pass: p, spec: s, id: c.id, cache: k,
-		slots: make([]Slot, len(s.slots)), position: make(map[string]int, len(s.slots)),
-	}
-	for i, slot := range s.slots {
-		if _, taken := run.position[slot.Key]; taken || slot.Key == "" {
-			errs = append(errs, fmt.Errorf("Slots[%d]: the key %q is empty, or not the only one", i, slot.Key))
-			break
-		}
-		slot.Surplus, slot.Refusals, slot.Instances = false, 0, nil
-		run.slots[i], run.position[slot.Key] = slot, i
-	}
-	if p.sets[c.id] != nil {
-		errs = append(errs, errors.New("another Set of its kind has that name"))
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
-	}
-	run.child = p.memory.child(c.id, p.number)
-	c.task, p.sets[c.id] = run, run
-	return nil
-}
-
-// memberCache returns the cache of a Set's kind, if it holds objects of empty's Go type.
-func (p *pass) memberCache(empty client.Object) (*cache.Kind, error) {
-	given, err := p.describe(empty)
-	if err != nil {
-		return nil, err
-	}
-	k, err := p.cacheOf(given.gvk, useMember, "Sets")
-	return k, cmp.Or(err, checkGoType(k, empty))
-}
-
-func checkGoType(k *cache.Kind, obj client.Object) error {
-	if k != nil && reflect.TypeOf(k.Empty) != reflect.TypeOf(obj) {
-		return fmt.Errorf("%w: the kind is declared as %T, not %T", ErrWrongResourceType, k.Empty, obj)
-	}
-	return nil
+	return fmt.Sprintf("v1:%x", digest.Sum(nil))
 }

@@ -5,326 +5,230 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/pace"
+	"github.com/formation-sdk/formation/formation/internal/write"
 	"github.com/formation-sdk/formation/status"
 )
 
-// settleOwnership adopts and releases. What could not be adopted still fills its slot.
-func (s *setPass) settleOwnership(ctx context.Context) {
-	movesFor := func(action Action, objects []client.Object) (moves []*move) {
-		slices.SortFunc(objects, func(a, b client.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
-		for _, obj := range objects {
-			moves = append(moves, &move{action: action, seen: obj})
-		}
-		return moves
-	}
-	s.sendAll(ctx, movesFor(ActionRelease, s.releases))
-	adoptions := movesFor(ActionAdopt, s.adoptions)
-	if len(adoptions) > 0 && s.rehearsal == nil {
-		// They may be unowned because the owner's orphan deletion began a moment ago, so
-		// this read must come after they were listed.
-		s.confirmAdoption = sync.OnceValue(func() error { return s.confirmOwner(ctx) })
-	}
-	s.sendAll(ctx, adoptions)
-	for _, m := range adoptions {
-		if !m.done && m.problem.State == "" {
-			m.problem = about(s.memberID(m.seen), waiting(reasonProgressing, "waiting for it to be adopted"))
-		}
-	}
-}
-
-// write makes one move, and leaves its outcome in it. It runs beside the rest of its batch.
-func (s *setPass) write(ctx context.Context, m *move) {
-	if m.problem = (Health{}); m.memory == nil {
+// send makes one move, and leaves its outcome in it. It runs beside the rest of its batch.
+func (w *setWriter) send(ctx context.Context, m *move) outcome {
+	env := w.env
+	m.outcome, m.problem = notSent, health.Health{}
+	if m.memory == nil {
 		m.memory = &moveMemory{}
 	}
-	var (
-		target client.Object
-		needs  []need
-	)
-	err := guard(func() (err error) {
-		if target, err = s.prepare(m); err == nil && (m.action == ActionCreate || m.action == ActionUpdate) {
-			needs, err = s.missingNeeds(*m.slot, m.action)
+	var target client.Object
+	err := fault.Guard(func() (err error) {
+		target, err = w.prepare(m)
+		if err == nil && m.slot != nil && m.action != member.Delete {
+			m.needs, err = w.factory.missingNeeds(*m.slot, m.action)
 		}
 		return err
 	})
-	var wait verdict
+	var wait health.Error
 	switch {
+	case errors.Is(err, member.ErrStale):
+		m.outcome = stale
 	case errors.As(err, &wait): // no request would help, and a watch tells when one will
 		m.problem = wait.Health
-		return
-	case m.stale:
-		return
 	case err != nil:
-		m.refused, m.problem = true, s.blame(reasonHookFailed, s.subject(m), err)
-		m.memory.retry = retry{m.action, s.retryHash(m), 0, s.now.Add(lastBackOff), m.problem}
-		return
-	case s.rehearsal != nil:
-		s.pretendMove(m, target, needs)
-		return
+		subject := fmt.Sprintf("%s: slot %s: ", w.id, cmp.Or(m.slot, &Slot{}).Key)
+		if m.seen != nil {
+			subject = w.idOf(m.seen).String() + ": "
+		}
+		m.outcome, m.problem = refused, env.Explain.Hook(subject, err)
+		m.memory.retry = member.Retry{Action: m.action, Token: w.token(m), Due: env.Wake.Now().Add(pace.LastBackOff), Health: m.problem}
+	default:
+		w.attempt(ctx, m, target)
 	}
+	return m.outcome
+}
 
-	id := s.memberID(target)
-	again, problem := s.attempt(ctx, id, &m.memory.childMemory, m.seen, m.action, s.retryHash(m), func() error {
-		if err := s.confirm(m.action); err != nil {
+func (w *setWriter) attempt(ctx context.Context, m *move, target client.Object) {
+	env, id := w.env, w.idOf(target)
+	attempt := member.Attempt{ID: id, Kind: w.kind, Seen: m.seen, Action: m.action, Token: w.token(m), Proof: m.proof, Retry: &m.memory.retry}
+	err := env.Attempt(ctx, attempt, func() error {
+		if err := w.createNeeds(ctx, id, m.needs); err != nil {
 			return err
 		}
-		if err := s.createNeeds(ctx, id, needs); err != nil {
-			return err
-		}
-		return s.sendMove(ctx, m, target)
+		return w.writeMember(ctx, m, target)
 	})
 	m.memory.name = ""
 	switch {
-	case again:
-		m.stale = true
-	case problem == nil:
-		m.done = true
-	case !s.outdated.Load():
-		if m.refused, m.problem = true, s.explain(problem); m.seen == nil {
+	case err == nil:
+		m.outcome = made
+	case errors.Is(err, member.ErrStale):
+		m.outcome = stale
+	case !env.OwnerCheck.Abandoned():
+		// The reasons are those that the built-in workloads give, such as FailedCreate.
+		problem, reason := env.Explain.Error(err).About(id), status.ReasonFailed+string(m.action)
+		w.emit(id, m.action, member.Event{Type: corev1.EventTypeWarning, Reason: reason,
+			Message: fmt.Sprintf("Cannot %s a member of %s: %s", strings.ToLower(string(m.action)), env.Owner.ID, problem.Message)})
+		if problem.IsFailed() {
+			problem.Reason = reason
+		}
+		m.outcome, m.problem, m.memory.retry.Health = refused, problem, problem
+		if m.seen == nil {
 			m.memory.name = target.GetName()
 		}
-		m.problem = s.announceRefusal(id, m.action, m.problem)
-		m.memory.retry.health = m.problem
 	}
-}
-
-func (s *setPass) subject(m *move) string {
-	if m.seen == nil {
-		return fmt.Sprintf("%s: slot %s: ", s.id, m.slot.Key)
-	}
-	return s.memberID(m.seen).String() + ": "
-}
-
-func (s *setPass) confirm(action Action) error {
-	if action == ActionAdopt {
-		return s.confirmAdoption()
-	}
-	return s.confirmSince(s.child.disturbed)
 }
 
 // prepare returns the member as the move would leave it.
-func (s *setPass) prepare(m *move) (client.Object, error) {
-	switch m.action {
-	case ActionCreate:
-		return s.newMember(m)
-	case ActionDelete:
+func (w *setWriter) prepare(m *move) (client.Object, error) {
+	switch {
+	case m.action == member.Create:
+		return w.prepareCreate(m)
+	case m.action == member.Delete:
 		return m.seen, nil
-	default:
-	}
-	// A patch is locked to its version, so one that is known to conflict is not sent.
-	if m.stale = version(s.cache.Peek(client.ObjectKeyFromObject(m.seen))) != version(m.seen); m.stale {
-		return nil, nil
+	case object.Version(w.kind.Peek(client.ObjectKeyFromObject(m.seen))) != m.seen.GetResourceVersion():
+		return nil, member.ErrStale // a patch is locked to its version, so one that is known to conflict is not sent
 	}
 	next := cache.Copy(m.seen)
-	if m.action != ActionUpdate {
-		s.setControlled(next, m.action == ActionAdopt)
+	if m.action != member.Update {
+		w.env.Owner.SetControlled(next, m.action == member.Adopt, w.factory.declared.Unlabelled)
 		return next, nil
 	}
-	if s.spec.update != nil {
-		if err := s.spec.update(*m.slot, next); err != nil {
-			return nil, err
-		}
+	if err := w.factory.update(*m.slot, *w.slots.instance(m.slot.Key, m.seen.GetName()), next); err != nil {
+		return nil, err
 	}
-	s.secrets.note(s.id.kind, next)
-	if s.memberID(next) != s.memberID(m.seen) {
-		return nil, errors.New("its Update changed its name or its namespace")
-	}
-	if instance := s.instance(m.slot.Key, next.GetName()); instance.InPlace && m.slot.Outdated(*instance) && !instance.Stale {
-		if err := s.checkFills(*m.slot, next); err != nil {
-			return nil, fmt.Errorf("it is to be updated in place, but after the Set's Update %w", err)
-		}
-	}
-	if !s.mayEdit(&m.memory.childMemory) {
-		return nil, verdict{about(s.memberID(next), waiting(reasonContested, "it keeps needing an update, so updates are being slowed"))}
+	if !m.memory.updates.Allowed(w.env.Wake.Now()) {
+		w.env.Wake.RetryIn(pace.EditEvery)
+		return nil, health.Waiting(status.ReasonContested, "it keeps needing an update, so updates are being slowed").About(w.idOf(next)).Err()
 	}
 	return next, nil
 }
 
-// built returns a slot's member, without the engine's metadata.
-func (s *setPass) built(slot Slot) (client.Object, error) {
-	obj, err := s.spec.build(slot)
+func (w *setWriter) prepareCreate(m *move) (client.Object, error) {
+	obj, err := w.factory.build(*m.slot)
 	if err != nil {
 		return nil, err
 	}
-	if isNil(obj) {
-		return nil, errors.New("its Build returned nil")
-	}
-	obj = cache.Copy(obj) // a reply is decoded into it, and it may share maps with a template
-	s.secrets.note(s.id.kind, obj)
-	if gvk, err := s.kindOf(obj); err != nil || gvk != s.cache.GVK {
-		return nil, fmt.Errorf("%w: its Build returned a %s", ErrWrongResourceType, gvk.Kind)
-	}
-	if obj.GetName() == "" && obj.GetGenerateName() == "" {
-		return nil, errors.New("its Build returned an object with neither a name nor a generateName")
-	}
-	if own := s.owner.GetNamespace(); own != "" && cmp.Or(obj.GetNamespace(), own) != own {
-		return nil, fmt.Errorf("metadata.namespace is %q: a member must be in its owner's namespace", obj.GetNamespace())
-	}
-	if metav1.GetControllerOfNoCopy(obj) != nil {
-		return nil, errors.New("metadata.ownerReferences names a controller: leave that to the engine")
-	}
-	return obj, s.localize(s.cache, obj)
-}
-
-// localize settles the namespace of a member, or of what it needs.
-func (s *setPass) localize(k *cache.Kind, obj client.Object) error {
-	c := &child{cache: k}
-	err := s.place(c, obj.GetNamespace())
-	obj.SetNamespace(c.id.key.Namespace)
-	return err
-}
-
-// maxPrefix leaves room in a label value for the generated part of a name.
-const maxPrefix = 58
-
-func (s *setPass) newMember(m *move) (client.Object, error) {
-	obj, err := s.built(*m.slot)
-	if err != nil {
-		return nil, err
-	}
-	// The API server would generate another name for each try.
 	generated := obj.GetName() == ""
-	if prefix := obj.GetGenerateName(); generated && s.rehearsal != nil {
-		obj.SetName(placeholderName(prefix, *m.slot))
-	} else if generated {
-		obj.SetName(cmp.Or(m.memory.name, prefix[:min(len(prefix), maxPrefix)]+utilrand.String(5)))
+	if generated {
+		obj.SetName(cmp.Or(m.memory.name, w.env.Write.GenerateName(obj.GetGenerateName(), m.slot.Key)))
 	}
-	s.setControlled(obj, true)
-	if err := s.checkFills(*m.slot, obj); err != nil {
+	w.env.Owner.SetControlled(obj, true, w.factory.declared.Unlabelled)
+	if err := w.factory.checkFills(*m.slot, obj); err != nil {
 		return nil, fmt.Errorf("its Build and its Identify disagree: %w", err)
 	}
 
-	id := s.memberID(obj)
-	taken := s.peekWatched(s.cache, id)
-	switch {
+	var clash health.Health
+	switch taken := w.env.Read.PeekExisting(w.idOf(obj)); {
 	case taken == nil:
 		return obj, nil
 	case generated:
-		m.stale, m.memory.name = true, ""
-		return nil, nil
-	case taken.GetDeletionTimestamp() != nil:
-		return nil, verdict{about(id, waiting(reasonTerminating, "%s", terminating(taken).Message))}
-	case slices.ContainsFunc(m.slot.Instances, func(i Instance) bool { return i.Name == taken.GetName() }):
+		m.memory.name = ""
+		return nil, member.ErrStale
+	case object.IsDeleting(taken):
+		clash = health.Terminating(taken).In(status.Waiting)
+	case w.slots.instance(m.slot.Key, taken.GetName()) != nil:
 		return nil, errors.New("a second member in one slot, as in a surge, needs a generateName in place of a name")
-	case s.controls(s.id.kind, taken):
-		return nil, verdict{about(id, waiting(reasonQueued, "its name is still in use"))}
+	case w.roster.Membership(w.kind, taken).Controlled:
+		clash = health.Waiting(status.ReasonQueued, "its name is still in use")
+	default:
+		clash = health.Failed(status.ReasonNotOwned, "it exists and is not a member, so it is left alone: remove it to free its name")
 	}
-	return nil, verdict{about(id, failed(reasonNotOwned, "it exists and is not a member, so it is left alone: remove it to free its name"))}
+	return nil, clash.About(w.idOf(obj)).Err()
 }
 
-// checkFills guards against a slot that stays empty, or outdated, however often it is filled.
-func (s *setPass) checkFills(slot Slot, obj client.Object) error {
-	switch instance, member := s.spec.identify(obj); {
-	case !member:
-		return fmt.Errorf("%s is not a member", obj.GetName())
-	case instance.Key != slot.Key || instance.Revision != slot.Revision:
-		return fmt.Errorf("%s is in slot %q at revision %q, not in %q at %q", obj.GetName(), instance.Key, instance.Revision, slot.Key, slot.Revision)
-	}
-	return nil
-}
-
-// peekWatched has the owner woken by an object that is there, but costs nothing for one that is not.
-func (p *pass) peekWatched(k *cache.Kind, id identity) client.Object {
-	if p.rehearsal == nil && k.Peek(id.key) == nil {
-		return nil
-	}
-	p.watch(readOf(id), nil)
-	return k.Peek(id.key)
-}
-
-func (s *setPass) setControlled(obj client.Object, controlled bool) {
-	refs := slices.DeleteFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == s.owner.GetUID() })
-	if controlled {
-		refs = append(refs, *metav1.NewControllerRef(s.owner, s.catalog.owner.gvk))
-	}
-	obj.SetOwnerReferences(refs)
-	if s.find(s.id.kind).unlabelled {
-		return
-	}
-	labels := obj.GetLabels()
-	if delete(labels, managedByLabel); controlled {
-		if labels == nil {
-			labels = map[string]string{}
-		}
-		labels[managedByLabel] = s.name
-	}
-	obj.SetLabels(labels)
-}
-
-// sendMove writes the member itself. What is never applied again is cheaper to create.
-func (s *setPass) sendMove(ctx context.Context, m *move, target client.Object) (err error) {
-	id := s.memberID(target)
+func (w *setWriter) writeMember(ctx context.Context, m *move, target client.Object) (err error) {
 	switch {
-	case m.action == ActionDelete:
-		// Names are used again, so without the UID a stale cache could delete the successor.
-		err = s.doom(ctx, s.cache, target, client.Preconditions{UID: new(target.GetUID())})
-	case m.action == ActionCreate:
-		if err = s.createPlain(ctx, s.cache, target); err == nil {
-			m.result = target
-		}
+	case m.action == member.Delete:
+		// Names are used again, so it is the UID that keeps a stale cache from deleting the successor.
+		err = w.env.Write.Delete(ctx, write.Delete{
+			Kind: w.kind, Object: target, Propagation: metav1.DeletePropagationBackground, AnyVersion: true, At: w.env.Wake.Now(),
+		})
+	case m.action == member.Create:
+		err = w.env.Write.Create(ctx, w.kind, target)
 	case equality.Semantic.DeepEqual(m.seen, target):
 		return nil
 	default:
-		m.result, err = s.patchMember(ctx, m.seen, target)
+		m.result, err = w.patchMember(ctx, m.seen, target)
 	}
 	if err != nil {
 		return err
 	}
-	s.announceMember(id, m.action, "")
-	if m.action == ActionCreate {
-		if err := guard(func() error { return s.checkFills(*m.slot, target) }); err != nil {
-			return verdict{failed(reasonInvalid, "it was changed on admission: %s", s.words(err, maxMessage))}
+	w.announce(w.idOf(target), m.action, "")
+	if m.action == member.Create {
+		m.result = target
+		if err := fault.Guard(func() error { return w.factory.checkFills(*m.slot, target) }); err != nil {
+			return health.Failed(status.ReasonInvalid, "it was changed on admission: %s", w.env.Explain.Text(err.Error())).Err()
 		}
 	}
 	return nil
 }
 
-func (p *pass) createPlain(ctx context.Context, k *cache.Kind, obj client.Object) error {
-	if err := p.client.Create(ctx, obj, client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
-		return err
+// patchMember writes the status after the rest. Each of the two is locked to the version before it.
+func (w *setWriter) patchMember(ctx context.Context, current, next client.Object) (client.Object, error) {
+	patch, err := write.NewPatch(w.kind, current, next, write.MergeByKey)
+	if err != nil {
+		return nil, err
 	}
-	p.wrote.Store(true)
-	if checkGoType(k, obj) != nil {
-		cached := k.New()
-		if err := copyInto(cached, obj); err != nil {
-			return err
+	main, statusPart := patch.Split()
+	if !statusPart.Empty() && !w.factory.declared.Is(catalog.MemberStatus) {
+		return nil, health.Failed(status.ReasonHookFailed, "its Update changes status: set Status in its SetKind").Err()
+	}
+	for _, part := range [...]write.Patch{main, statusPart} {
+		if !part.Empty() && err == nil {
+			part.Before = current
+			current, err = w.env.Write.Patch(ctx, part)
 		}
-		obj = cached
 	}
-	k.Put(obj)
-	return nil
+	return current, err
 }
 
-// doom deletes an object, and has the cache show it as terminating until the watch says more.
-func (p *pass) doom(ctx context.Context, k *cache.Kind, live client.Object, preconditions client.Preconditions) error {
-	target := k.New()
-	target.SetNamespace(live.GetNamespace())
-	target.SetName(live.GetName())
-	if err := p.client.Delete(ctx, target, preconditions, client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
+func (w *setWriter) createNeeds(ctx context.Context, needer object.ID, needs []need) error {
+	errs := make([]error, len(needs))
+	pace.InParallel(len(needs), func(i int) {
+		if err := w.createNeed(ctx, needer, needs[i]); err != nil {
+			h := w.env.Explain.Error(err)
+			h.Message = "it needs " + needs[i].id.String() + ": " + h.Message
+			errs[i] = h.Err()
+		}
+	})
+	return errors.Join(errs...)
+}
+
+func (w *setWriter) createNeed(ctx context.Context, needer object.ID, n need) error {
+	err := w.env.Write.Create(ctx, n.kind, n.object)
+	if err == nil {
+		w.announce(n.id, member.Create, " for "+needer.String())
+	}
+	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	p.wrote.Store(true)
-	k.Doom(client.ObjectKeyFromObject(live), live.GetUID(), p.now)
-	return nil
+	live, err := n.kind.Refresh(ctx, n.id.Key)
+	if going := live == nil || object.IsDeleting(live); going && err == nil {
+		return errors.New("an earlier one is being deleted")
+	}
+	return err
 }
 
-// announceRefusal returns a refusal as status shows it, under the reason of its event.
-func (s *setPass) announceRefusal(id identity, action Action, health Health) Health {
-	reason := reasonFailed + string(action)
-	health = about(id, health)
-	s.memberEvent(id, event{"Warning", reason, fmt.Sprintf("Cannot %s a member of %s: %s", strings.ToLower(string(action)), s.self, health.Message)}, action)
-	if health.State == status.Failed {
-		health.Reason = reason
+func (w *setWriter) announce(id object.ID, action member.Action, purpose string) {
+	note := action.Past() + " " + id.String() + purpose + " of " + w.env.Owner.ID.String()
+	w.env.Count(id, action, note)
+	if !w.slots.spec.silent {
+		w.emit(id, action, member.Event{Type: corev1.EventTypeNormal, Reason: "Successful" + string(action), Message: note})
 	}
-	return health
+}
+
+func (w *setWriter) emit(id object.ID, action member.Action, event member.Event) {
+	if w.env.EventLimits.Allow("member "+event.Type, w.env.Wake.Now()) {
+		w.env.EmitAbout(id, action, event)
+	}
 }

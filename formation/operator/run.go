@@ -21,7 +21,6 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/formation-sdk/formation/formation"
-	enginecache "github.com/formation-sdk/formation/formation/internal/cache"
 )
 
 type runFlags struct {
@@ -126,23 +125,14 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 		return err
 	}
 	errs := []error{mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping)}
-	sharing := &sharingManager{Manager: mgr}
 	for _, c := range p.controllers {
-		errs = append(errs, c.SetupWithManager(sharing, opts))
+		errs = append(errs, c.SetupWithManager(mgr, opts))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
-
-// sharingManager lets its controllers share the watches that they have in common.
-type sharingManager struct {
-	manager.Manager
-	hub enginecache.Hub
-}
-
-func (m *sharingManager) Hub() *enginecache.Hub { return &m.hub }
 
 // leaseName differs between replicas that serve different things, so that shards
 // do not stand by for each other.

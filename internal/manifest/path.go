@@ -35,6 +35,9 @@ func Fields(names ...string) Path {
 	return path
 }
 
+// Annotation returns the path of an object's annotation.
+func Annotation(key string) Path { return Fields("metadata", "annotations", key) }
+
 // ParsePath reads a path such as a.b["c.d"].e[name=f].
 func ParsePath(text string) (Path, error) {
 	var path Path

@@ -2,11 +2,8 @@ package cache
 
 import (
 	"errors"
-	"reflect"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 )
 
@@ -79,38 +76,4 @@ func (f *feed) Resync() error { return nil }
 // Transformer strips objects while a list streams in, so they are never all held whole.
 func (f *feed) Transformer() toolscache.TransformFunc {
 	return func(item any) (any, error) { return f.stores[0].object(item) }
-}
-
-// A Hub gives one watch to the Kinds that ask for the same objects. They must have the same
-// credentials and Annotations, and start and end together. The zero value is ready for use.
-type Hub struct {
-	mu    sync.Mutex
-	feeds map[subject]*feed
-}
-
-type subject struct {
-	gvk                 schema.GroupVersionKind
-	goType              reflect.Type // nil for metadata
-	namespace, selector string
-}
-
-// Share must come before the kind's Start. Its callbacks may be called from then on.
-func (h *Hub) Share(k *Kind) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.feeds == nil {
-		h.feeds = map[subject]*feed{}
-	}
-	share := func(s *store, goType reflect.Type, selector labels.Selector) {
-		about := subject{k.GVK, goType, k.Namespace, selector.String()}
-		if f := h.feeds[about]; f == nil || !f.admit(s) {
-			h.feeds[about] = s.feed
-		}
-	}
-	if k.whole != nil && k.Slim && k.Project == nil {
-		share(k.whole, reflect.TypeOf(k.Empty), k.Whole)
-	}
-	if k.stripped != nil {
-		share(k.stripped, nil, k.Stripped)
-	}
 }

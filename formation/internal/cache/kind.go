@@ -205,7 +205,7 @@ func (k *Kind) get(ctx context.Context, key client.ObjectKey) (client.Object, er
 	k.mu.Unlock()
 	if content != nil && content.GetResourceVersion() == known.GetResourceVersion() {
 		if deletion := known.GetDeletionTimestamp(); deletion != nil {
-			return Doomed(content, deletion.Time), nil // our own delete makes no new version
+			return Deleting(content, deletion.Time), nil // our own delete makes no new version
 		}
 		return content, nil
 	}
@@ -231,6 +231,12 @@ func (k *Kind) Refresh(ctx context.Context, key client.ObjectKey) (client.Object
 	return decoded(k.refresh(ctx, key))
 }
 
+// RefreshMetadata is Refresh for a caller that needs only the cache's metadata to be current.
+func (k *Kind) RefreshMetadata(ctx context.Context, key client.ObjectKey) error {
+	_, err := k.refresh(ctx, key)
+	return err
+}
+
 func (k *Kind) refresh(ctx context.Context, key client.ObjectKey) (client.Object, error) {
 	// Only what was there before the read can be known to be gone after it.
 	before := map[*store]client.Object{k.whole: k.whole.get(key), k.stripped: k.stripped.get(key)}
@@ -243,7 +249,7 @@ func (k *Kind) refresh(ctx context.Context, key client.ObjectKey) (client.Object
 	}
 	for s, old := range before {
 		if old != nil {
-			s.bury(key, old.GetUID())
+			s.markGone(key, old.GetUID())
 		}
 	}
 	return nil, nil
@@ -259,15 +265,15 @@ func (k *Kind) Put(obj client.Object) {
 	}
 }
 
-// Doom records that the API server has accepted a delete. It saves reading the object
+// MarkDeleting records that the API server has accepted a delete. It saves reading the object
 // back: whether it is gone or only terminating, it shows as terminating until the watch tells.
-func (k *Kind) Doom(key client.ObjectKey, uid types.UID, at time.Time) {
-	k.whole.doom(key, uid, at)
-	k.stripped.doom(key, uid, at)
+func (k *Kind) MarkDeleting(key client.ObjectKey, uid types.UID, at time.Time) {
+	k.whole.markDeleting(key, uid, at)
+	k.stripped.markDeleting(key, uid, at)
 }
 
-// Doomed returns obj as terminating.
-func Doomed(obj client.Object, at time.Time) client.Object {
+// Deleting returns obj as terminating.
+func Deleting(obj client.Object, at time.Time) client.Object {
 	if obj.GetDeletionTimestamp() == nil {
 		obj = Copy(obj)
 		obj.SetDeletionTimestamp(&metav1.Time{Time: at})

@@ -38,9 +38,9 @@ type entry struct {
 	obj   client.Object
 	ahead bool // from a reply of ours, which the watch has yet to show
 	gone  bool // a live read did not find it, and the watch has yet to show that
-	// doomed is when we deleted it. Versions from before that may still arrive.
-	doomed  time.Time
-	arrived time.Time // when this version first came
+	// deletedAt is when we deleted it. Versions from before that may still arrive.
+	deletedAt time.Time
+	arrived   time.Time // when this version first came
 }
 
 type indexKey struct{ name, value string }
@@ -106,15 +106,15 @@ func (s *store) objects(key indexKey) []client.Object {
 	return objects
 }
 
-// doom records that the object with the UID is terminating, or gone.
-func (s *store) doom(key client.ObjectKey, uid types.UID, at time.Time) {
+// markDeleting records that the object with the UID is terminating, or gone.
+func (s *store) markDeleting(key client.ObjectKey, uid types.UID, at time.Time) {
 	if s == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
-		e.obj, e.doomed = Doomed(e.obj, at), at
+		e.obj, e.deletedAt = Deleting(e.obj, at), at
 		s.set(key, e)
 	}
 }
@@ -132,8 +132,8 @@ func (s *store) put(obj client.Object) {
 	}
 }
 
-// bury records that the object with the UID no longer exists.
-func (s *store) bury(key client.ObjectKey, uid types.UID) {
+// markGone records that the object with the UID no longer exists.
+func (s *store) markGone(key client.ObjectKey, uid types.UID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
@@ -155,8 +155,8 @@ func (s *store) set(key client.ObjectKey, e entry) {
 				delete(s.index, at)
 			}
 		}
-		if !old.doomed.IsZero() && e.obj != nil && e.obj.GetUID() == old.obj.GetUID() {
-			e.obj, e.doomed = Doomed(e.obj, old.doomed), old.doomed
+		if !old.deletedAt.IsZero() && e.obj != nil && e.obj.GetUID() == old.obj.GetUID() {
+			e.obj, e.deletedAt = Deleting(e.obj, old.deletedAt), old.deletedAt
 		}
 	}
 	if e.obj == nil {

@@ -109,7 +109,7 @@ func TestObjectFoundGoneStaysGoneUntilItsSuccessorShows(t *testing.T) {
 			t.Fatal(err)
 		}
 		seen = append(seen, strconv.FormatBool(k.Peek(key) != nil))
-		k.whole.bury(key, "old")
+		k.whole.markGone(key, "old")
 	}
 	if got := fmt.Sprint(seen, k.Peek(key) != nil); got != "[true false true] true" {
 		t.Errorf("visible after each event, and at the end: %s", got)

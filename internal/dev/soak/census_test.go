@@ -77,10 +77,10 @@ func (w *world) forgotten() error {
 }
 
 // ownersCode is all of the product but its main function and its watches, which serve no one owner.
-var ownersCode = regexp.MustCompile(`(?m)^(created by )?github\.com/formation-sdk/formation/(formation\.|formation/rollout|controllers/|builders|resources|examples/)`)
+var ownersCode = regexp.MustCompile(`(?m)^(created by )?github\.com/formation-sdk/formation/(formation\.|formation/internal/(child|edit|member|ownerstatus|pace|view|wake|watch|write)\.|formation/rollout|controllers/|builders|resources|examples/)`)
 
 // idleCollector is an engine's one collector, while it waits on an empty queue.
-var idleCollector = regexp.MustCompile(`workqueue\.\S+\.Get\(.*\n.*\n.*formation\.\(\*collector\)\.work\(`)
+var idleCollector = regexp.MustCompile(`workqueue\.\S+\.Get\(.*\n.*\n.*watch\.\(\*Collector\)\.work\(`)
 
 // idle reports a goroutine that runs such code, or was started by it.
 func idle() error {

@@ -1,0 +1,158 @@
+package formation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/status"
+)
+
+// maxDefinitionName leaves room for the finalizers' suffixes in 63 characters.
+const maxDefinitionName = 50
+
+// checked is a Definition without mistakes, and with its owner type erased.
+type checked struct {
+	catalog     *catalog.Catalog
+	eventSource string
+
+	build, finalize     buildFunc
+	status              func(context.Context, client.Object, View, Report) error
+	orderedTeardown     bool
+	buildsWhileDeleting bool
+}
+
+type buildFunc func(context.Context, client.Object, View) (*Formation, error)
+
+func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
+	c := &catalog.Catalog{Controller: d.Name, Scheme: scheme}
+	def := &checked{
+		catalog: c, eventSource: cmp.Or(d.EventSource, ownership.FieldManager(d.Name)),
+		build: erase(d.Build), finalize: erase(d.Finalize), orderedTeardown: d.OrderedTeardown, buildsWhileDeleting: d.BuildWhileDeleting,
+	}
+	if d.Status != nil {
+		def.status = func(ctx context.Context, obj client.Object, view View, report Report) error {
+			owner, _ := obj.(T)
+			return d.Status(ctx, owner, view, report)
+		}
+	}
+	err := errors.Join(
+		refuse(len(d.Name) > maxDefinitionName || len(validation.IsDNS1123Label(d.Name)) > 0,
+			"the Name must be 1 to %d lower-case letters, digits or inner dashes", maxDefinitionName),
+		fault.Within("For", declareOwner(c, emptyOf(d.For))),
+		c.DeclareAll("Owns", d.Owns, catalog.Own),
+		c.DeclareAll("Reads", d.Reads, catalog.Read),
+		c.DeclareAll("Retired", d.Retired, catalog.Retire),
+		catalog.Each("Grants", d.Grants, catalog.CheckGrant),
+		refuse(d.EventSource != "" && len(validation.IsQualifiedName(d.EventSource)) > 0, "EventSource: %q is not a qualified name", d.EventSource),
+		catalog.Each("Sets", d.Sets, func(kind SetKind) error { return kind.declare(c) }),
+		catalog.Each("Edits", d.Edits, func(kind EditKind) error { return kind.declare(c) }),
+		refuse(d.BuildWhileDeleting && def.needsTeardown(), "BuildWhileDeleting goes with neither Finalize nor OrderedTeardown"),
+		catalog.Each("Cached", d.Cached, c.DeclareWhole),
+		catalog.Each("Indexes", d.Indexes, func(index Index) error { return c.DeclareIndex(catalog.Index(index)) }),
+		catalog.Each("Triggers", d.Triggers, func(trigger Trigger) error { return trigger.declare(c) }),
+		c.DeclareConsulted(),
+		catalog.Each("Projections", d.Projections, func(p Projection) error { return c.DeclareProjection(p.Kind, p.Keep) }),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("definition %q: %w", d.Name, err)
+	}
+	return def, nil
+}
+
+// needsTeardown reports whether every owner gets a finalizer, whatever its children are.
+func (def *checked) needsTeardown() bool { return def.finalize != nil || def.orderedTeardown }
+
+// keepsStatus reports whether the owners have a FormationStatus.
+func (def *checked) keepsStatus() bool {
+	_, ok := def.catalog.Owner.Empty.(status.FormationStatusInterface)
+	return ok
+}
+
+// refuse returns the error if something is wrong, and otherwise nil.
+func refuse(wrong bool, format string, args ...any) error {
+	if !wrong {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
+func erase[T client.Object](build func(context.Context, T, View) (*Formation, error)) buildFunc {
+	if build == nil {
+		return nil
+	}
+	return func(ctx context.Context, obj client.Object, view View) (*Formation, error) {
+		owner, _ := obj.(T) // the owners' cache holds nothing else
+		return build(ctx, owner, view)
+	}
+}
+
+// emptyOf returns given, or if that is nil an empty T.
+func emptyOf[T client.Object](given T) client.Object {
+	if t := reflect.TypeFor[T](); object.IsNil(given) && t.Kind() == reflect.Pointer {
+		empty, _ := reflect.New(t.Elem()).Interface().(client.Object)
+		return empty
+	}
+	return given
+}
+
+func declareOwner(c *catalog.Catalog, empty client.Object) (err error) {
+	if c.Owner, err = c.Describe(empty); err != nil {
+		return err
+	}
+	owner, ok := c.Owner.Empty.DeepCopyObject().(status.FormationStatusInterface)
+	if !ok {
+		return nil
+	}
+	return fault.Guard(func() error {
+		first, second := owner.GetStatus(), owner.GetStatus()
+		return refuse(first == nil || first != second, "GetStatus must return a pointer into the %s, not nil or a copy", c.Owner.GVK.Kind)
+	})
+}
+
+func (kind SetKind) declare(c *catalog.Catalog) error {
+	uses := catalog.Member
+	if kind.Status {
+		uses |= catalog.MemberStatus
+	}
+	k, err := c.Declare(kind.Kind, uses)
+	if err == nil {
+		k.Unlabelled = kind.Unlabelled
+		err = refuse(k.Unlabelled && k.GVK.GroupKind() == kinds.Secret, "Unlabelled: every Secret's content would be cached")
+	}
+	return errors.Join(err, c.DeclareAll("Needs", kind.Needs, catalog.Need))
+}
+
+func (kind EditKind) declare(c *catalog.Catalog) error {
+	uses := catalog.Edit
+	if kind.Status {
+		uses |= catalog.EditStatus
+	}
+	if kind.Delete {
+		uses |= catalog.Discard
+	}
+	_, err := c.Declare(kind.Kind, uses)
+	return err
+}
+
+func (t Trigger) declare(c *catalog.Catalog) error {
+	if t.Owners == nil {
+		return errors.New("a trigger needs Owners")
+	}
+	k, err := c.Declare(t.Kind, catalog.Trigger)
+	if err == nil {
+		k.Triggers = append(k.Triggers, t.Owners)
+	}
+	return err
+}

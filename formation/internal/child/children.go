@@ -1,0 +1,208 @@
+// Package child converges the resources of a formation that are one object each.
+//
+// A child goes through these steps in each pass:
+//
+//   - compile.go builds the wanted object, and checks it and its policy.
+//   - observe.go compares it with the live object.
+//   - decide.go chooses the action. It is pure, and has the last word.
+//   - converge.go asks the gate, and act.go hands the write to the pass's Writer.
+//
+// What is special about a kind is in a file named after the kind, behind the interface in kind.go.
+// remove.go is for children that are no longer wanted, and predict.go for plans.
+package child
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/edit"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/pace"
+)
+
+// Children are those that one pass wants.
+type Children struct {
+	Env      *member.Env
+	Memories *member.Memories[Memory]
+	// Drafts is nil if none are kept.
+	Drafts  Drafts
+	Compare Comparer
+
+	wanted  map[object.ID]*child
+	ordered []*child
+}
+
+// Resource is a formation.Resource, with its hooks unwrapped.
+type Resource struct {
+	// Empty is what Runtime returned.
+	Empty  client.Object
+	Create func() (client.Object, error)
+	Policy func() Policy
+	Hooks
+}
+
+// Hooks are the optional interfaces of a formation.Resource.
+type Hooks struct {
+	Health    func(live client.Object) health.Health
+	Converged interface {
+		Converged(ctx context.Context, c client.Client, namespace string) (bool, error)
+	}
+	Update interface {
+		Update(ctx context.Context, fromAPIServer runtime.Object) error
+	}
+	Reconcile interface {
+		Reconcile(ctx context.Context, c client.Client, owner metav1.Object) (bool, error)
+	}
+}
+
+// Any reports whether there is a hook.
+func (h Hooks) Any() bool {
+	return h.Health != nil || h.Converged != nil || h.Update != nil || h.Reconcile != nil
+}
+
+// child is a Resource that has been built and checked.
+type child struct {
+	*member.Info
+	*draft
+	all    *Children
+	env    *member.Env
+	cache  *cache.Kind
+	memory *Memory
+	kind   kindRules
+	empty  client.Object
+	hooks  Hooks
+
+	position int // of its group
+	order    int // in its mark
+
+	inputs  []input
+	sources []*child // the children that its pods use
+	usedBy  []*child // the workloads whose pods use it
+
+	// Converge leaves the rest for Describe.
+	action   member.Action // the child's own, in its Result
+	planned  *observation  // that led to the action
+	followed followUp
+	blocked  bool // it cannot be written at all
+}
+
+// Memory is what is kept about a child between passes. It saves requests and paces retries.
+type Memory struct {
+	record  member.Record
+	retry   member.Retry
+	polls   pace.Failures
+	repairs pace.Repairs
+	// edits are those that the kind's rules make to other objects.
+	edits map[object.ID]*edit.Memory
+
+	// The child has no drift while it has this hash, and we hold these fields.
+	cleanHash   string
+	cleanFields []byte
+
+	markText string // the annotation that mark was parsed from
+	mark     ownership.Mark
+
+	futilePatch string // the digest of a patch that the API server took, and undid
+}
+
+// markOf is ownership.MarkOf, without parsing the same text in every pass.
+func (c *child) markOf(live client.Object) ownership.Mark {
+	if text := live.GetAnnotations()[ownership.MarkKey]; text != c.memory.markText {
+		c.memory.markText, c.memory.mark = text, ownership.MarkOf(c.ID, live)
+	}
+	return c.memory.mark
+}
+
+// Has reports whether the object is a wanted child.
+func (all *Children) Has(id object.ID) bool { return all.wanted[id] != nil }
+
+// Add builds and checks a resource in the group at a position. It completes info as it learns
+// more, so that the caller can name the resource in an error.
+func (all *Children) Add(info *member.Info, position int, r Resource) (member.Member, error) {
+	c := &child{Info: info, all: all, env: all.Env, empty: r.Empty, hooks: r.Hooks, position: position}
+	if err := c.compile(r); err != nil {
+		return nil, err
+	}
+	if first := all.wanted[c.ID]; first != nil {
+		return nil, fmt.Errorf("it is in the formation twice, in group %q and in group %q", first.Group, c.Group)
+	}
+	if all.wanted == nil {
+		all.wanted = map[object.ID]*child{}
+	}
+	c.memory = all.Memories.Of(c.ID, all.Env.Pass)
+	all.wanted[c.ID], all.ordered = c, append(all.ordered, c)
+	if c.delegated() {
+		return delegate{c}, nil
+	}
+	return c, nil
+}
+
+// Link comes after the last Add. It connects the children to each other, and gives each group
+// its order. Edited reports whether an object is the target of an edit.
+func (all *Children) Link(groups int, edited func(object.ID) bool) error {
+	var errs []error
+	existing := make([]int, groups)
+	for _, c := range all.ordered {
+		if err := c.linkInputs(); err != nil {
+			errs = append(errs, fault.Within(c.ID.String(), err))
+		}
+		if edited(c.ID) {
+			errs = append(errs, fmt.Errorf("%s: it is both a child and the target of an edit, which would undo each other", c.ID))
+		}
+		if existing[c.position] == 0 && !c.delegated() {
+			existing[c.position] = c.liveOrder()
+		}
+	}
+	orders := ownership.Orders(existing)
+	for _, c := range all.ordered {
+		c.order = orders[c.position]
+		c.kind.link(c)
+	}
+	all.Drafts.dropUnused(all.Env.Pass)
+	return errors.Join(errs...)
+}
+
+func (c *child) liveOrder() int {
+	if live := c.env.Read.Peek(c.ID); live != nil {
+		if m := c.markOf(live); m.UID == c.env.Owner.GetUID() && m.Origin == c.env.Owner.Origin {
+			return m.Order
+		}
+	}
+	return 0
+}
+
+// NeedFinalizer reports whether a wanted child would be left behind by the garbage collector.
+func (all *Children) NeedFinalizer() bool {
+	for _, c := range all.ordered {
+		if !c.delegated() && c.wantedMark(nil).Lifetime == ownership.ByFinalizer {
+			return true
+		}
+	}
+	return false
+}
+
+// wantedMark returns the mark that the child should have, given the live object or nil.
+func (c *child) wantedMark(live client.Object) ownership.Mark {
+	owner := c.env.Owner
+	m := owner.NewMark(c.ID, c.order, c.policy.OnRemoval == deleteAfterFinalize)
+	if c.policy.OnRemoval == retain {
+		m.Lifetime = ownership.Retained
+	}
+	c.kind.mark(c, live, &m)
+	if owner.Origin == ownership.FromFinalize && live != nil {
+		if existing := c.markOf(live); existing.UID == m.UID {
+			return existing // Finalize may change a child, but not its place in the teardown
+		}
+	}
+	return m
+}

@@ -1,0 +1,174 @@
+package child
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// A draft is all that follows from a child's object and policy alone. Most of a settled
+// pass would go into working that out again.
+type draft struct {
+	source [sha256.Size]byte
+	pass   uint64 // the last that used it
+
+	manifest manifest.Object
+	uses     []manifest.Use
+	// policy has its defaults, except that an empty OnRemoval is left to the kind's rules.
+	policy    Policy
+	immutable []manifest.Path
+	// ignored is left out of the hash. Yielded has those paths and more: all at which the live value stands.
+	ignored, yielded []manifest.Path
+
+	// The kind's rules set these.
+	displaced     [][]string // see write.Apply
+	runsOnce      bool       // once it has succeeded, it is not created again
+	dependsOnLive bool       // what is wanted changes with the live object
+
+	// hash and recordHash are those of the manifest with this stamp.
+	stamp, hash, recordHash string
+	digests                 map[object.ID]inputDigest
+}
+
+// Drafts are one owner's, from pass to pass.
+type Drafts map[object.ID]*draft
+
+func (all Drafts) dropUnused(pass uint64) {
+	maps.DeleteFunc(all, func(_ object.ID, d *draft) bool { return d.pass < pass })
+}
+
+func (c *child) delegated() bool { return c.hooks.Reconcile != nil }
+
+func (c *child) compile(r Resource) error {
+	obj := r.Empty
+	var createErr error
+	if !c.delegated() {
+		obj, createErr = r.Create()
+	}
+	if err := c.findCache(); err != nil {
+		return errors.Join(createErr, err)
+	}
+	if createErr == nil && object.IsNil(obj) {
+		createErr = errors.New("its Create returned nil")
+	}
+	if createErr != nil {
+		c.ID.Key.Namespace, _ = c.env.Namespace(c.cache, "") // only for the message
+		return createErr
+	}
+	var err error
+	c.ID.Key.Namespace, err = c.env.Namespace(c.cache, obj.GetNamespace())
+	if err := errors.Join(err, kinds.CheckName(c.ID.Kind, c.ID.Key.Name)); err != nil {
+		return err
+	}
+	if c.delegated() {
+		c.draft, c.kind = &draft{}, plain{}
+		return nil
+	}
+	c.env.Secrets.Note(c.ID.Kind, obj)
+	if created, err := c.env.Caches.Catalog.KindOf(obj); err != nil || created != c.cache.GVK {
+		return fmt.Errorf("%w: its Create returned a %T %s, and its Runtime a %s", fault.ErrWrongType, obj, created.Kind, c.cache.GVK.Kind)
+	}
+	c.kind = rulesFor(c.ID.Kind)
+	return c.findDraft(obj, r.Policy())
+}
+
+func (c *child) findCache() error {
+	if object.IsNil(c.empty) {
+		return errors.New("its Runtime returned nil")
+	}
+	gvk, err := c.env.Caches.Catalog.KindOf(c.empty)
+	if err != nil {
+		return err
+	}
+	c.ID.Kind = gvk.GroupKind()
+	c.cache, err = c.env.Caches.For(gvk, catalog.Own, "Owns")
+	return err
+}
+
+// findDraft uses the last pass's draft if the object and the policy are the same.
+func (c *child) findDraft(obj client.Object, policy Policy) error {
+	drafts := c.all.Drafts
+	source, ok := fingerprint(obj, policy)
+	keepable := ok && drafts != nil && c.hooks.Update == nil
+	if d := drafts[c.ID]; keepable && d != nil && d.source == source {
+		c.draft, d.pass = d, c.env.Pass
+		return nil
+	}
+	tree, err := manifest.New(obj, c.cache.GVK)
+	if err != nil {
+		return err
+	}
+	metadata := tree.Map("metadata")
+	metadata["name"], metadata["namespace"] = c.ID.Key.Name, c.ID.Key.Namespace
+	if c.ID.Key.Namespace == "" {
+		delete(metadata, "namespace")
+	}
+	c.draft = &draft{source: source, pass: c.env.Pass, manifest: tree, uses: tree.Uses(c.ID.Kind)}
+	err = errors.Join(checkMetadata(obj, c.ID.Key.Name), c.setPolicy(policy), c.kind.compile(c))
+	if keepable && err == nil {
+		drafts[c.ID] = c.draft
+	}
+	return err
+}
+
+// fingerprint is quick for Kubernetes' own types, whose protobuf has sorted maps and every
+// field. Any other type that has a Marshal may only have inherited its metadata's.
+func fingerprint(obj client.Object, policy Policy) (sum [sha256.Size]byte, ok bool) {
+	goType := reflect.Indirect(reflect.ValueOf(obj)).Type()
+	group, builtIn := strings.CutPrefix(goType.PkgPath(), "k8s.io/api/")
+	// These have a RawExtension, whose Object is in the manifest and not in the protobuf.
+	if !builtIn || goType.Name() == "ControllerRevision" || strings.HasPrefix(group, "resource/") {
+		return sum, false
+	}
+	// Marshal writes to each Quantity, after which one that was unset no longer looks it.
+	message, ok := obj.DeepCopyObject().(interface{ Marshal() ([]byte, error) })
+	if !ok {
+		return sum, false
+	}
+	data, err := message.Marshal()
+	rules, _ := json.Marshal(policy) // it has only strings and numbers
+	content := sha256.Sum256(data)
+	return sha256.Sum256(append(rules, content[:]...)), err == nil
+}
+
+// engineAnnotations are the annotations that the engine sets on a child.
+func engineAnnotations() []string {
+	return []string{ownership.HashKey, ownership.MarkKey, ownership.ImmutableKey, ownership.GeneratedKey}
+}
+
+func checkMetadata(obj client.Object, name string) error {
+	var errs []error
+	if got := cmp.Or(obj.GetName(), name); got != name {
+		errs = append(errs, fmt.Errorf("its Create returned an object named %q", got))
+	}
+	if metav1.GetControllerOfNoCopy(obj) != nil {
+		errs = append(errs, errors.New("metadata.ownerReferences names a controller: leave that to the engine"))
+	}
+	if _, ok := obj.GetLabels()[ownership.ManagedByLabel]; ok {
+		errs = append(errs, fmt.Errorf("the label %s is the engine's own", ownership.ManagedByLabel))
+	}
+	reserved := slices.DeleteFunc(engineAnnotations(), func(key string) bool {
+		_, set := obj.GetAnnotations()[key]
+		return !set
+	})
+	if len(reserved) > 0 {
+		errs = append(errs, fmt.Errorf("these annotations are the engine's own: %s", strings.Join(reserved, ", ")))
+	}
+	return errors.Join(errs...)
+}

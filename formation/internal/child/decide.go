@@ -1,0 +1,156 @@
+package child
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/status"
+)
+
+// observation is all that deciding about one child needs to know. It names no kind.
+type observation struct {
+	// live is nil if there is no such object. A stranger's may be only metadata.
+	live     client.Object
+	relation ownership.Relation
+	holder   string // of a foreign object
+	mayAdopt bool
+
+	want    manifest.Object // with the stamp
+	stamp   string
+	hash    string
+	mark    ownership.Mark
+	yielded []manifest.Path
+	// record is what was last applied, and recordHash is the hash as a record would have it.
+	record     member.Record
+	recordHash string
+
+	frozen    bool // by someone else's annotation
+	sealed    bool // it keeps its content, by the policy CreateOnly or by the formation's own annotation
+	content   contentState
+	marking   markState
+	drift     []string // the fields that differ from what was applied
+	immutable []string // the immutable paths at which the wanted object has changed
+	completed bool     // it runs only once, and has succeeded as it is wanted now
+	// edited is what an Update hook made of live, which it was given as unedited.
+	unedited, edited manifest.Object
+
+	// The kind's rules set the rest.
+
+	toGenerate []manifest.Path // the next write makes up a value for each
+	blocked    health.Health   // if set, why its content must not be written
+	followUp   followUp
+}
+
+// contentState is what the hash on a live object says.
+type contentState uint8
+
+const (
+	contentCurrent  contentState = iota
+	contentOutdated              // something else is wanted now
+	contentTampered              // it had the wanted hash, so this is drift and no change
+)
+
+// markState is how the engine's own metadata on a live object stands. Later ones are more urgent.
+type markState uint8
+
+const (
+	markCurrent  markState = iota
+	markOutdated           // it is due for a write that leaves its content alone
+	markUnsafe             // its owner's deletion would remove it, and should not
+)
+
+// A followUp is work that a kind needs once the child's own action is done, or is held back by the gate.
+type followUp interface {
+	// run is given the object as the action has left it, and whether the action wrote anything.
+	run(ctx context.Context, gate member.Gate, live client.Object, wrote bool) member.Result
+	// describe adds what run has found to the child's description.
+	describe(d *member.Description)
+}
+
+func (o *observation) mayWrite() bool {
+	adoptable := o.relation == ownership.Unowned && o.mayAdopt
+	return o.relation == ownership.Ours || o.relation == ownership.Returning || adoptable
+}
+
+func (o *observation) needsUpdate() bool { return o.content == contentOutdated && !o.sealed }
+
+func (o *observation) needsRepair() bool {
+	return len(o.drift) > 0 || o.content == contentTampered && !o.sealed
+}
+
+// keepsContent reports whether the action writes only what the engine itself adds to the object.
+func (o *observation) keepsContent(action member.Action) bool {
+	return action == member.Mark || o.sealed
+}
+
+// decision is what one child needs: a verdict, an action, or with neither nothing.
+type decision struct {
+	// verdict is where the child stands, in place of its own health.
+	verdict health.Health
+	action  member.Action
+	// isChange is set if the action brings something new or changed, which a closed gate holds back.
+	isChange bool
+	// then, if set, comes after the action, or after finding that none is needed.
+	then followUp
+}
+
+// decide is pure. Replaces is set under the policy Replace.
+func decide(o *observation, replaces bool, owner types.UID) decision {
+	d := decideAction(o, replaces, owner)
+	if !d.verdict.IsSet() && !o.sealed {
+		d.then = o.followUp
+	}
+	return d
+}
+
+func decideAction(o *observation, replaces bool, owner types.UID) decision {
+	missing := o.live == nil
+	switch {
+	case missing && o.blocked.IsSet():
+		return decision{verdict: o.blocked}
+	case o.completed && (missing || object.IsDeleting(o.live)):
+		return decision{verdict: health.Health{State: status.Ready, Reason: status.ReasonFinished, Message: "it succeeded, and its TTL has run out"}}
+	case missing:
+		// With kept values, we deleted it ourselves, and it has left pods that nothing looks after.
+		return decision{action: member.Create, isChange: o.record.Hash != o.recordHash && o.record.Kept == ""}
+	case object.IsDeleting(o.live):
+		return decision{verdict: health.Terminating(o.live)}
+	case o.relation == ownership.Leftover:
+		return decision{verdict: health.Waiting(status.ReasonTerminating, "waiting for the one that an earlier owner of this name had to be collected")}
+	case o.relation == ownership.Foreign:
+		return decision{verdict: health.Failed(status.ReasonNotOwned, "it exists and belongs to %s, so it is left alone", o.holder)}
+	case !o.mayWrite():
+		return decision{verdict: health.Failed(status.ReasonNotOwned,
+			"it exists and was not made for this owner, so it is left alone: remove it, or hand it over with the annotation %s=%s", ownership.AdoptKey, owner)}
+	case o.marking == markUnsafe: // before anything that could be held back or refused
+		return decision{action: member.Mark}
+	case o.frozen && o.needsUpdate():
+		return decision{verdict: heldByFreeze()}
+	case o.frozen:
+		return decision{}
+	case o.blocked.IsSet():
+		return decision{verdict: o.blocked}
+	case replaces && len(o.immutable) > 0:
+		return decision{action: member.Replace, isChange: true}
+	case o.relation != ownership.Ours:
+		return decision{action: member.Adopt, isChange: o.relation == ownership.Unowned || o.content != contentCurrent}
+	case o.needsUpdate():
+		return decision{action: member.Update, isChange: true}
+	case o.needsRepair():
+		return decision{action: member.Repair}
+	case o.marking == markOutdated:
+		return decision{action: member.Mark}
+	}
+	return decision{}
+}
+
+func heldByFreeze() health.Health {
+	return health.Waiting(status.ReasonFrozen, "a change is held back by its annotation %s", ownership.UpdateKey)
+}

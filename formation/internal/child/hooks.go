@@ -1,0 +1,111 @@
+package child
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/wake"
+	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/status"
+)
+
+func (c *child) askHealth(live client.Object) (h health.Health) {
+	if c.hooks.Health == nil {
+		return health.Ready()
+	}
+	err := fault.Guard(func() error {
+		converted, err := object.As(c.empty, live)
+		if err == nil {
+			h = c.hooks.Health(converted)
+		}
+		return err
+	})
+	if err != nil {
+		return c.env.Explain.Hook("its Health hook: ", err)
+	}
+	return c.env.Explain.Tidy(h)
+}
+
+// askConverged polls while the hook says no. Where the hook is not called, as in a plan, it
+// counts as met if the child is untouched and the owner's status has it as ready.
+func (c *child) askConverged(ctx context.Context, untouched bool) health.Health {
+	converged := true
+	var err error
+	if hook := c.hooks.Converged; hook != nil {
+		namespace := cmp.Or(c.ID.Key.Namespace, c.env.Owner.GetNamespace())
+		err = fault.Guard(func() (err error) {
+			converged, err = c.env.Write.Call(func(cl client.Client) (bool, error) { return hook.Converged(ctx, cl, namespace) }, untouched && c.wasReady())
+			return err
+		})
+	}
+	if converged && err == nil {
+		c.memory.polls = 0
+		return health.Ready()
+	}
+	c.env.Wake.RetryIn(c.memory.polls.NextPoll())
+	switch {
+	case errors.As(err, &fault.Panic{}):
+		return c.env.Explain.Hook("its Converged hook: ", err)
+	case err != nil:
+		return health.Waiting(status.ReasonRetrying, "its Converged hook: %s", c.env.Explain.Text(err.Error()))
+	}
+	return health.Waiting(status.ReasonProgressing, "waiting for it to converge")
+}
+
+func (c *child) wasReady() bool {
+	holder, ok := c.env.Owner.Object.(status.FormationStatusInterface)
+	return ok && slices.ContainsFunc(holder.GetStatus().Resources, func(r *status.ResourceStatus) bool {
+		return r != nil && member.IDOf(r) == c.ID && r.State == status.Ready
+	})
+}
+
+// delegate is a child whose Reconcile hook takes over its whole life.
+type delegate struct{ *child }
+
+// Converge implements member.Member. Nobody can tell a change from a repair in the hook, so a
+// closed gate holds back both.
+func (c delegate) Converge(ctx context.Context, gate member.Gate) member.Result {
+	env, r := c.env, member.Result{Info: c.Info, Action: member.Opaque, Health: gate.Hold(member.Opaque)}
+	env.Wake.Watch(wake.ReadOf(c.ID), nil)
+	if r.Health.IsSet() {
+		return r
+	}
+	reconcile := func(cl client.Client) (bool, error) {
+		return c.hooks.Reconcile.Reconcile(ctx, cl, cache.Copy(env.Owner.Object))
+	}
+	attempt := member.Attempt{
+		ID: c.ID, Kind: c.cache, Action: member.Opaque, Token: fmt.Sprint(env.Owner.GetGeneration()), Proof: write.NoProof(), Retry: &c.memory.retry,
+	}
+	err := env.Attempt(ctx, attempt, func() error {
+		err := fault.Guard(func() (err error) {
+			r.Done, err = env.Write.Call(reconcile, false)
+			return err
+		})
+		if err != nil {
+			return env.Explain.Hook("its Reconcile hook: ", err).Err()
+		}
+		return nil
+	})
+	if err != nil {
+		r.Health = env.Explain.Error(err)
+		return r
+	}
+	if r.Done {
+		env.Announce(c.ID, member.Opaque)
+	}
+	r.Health = c.askConverged(ctx, true)
+	return r
+}
+
+// Describe implements member.Member.
+func (delegate) Describe(r member.Result) member.Description { return member.Description{Result: r} }

@@ -1,0 +1,134 @@
+package child
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/diff"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/status"
+)
+
+// input is a ConfigMap or Secret that a child with a pod template waits for, or rolls on.
+type input struct {
+	id       object.ID
+	required bool // the pods cannot start without it
+	rolls    bool // its content is in the stamp
+}
+
+// linkInputs connects a child with a pod template to what its pods use.
+func (c *child) linkInputs() error {
+	if _, ok := c.manifest.PodTemplate(c.ID.Kind); !ok {
+		if c.rolls() {
+			return errors.New("Policy.RollOn: the object has no pod template")
+		}
+		return nil
+	}
+	var errs []error
+	rollOn := func(kind schema.GroupKind, names []string) {
+		for _, name := range names {
+			in := input{id: c.ID.Beside(kind, name), rolls: true, required: slices.Contains(c.uses, manifest.Use{Kind: kind, Name: name})}
+			_, err := c.env.Caches.For(kind.WithVersion("v1"), catalog.Own|catalog.Read, "Reads")
+			if err == nil {
+				err = c.follow(c.all.wanted[in.id])
+			}
+			c.inputs = append(c.inputs, in)
+			if err != nil {
+				errs = append(errs, fault.Within("its input "+in.id.String(), err))
+			}
+		}
+	}
+	rollOn(kinds.ConfigMap, c.policy.RollOn.ConfigMaps)
+	rollOn(kinds.Secret, c.policy.RollOn.Secrets)
+
+	for _, use := range c.uses {
+		source := c.all.wanted[c.ID.Beside(use.Kind, use.Name)]
+		if source == nil || slices.Contains(c.sources, source) {
+			continue
+		}
+		c.sources, source.usedBy = append(c.sources, source), append(source.usedBy, c)
+		if source.generates() && !slices.ContainsFunc(c.inputs, func(in input) bool { return in.id == source.ID }) {
+			c.inputs = append(c.inputs, input{id: source.ID, required: !use.Optional})
+			errs = append(errs, fault.Within("its generated "+source.ID.String(), c.follow(source)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// follow has source, if it is a child, written before c.
+func (c *child) follow(source *child) error {
+	switch {
+	case source == nil || source.position < c.position:
+	case source.position > c.position:
+		return fmt.Errorf("it is in the later group %q: move it to group %q or before", source.Group, c.Group)
+	case !slices.Contains(c.After, source.Info):
+		c.After = append(c.After, source.Info)
+	}
+	return nil
+}
+
+// stampInputs returns the digest of the inputs as they are in the cluster, which is what the
+// pods would read. A missing input holds the child back: rolling would replace pods that work
+// with pods that cannot start.
+func (c *child) stampInputs(ctx context.Context) (string, error) {
+	digests := map[string]any{}
+	for _, in := range c.inputs {
+		live, err := c.env.Read.Object(ctx, in.id)
+		if err == nil && live != nil && in.rolls {
+			digests[in.id.Kind.Kind+"/"+in.id.Key.Name], err = c.digestOf(in.id, live)
+		}
+		if err != nil {
+			return "", fault.Within(in.id.String(), err)
+		}
+		if live == nil && in.required {
+			return "", health.Waiting(status.ReasonInputMissing, "waiting for %s, which its pods need, to exist", in.id).Err()
+		}
+	}
+	if !c.rolls() {
+		return "", nil
+	}
+	return manifest.Digest(digests), nil
+}
+
+func (c *child) setStamp(obj manifest.Object, stamp string) {
+	if c.rolls() {
+		obj.Set(diff.StampPath(c.ID.Kind), stamp)
+	}
+}
+
+type inputDigest struct{ version, value string }
+
+func (d *draft) digestOf(id object.ID, live client.Object) (string, error) {
+	if known := d.digests[id]; known.version == live.GetResourceVersion() && known.version != "" {
+		return known.value, nil
+	}
+	tree, err := manifest.Decode(live)
+	if err != nil {
+		return "", err
+	}
+	digest := manifest.Digest([]any{tree.Map("data"), tree.Map("binaryData")})
+	if id.Kind == kinds.Secret {
+		// Whoever may read pods could test guesses against a plain digest.
+		mac := hmac.New(sha256.New, []byte(live.GetUID()))
+		mac.Write([]byte(digest))
+		digest = hex.EncodeToString(mac.Sum(nil))
+	}
+	if d.digests == nil {
+		d.digests = map[object.ID]inputDigest{}
+	}
+	d.digests[id] = inputDigest{live.GetResourceVersion(), digest}
+	return digest, nil
+}

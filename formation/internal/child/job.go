@@ -1,0 +1,57 @@
+package child
+
+import (
+	"context"
+	"errors"
+
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// job withholds a Job's TTL until the owner's status records its success. Otherwise a Job that
+// ended and expired unseen would run again.
+type job struct {
+	plain
+	ttlIsDue bool
+}
+
+func ttlPath() manifest.Path { return manifest.Fields("spec", "ttlSecondsAfterFinished") }
+
+func (*job) compile(c *child) error {
+	if c.manifest.Get(ttlPath()) == nil {
+		return nil
+	}
+	c.runsOnce, c.yielded = true, append(c.yielded, ttlPath())
+	if !c.env.KeepsRecords {
+		return errors.New("spec.ttlSecondsAfterFinished: the Job would run again each time it expired, " +
+			"as only a whole formation of an owner with a FormationStatus records that it has run")
+	}
+	return nil
+}
+
+func (j *job) inspect(_ context.Context, c *child, o *observation) error {
+	j.ttlIsDue = false
+	stored := c.env.Stored[c.ID]
+	if o.live == nil || !c.runsOnce || !stored.Finished || stored.Hash != o.recordHash {
+		return nil
+	}
+	live, err := manifest.Decode(o.live)
+	if err != nil {
+		return err
+	}
+	j.ttlIsDue = live.Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
+	if j.ttlIsDue {
+		o.marking = max(o.marking, markOutdated)
+	}
+	return nil
+}
+
+func (j *job) fill(c *child, o *observation, action member.Action, body manifest.Object) error {
+	switch {
+	case action == member.Create:
+		body.Set(ttlPath(), nil)
+	case j.ttlIsDue && o.keepsContent(action):
+		body.Set(ttlPath(), c.manifest.Get(ttlPath()))
+	}
+	return nil
+}

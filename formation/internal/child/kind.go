@@ -1,0 +1,72 @@
+package child
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// kindRules is all that is special about one kind of child. The methods are in the order in
+// which a pass calls them. A value serves one child for one pass, so it may keep state between them.
+//
+// To give a kind a rule, add a type that embeds plain to a file named after the kind, override
+// the methods that it needs, and return it from rulesFor. The rules only add facts to the
+// observation. If decide should act on a new sort of fact, give it a field that names no kind.
+type kindRules interface {
+	// compile checks and completes the child's draft. The draft is kept while the wanted object
+	// and the policy stay the same, so compile is not called in every pass.
+	compile(c *child) error
+	// link is called once all children are known, with their sources and usedBy.
+	link(c *child)
+	// mark adjusts the mark that the child should have. Live may be nil.
+	mark(c *child, live client.Object, m *ownership.Mark)
+	// want adjusts what is wanted, given the live object, before that is hashed. It must
+	// replace o.want rather than change it.
+	want(c *child, o *observation) error
+	// recordHash returns the hash that the owner's status may show, given the real one.
+	recordHash(hashed manifest.Object, hash string) string
+	// inspect adds to the observation, after the live object has been compared. o.live may be nil.
+	inspect(ctx context.Context, c *child, o *observation) error
+	// fill changes the body of a write. With Replace it is that of the new object's dry run.
+	fill(c *child, o *observation, action member.Action, body manifest.Object) error
+	// judge corrects the verdict of the resource's Health hook, with what the object does not show.
+	judge(ctx context.Context, c *child, live client.Object, h health.Health) health.Health
+}
+
+func rulesFor(kind schema.GroupKind) kindRules {
+	switch {
+	case kind == kinds.Secret:
+		return secret{}
+	case kind == kinds.Claim:
+		return &claim{}
+	case kind == kinds.Job:
+		return &job{}
+	case kind == kinds.StatefulSet:
+		return statefulSet{}
+	case kinds.MakesPods(kind):
+		return workload{}
+	}
+	return plain{}
+}
+
+// plain is a kind with nothing special about it.
+type plain struct{}
+
+func (plain) compile(*child) error                                            { return nil }
+func (plain) link(*child)                                                     {}
+func (plain) mark(*child, client.Object, *ownership.Mark)                     {}
+func (plain) want(*child, *observation) error                                 { return nil }
+func (plain) recordHash(_ manifest.Object, hash string) string                { return hash }
+func (plain) inspect(context.Context, *child, *observation) error             { return nil }
+func (plain) fill(*child, *observation, member.Action, manifest.Object) error { return nil }
+
+func (plain) judge(_ context.Context, _ *child, _ client.Object, h health.Health) health.Health {
+	return h
+}

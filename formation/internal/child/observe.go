@@ -1,0 +1,224 @@
+package child
+
+import (
+	"bytes"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// observe fills in as much of o as the decision needs. It writes nothing.
+func observe(ctx context.Context, c *child, o *observation) error {
+	o.record = c.env.Latest(c.ID, c.memory.record)
+	cached := c.env.Read.Peek(c.ID)
+	if err := c.cache.Check(c.ID.Key.Namespace); err != nil {
+		return err
+	}
+	o.setLive(c, cached)
+	if cached != nil && o.mayWrite() { // only now is the content ours to read
+		live, err := c.env.Read.Object(ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		if live != cached {
+			o.setLive(c, live)
+		}
+	}
+	deleting := object.IsDeleting(o.live)
+	if stranger := o.live != nil && !o.mayWrite(); stranger || deleting && !c.runsOnce {
+		return nil
+	}
+	if err := o.setWanted(ctx, c); err != nil || deleting {
+		return err
+	}
+	if o.live != nil {
+		if err := o.compare(ctx, c); err != nil {
+			return err
+		}
+	}
+	return c.kind.inspect(ctx, c, o)
+}
+
+func (o *observation) setLive(c *child, live client.Object) {
+	o.live = live
+	if live == nil {
+		return
+	}
+	o.relation, o.holder = c.env.Judge.Relation(c.markOf(live), live)
+	if o.relation == ownership.Unowned && o.record.UID != "" && o.record.UID == live.GetUID() {
+		o.relation = ownership.Ours // all its metadata was overwritten, as by kubectl replace
+	}
+	o.mayAdopt = c.policy.Adopt == adoptIfUnowned || live.GetAnnotations()[ownership.AdoptKey] == string(c.env.Owner.GetUID())
+}
+
+func (o *observation) setWanted(ctx context.Context, c *child) error {
+	o.want, o.yielded, o.mark = c.manifest, slices.Clip(c.yielded), c.wantedMark(o.live)
+	if len(c.inputs) > 0 {
+		stamp, err := c.stampInputs(ctx)
+		if err != nil {
+			return err
+		}
+		o.stamp = c.all.Compare.stamp(c, o.live, stamp)
+		c.setStamp(o.want, o.stamp)
+	}
+	if err := c.kind.want(c, o); err != nil {
+		return err
+	}
+	if d := c.draft; d.hash == "" || d.stamp != o.stamp || d.dependsOnLive {
+		hashed := o.want.Without(c.ignored)
+		d.stamp, d.hash = o.stamp, hashed.Hash()
+		d.recordHash = c.kind.recordHash(hashed, d.hash)
+	}
+	o.hash, o.recordHash = c.hash, c.recordHash
+	o.completed = c.runsOnce && o.record.Finished && o.record.Hash == o.recordHash
+	return nil
+}
+
+func (o *observation) compare(ctx context.Context, c *child) (err error) {
+	isOurs := o.relation == ownership.Ours
+	hadHash := c.memory.cleanHash == o.hash || o.record.Hash == o.hash
+	switch {
+	case o.live.GetAnnotations()[ownership.HashKey] == o.hash:
+	case isOurs && hadHash:
+		o.content = contentTampered
+	default:
+		o.content = contentOutdated
+	}
+	if !c.env.Judge.HasMark(o.live, o.mark) {
+		o.marking = markOutdated
+		collectable := o.mark.Lifetime != ownership.ByReference && metav1.IsControlledBy(o.live, c.env.Owner.Object)
+		prunable := o.mark.Lifetime == ownership.Retained && c.markOf(o.live).Lifetime != ownership.Retained
+		if isOurs && (collectable || prunable) {
+			o.marking = markUnsafe
+		}
+	}
+	if err := o.setFreeze(c); err != nil || o.frozen || o.sealed {
+		return err
+	}
+	if o.content != contentCurrent {
+		if o.immutable, err = changedImmutable(c, o); err != nil {
+			return err
+		}
+	}
+	if c.hooks.Update != nil {
+		return o.runUpdateHook(ctx, c)
+	}
+	return c.all.Compare.findDrift(c, o)
+}
+
+// setFreeze tells a freeze by hand from one that the formation asks for, and may take back.
+func (o *observation) setFreeze(c *child) error {
+	o.sealed = c.policy.OnChange == createOnly
+	if !ownership.IsFrozen(o.live) {
+		return nil
+	}
+	path := manifest.Annotation(ownership.UpdateKey)
+	if c.manifest.Get(path) == o.live.GetAnnotations()[ownership.UpdateKey] {
+		o.sealed = true
+		return nil
+	}
+	owners, err := managed.Read(o.live, c.env.Manager())
+	o.frozen = err == nil && !owners.MustCarry(path)
+	return err
+}
+
+func (o *observation) runUpdateHook(ctx context.Context, c *child) (err error) {
+	edited := cache.Copy(c.empty)
+	if err := object.CopyInto(edited, o.live); err != nil {
+		return err
+	}
+	if o.unedited, err = manifest.Decode(edited); err != nil {
+		return err
+	}
+	if err := fault.Guard(func() error { return c.hooks.Update.Update(ctx, edited) }); err != nil {
+		return c.env.Explain.Hook("its Update hook: ", err).Err()
+	}
+	c.env.Secrets.Note(c.ID.Kind, edited)
+	if o.edited, err = manifest.Decode(edited); err != nil {
+		return err
+	}
+	c.setStamp(o.edited, o.stamp)
+	o.edited["status"], o.unedited["status"] = nil, nil // not written through the object
+	if !reflect.DeepEqual(o.unedited, o.edited) {
+		o.drift = []string{"what its Update hook sets"}
+	}
+	return nil
+}
+
+// A Comparer knows what to expect of the live objects: [InCluster] or [FromFiles].
+type Comparer interface {
+	// stamp returns the stamp that a child should have, given the one that its inputs yield.
+	stamp(c *child, live client.Object, stamp string) string
+	findDrift(c *child, o *observation) error
+}
+
+// InCluster compares objects that an API server has stored. It finds drift in their managedFields.
+type InCluster struct{}
+
+func (InCluster) stamp(_ *child, _ client.Object, stamp string) string { return stamp }
+
+func (InCluster) findDrift(c *child, o *observation) error {
+	fields := managed.Applied(o.live, c.env.Manager())
+	knownClean := c.memory.cleanHash == o.hash && fields != nil && bytes.Equal(c.memory.cleanFields, fields)
+	if knownClean || o.content != contentCurrent {
+		return nil
+	}
+	owners, err := managed.Read(o.live, c.env.Manager())
+	if err != nil {
+		return err
+	}
+	live, err := manifest.Decode(o.live)
+	if err != nil {
+		return err
+	}
+	o.drift = owners.Drift(o.want.Without(o.yielded), live)
+	if len(o.drift) == 0 {
+		c.memory.cleanHash, c.memory.cleanFields = o.hash, fields
+	}
+	return nil
+}
+
+// immutableEntry has a short digest, which only has to tell two wanted values apart.
+func immutableEntry(want manifest.Object, path manifest.Path) string {
+	return path.String() + "=" + manifest.Digest([]any{path.String(), want.Get(path)})[:12]
+}
+
+// changedImmutable compares what is wanted now with what was wanted then, by their
+// digests. The live values would mislead, as defaults and webhooks have changed them.
+// They are used only where there is no digest, as on an object that is being adopted.
+func changedImmutable(c *child, o *observation) (changed []string, _ error) {
+	live, err := manifest.Decode(o.live)
+	if err != nil {
+		return nil, err
+	}
+	annotations, want := o.live.GetAnnotations(), o.want.Without(c.ignored)
+	if len(c.immutable) == 0 && c.policy.OnChange == replace {
+		same := !manifest.Comparable(annotations[ownership.HashKey]) &&
+			manifest.Contains(live["spec"], want.Without(c.yielded)["spec"]) && manifest.Contains(live["data"], want["data"])
+		if !same {
+			return []string{"the object"}, nil
+		}
+	}
+	stored := strings.Fields(annotations[ownership.ImmutableKey])
+	for _, path := range c.immutable {
+		same := slices.Contains(stored, immutableEntry(want, path))
+		if !slices.ContainsFunc(stored, func(entry string) bool { return strings.HasPrefix(entry, path.String()+"=") }) {
+			same = manifest.Contains(live.Get(path), want.Get(path))
+		}
+		if !same {
+			changed = append(changed, path.String())
+		}
+	}
+	return changed, nil
+}

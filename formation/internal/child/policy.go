@@ -1,0 +1,110 @@
+package child
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// Policy is formation.Policy.
+type Policy struct {
+	OnChange, OnRemoval, Adopt string
+	Ignore, Immutable          []string
+	Generate                   map[string]int
+	RollOn                     struct{ ConfigMaps, Secrets []string }
+	GrowClaims                 bool
+}
+
+// The values of OnChange, OnRemoval and Adopt.
+const (
+	apply, createOnly, replace          = "Apply", "CreateOnly", "Replace"
+	remove, deleteAfterFinalize, retain = "Delete", "DeleteAfterFinalize", "Retain"
+	adoptNever, adoptIfUnowned          = "Never", "IfUnowned"
+)
+
+func (d *draft) generates() bool { return len(d.policy.Generate) > 0 }
+func (d *draft) rolls() bool     { return len(d.policy.RollOn.ConfigMaps)+len(d.policy.RollOn.Secrets) > 0 }
+
+// setPolicy checks the policy, and puts it into the draft.
+func (c *child) setPolicy(p Policy) error {
+	c.policy = p
+	c.policy.OnChange = cmp.Or(p.OnChange, apply)
+	holdsData := kinds.HoldsData(c.ID.Kind) || c.generates()
+	if holdsData {
+		c.policy.OnRemoval = cmp.Or(p.OnRemoval, retain)
+	}
+	var ignoreErr, immutableErr error
+	c.ignored, ignoreErr = c.parsePaths(p.Ignore)
+	c.immutable, immutableErr = c.parsePaths(p.Immutable)
+	c.yielded = slices.Clip(c.ignored)
+
+	errs := []error{
+		oneOf("Policy.OnChange", p.OnChange, apply, createOnly, replace),
+		oneOf("Policy.OnRemoval", p.OnRemoval, remove, deleteAfterFinalize, retain),
+		oneOf("Policy.Adopt", p.Adopt, adoptNever, adoptIfUnowned),
+		fault.Within("Policy.Ignore", ignoreErr),
+		fault.Within("Policy.Immutable", immutableErr),
+	}
+	refuse := func(wrong bool, message string) {
+		if wrong {
+			errs = append(errs, errors.New(message))
+		}
+	}
+	keepsData := c.generates() || holdsData && c.policy.OnRemoval == retain
+	leavesFields := p.OnChange == createOnly || len(c.ignored) > 0
+	refuse(c.generates() && c.ID.Kind != kinds.Secret, "Policy.Generate: only a Secret has generated values")
+	refuse(p.OnChange == replace && keepsData, "Policy.OnChange: Replace would destroy what the object holds")
+	refuse(c.hooks.Update != nil && leavesFields, "an Update hook goes with neither CreateOnly nor Policy.Ignore")
+	refuse(p.GrowClaims && c.ID.Kind != kinds.StatefulSet, "Policy.GrowClaims: only a StatefulSet has claim templates")
+	return errors.Join(errs...)
+}
+
+// EffectivePolicy returns the policy with every default, as a plan shows it.
+func (c *child) EffectivePolicy() Policy {
+	p := c.policy
+	p.OnRemoval, p.Adopt, p.Ignore, p.Immutable = cmp.Or(p.OnRemoval, remove), cmp.Or(p.Adopt, adoptNever), nil, nil
+	if c.hooks.Update != nil {
+		p.OnChange = ""
+	}
+	for _, path := range c.ignored {
+		p.Ignore = append(p.Ignore, path.String())
+	}
+	for _, path := range c.immutable {
+		p.Immutable = append(p.Immutable, path.String())
+	}
+	return p
+}
+
+func oneOf(field, value string, valid ...string) error {
+	if value == "" || slices.Contains(valid, value) {
+		return nil
+	}
+	return fmt.Errorf("%s: %q is not one of %v", field, value, valid)
+}
+
+func (c *child) parsePaths(texts []string) (paths []manifest.Path, _ error) {
+	var errs []error
+	for _, text := range texts {
+		path, err := manifest.ParsePath(text)
+		if _, untyped := c.empty.(runtime.Unstructured); err == nil && !untyped {
+			err = path.Check(reflect.TypeOf(c.empty))
+		}
+		if slices.Contains([]string{"apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"}, path.String()) {
+			err = fmt.Errorf("path %q is the object's identity", text)
+		}
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		paths = append(paths, path)
+	}
+	return paths, errors.Join(errs...)
+}

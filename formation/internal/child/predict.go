@@ -1,0 +1,166 @@
+package child
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/diff"
+	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/redact"
+	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// Only a plan calls what is in this file.
+
+// Describe implements member.Member.
+func (c *child) Describe(r member.Result) member.Description {
+	d := member.Description{Result: r, Wanted: render(c), Blocked: c.blocked, Changes: diff.Show(c.ID.Kind, plannedChanges(c))}
+	if c.followed != nil {
+		c.followed.describe(&d)
+	}
+	return d
+}
+
+// render returns the wanted object, with placeholders.
+func render(c *child) manifest.Object {
+	want := c.manifest.Clone()
+	c.setStamp(want, diff.Stamp)
+	hash := want.Without(c.ignored).Hash()
+	want = want.Plain()
+	if redact.Hide(c.ID.Kind, want) {
+		hash = redact.Hidden
+	}
+	for key := range c.policy.Generate {
+		want.Map("data")[key] = redact.Generated
+	}
+	want.Map("metadata", "annotations")[ownership.HashKey] = hash
+	want.Map("metadata", "labels")[ownership.ManagedByLabel] = c.env.Owner.Controller
+	return want
+}
+
+// plannedChanges returns what the child's action changes in an object that exists.
+func plannedChanges(c *child) (changes []managed.Change) {
+	o := c.planned
+	if o == nil || o.live == nil || c.action == member.Mark {
+		return nil
+	}
+	if !o.sealed {
+		changes, _ = contentChanges(c, o) // if that fails, so has the prediction, and the result says why
+	}
+	for _, path := range o.toGenerate {
+		changes = append(changes, managed.Change{Path: path, To: redact.Generated})
+	}
+	return changes
+}
+
+// contentChanges returns what writing the child would change, apart from the engine's own metadata.
+func contentChanges(c *child, o *observation) ([]managed.Change, error) {
+	gvk, holder, want := c.cache.GVK, o.live, o.want
+	live, err := manifest.New(o.live, gvk)
+	if o.edited != nil && err == nil {
+		if want, err = manifest.New(&unstructured.Unstructured{Object: o.edited}, gvk); err == nil {
+			live, err = manifest.New(&unstructured.Unstructured{Object: o.unedited}, gvk)
+		}
+	} else if entries, err := managed.TakeOver(o.live, c.env.Manager(), want); err == nil && entries != nil {
+		holder = cache.Copy(o.live)
+		holder.SetManagedFields(entries)
+	}
+	if err != nil {
+		return nil, err
+	}
+	owners, err := managed.Read(holder, c.env.Manager())
+	if err != nil {
+		return nil, err
+	}
+	skipped := append(slices.Clip(o.yielded), manifest.Fields("metadata", "labels", ownership.ManagedByLabel), manifest.Fields("metadata", "ownerReferences"))
+	for _, key := range append(engineAnnotations(), corev1.LastAppliedConfigAnnotation) {
+		skipped = append(skipped, manifest.Annotation(key))
+	}
+	changes := owners.Changes(want.Without(skipped).Plain(), live.Without(skipped).Plain(), object.IsRendered(o.live) || o.edited != nil)
+	return slices.DeleteFunc(changes, func(change managed.Change) bool { return redact.IsHidden(c.ID.Kind, change.From) && change.To != nil }), nil
+}
+
+// predict returns the object as the API server would store it after the action.
+func predict(c *child, o *observation, action member.Action) (_ client.Object, err error) {
+	next, generation := o.want.Plain(), int64(1)
+	var changes []managed.Change
+	if o.live != nil && !o.keepsContent(action) {
+		if changes, err = contentChanges(c, o); err != nil {
+			return nil, err
+		}
+	}
+	if o.live != nil && action != member.Replace {
+		if next, err = manifest.Decode(o.live); err != nil {
+			return nil, err
+		}
+		generation = o.live.GetGeneration()
+		for _, change := range changes {
+			if !change.Reorders {
+				next.Set(change.Path, change.To)
+			}
+			if change.Path[0].Name != "metadata" {
+				generation = o.live.GetGeneration() + 1
+			}
+		}
+	}
+	if !o.keepsContent(action) {
+		next.Map("metadata", "annotations")[ownership.HashKey] = o.hash
+	}
+	if action != member.Mark {
+		for _, path := range o.toGenerate {
+			next.Set(path, redact.Generated)
+		}
+	}
+	next.Map("metadata")["generation"] = generation
+	c.env.Owner.SetMark(next, o.mark)
+
+	predicted := c.cache.New()
+	if err := object.CopyInto(predicted, &unstructured.Unstructured{Object: next}); err != nil {
+		return nil, write.Invalid(err)
+	}
+	return predicted, nil
+}
+
+// FromFiles compares objects that may come from files, such as an earlier plan's rendering.
+// Those have no managedFields, and have placeholders for hashes and stamps.
+type FromFiles struct{}
+
+// stamp keeps the placeholder, unless the plan changes an input.
+func (FromFiles) stamp(c *child, live client.Object, stamp string) string {
+	if live == nil {
+		return stamp
+	}
+	tree, err := manifest.Decode(live)
+	if err != nil || tree.Get(diff.StampPath(c.ID.Kind)) != diff.Stamp {
+		return stamp
+	}
+	for _, in := range c.inputs {
+		if source := c.all.wanted[in.id]; in.rolls && source != nil && (source.action == member.Create || len(plannedChanges(source)) > 0) {
+			return stamp
+		}
+	}
+	return diff.Stamp
+}
+
+func (FromFiles) findDrift(c *child, o *observation) error {
+	if len(o.live.GetManagedFields()) > 0 {
+		return InCluster{}.findDrift(c, o)
+	}
+	changes, err := contentChanges(c, o)
+	for _, change := range changes {
+		o.drift = append(o.drift, change.Path.String())
+	}
+	hasNoRealHash := object.IsRendered(o.live) && !manifest.Comparable(o.live.GetAnnotations()[ownership.HashKey])
+	if hasNoRealHash && len(changes) == 0 && o.content == contentOutdated {
+		o.content = contentCurrent
+	}
+	return err
+}

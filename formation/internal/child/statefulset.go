@@ -1,0 +1,174 @@
+package child
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/status"
+)
+
+// statefulSet implements Policy.GrowClaims. The API server refuses any change to a claim template,
+// so the StatefulSet is first converged with its live sizes, which lets every other change
+// through. The new sizes are left to a follow-up, in statefulset_growth.go.
+type statefulSet struct{ workload }
+
+func templatesPath() manifest.Path { return manifest.Fields("spec", "volumeClaimTemplates") }
+func sizePath() manifest.Path      { return manifest.Fields("spec", "resources", "requests", "storage") }
+
+func whenDeletedPath() manifest.Path {
+	return manifest.Fields("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+}
+
+// deletesClaims reports whether deleting an object deletes its claims. It goes by the field, and
+// not the kind, since other operators' StatefulSets have the field too.
+func deletesClaims(obj manifest.Object) bool {
+	return obj.Get(whenDeletedPath()) == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType)
+}
+
+// checkReplaceable refuses a Replace that would delete claims.
+func checkReplaceable(o *observation) error {
+	live, err := manifest.Decode(o.live)
+	if err == nil && deletesClaims(live) {
+		return health.Failed(status.ReasonImmutableField, "%s cannot change in place, and replacing the object would delete its claims: "+
+			"first set %s to Retain", strings.Join(o.immutable, ", "), whenDeletedPath()).Err()
+	}
+	return err
+}
+
+// claimTemplate is a claim template that asks for a size.
+type claimTemplate struct {
+	name string
+	size resource.Quantity
+	tree manifest.Object // part of the StatefulSet's
+}
+
+func claimTemplates(set manifest.Object) (templates []claimTemplate, err error) {
+	items, _ := set.Get(templatesPath()).([]any)
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		t := claimTemplate{tree: fields}
+		t.name, _ = t.tree.Get(manifest.Fields("metadata", "name")).(string)
+		size := t.tree.Get(sizePath())
+		if size == nil {
+			continue
+		}
+		if t.size, err = resource.ParseQuantity(fmt.Sprint(size)); err != nil {
+			return nil, fmt.Errorf("claim template %q: the size %q is not a quantity", t.name, fmt.Sprint(size))
+		}
+		templates = append(templates, t)
+	}
+	return templates, nil
+}
+
+func (r statefulSet) compile(c *child) error {
+	if err := r.workload.compile(c); err != nil || !c.policy.GrowClaims {
+		return err
+	}
+	c.dependsOnLive = true
+	templates, err := claimTemplates(c.manifest)
+	for _, t := range templates {
+		t.tree.Set(sizePath(), t.size.String()) // as the API server spells it, or a live size would hash differently
+	}
+	yieldWhatRollsPods(c)
+
+	_, undeclared := c.env.Caches.For(kinds.Claim.WithVersion("v1"), catalog.Own|catalog.Edit, "Edits")
+	errs := []error{err, undeclared}
+	if !c.env.KeepsRecords {
+		errs = append(errs, errors.New("a crash could lose what others have set on the StatefulSet, "+
+			"as only a whole formation of an owner with a FormationStatus records that"))
+	}
+	replacesForAnyChange := c.policy.OnChange == replace && len(c.immutable) == 0
+	if c.hooks.Update != nil || c.policy.OnChange == createOnly || replacesForAnyChange {
+		errs = append(errs, errors.New("it goes with none of an Update hook, CreateOnly, and Replace without Policy.Immutable"))
+	}
+	for _, path := range c.ignored {
+		if n := min(len(path), len(templatesPath())); slices.Equal(path[:n], templatesPath()[:n]) {
+			errs = append(errs, fmt.Errorf("Policy.Ignore leaves %s to others", path))
+		}
+	}
+	return fault.Within("Policy.GrowClaims", errors.Join(errs...))
+}
+
+// yieldWhatRollsPods keeps the parts of the pod template that a new StatefulSet would lack or
+// default differently.
+func yieldWhatRollsPods(c *child) {
+	restarted := append(manifest.Fields("spec", "template"), manifest.Annotation("kubectl.kubernetes.io/restartedAt")...)
+	if c.manifest.Get(restarted) == nil {
+		c.yielded = append(c.yielded, restarted)
+	}
+	// This default depends on the image that the object was created with, and then stays.
+	for _, list := range [...]string{"initContainers", "containers"} {
+		path := manifest.Fields("spec", "template", "spec", list)
+		containers, _ := c.manifest.Get(path).([]any)
+		for _, item := range containers {
+			if container, _ := item.(map[string]any); container["imagePullPolicy"] == nil {
+				c.yielded = append(c.yielded, append(slices.Clip(path),
+					manifest.Step{Item: true, Name: "name", Value: fmt.Sprint(container["name"])}, manifest.Step{Name: "imagePullPolicy"}))
+			}
+		}
+	}
+}
+
+// want puts the live sizes into what is wanted, and leaves those that differ to the follow-up.
+func (statefulSet) want(c *child, o *observation) error {
+	if !c.policy.GrowClaims {
+		return nil
+	}
+	g := &growth{set: c, observed: o}
+	o.followUp = g
+	// The live sizes mislead if they were made from the wanted ones, by a webhook.
+	if o.live == nil || slices.Contains(strings.Fields(o.live.GetAnnotations()[ownership.ImmutableKey]), immutableEntry(o.want, templatesPath())) {
+		return nil
+	}
+	live, err := manifest.Decode(o.live)
+	if err != nil {
+		return err
+	}
+	o.want = o.want.Clone()
+	wanted, wantedErr := claimTemplates(o.want)
+	existing, existingErr := claimTemplates(live)
+	for _, t := range wanted {
+		i := slices.IndexFunc(existing, func(e claimTemplate) bool { return e.name == t.name })
+		if i >= 0 && !existing[i].size.Equal(t.size) {
+			g.resizes = append(g.resizes, resize{t.name, existing[i].size, t.size})
+			t.tree.Set(sizePath(), existing[i].size.String())
+		}
+	}
+	// Orphaning frees the claims too, but a sync of the StatefulSet controller that is
+	// under way could tie one to the old object again, and it would be collected.
+	if len(g.resizes) > 0 && c.env.Stored[c.ID].Kept != "" && deletesClaims(c.manifest) {
+		o.want.Set(whenDeletedPath(), string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType))
+	}
+	return errors.Join(wantedErr, existingErr)
+}
+
+// fill gives a new StatefulSet the values that were kept of the one that was deleted to grow.
+func (statefulSet) fill(c *child, o *observation, action member.Action, body manifest.Object) error {
+	isNew := action == member.Create || action == member.Replace
+	if !isNew || o.record.Kept == "" {
+		return nil
+	}
+	var values map[string]any
+	if err := kjson.Unmarshal([]byte(o.record.Kept), &values); err != nil {
+		return health.Failed(status.ReasonInvalid, "its entry in the owner's status.resources has a malformed kept: %v", err).Err()
+	}
+	for _, path := range c.yielded {
+		if value, ok := values[path.String()]; ok {
+			body.Set(path, value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+// Package fault has the errors that the engine's parts pass to each other.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// ErrWrongType is formation.ErrWrongResourceType.
+var ErrWrongType = errors.New("wrong resource type")
+
+// Within puts a place, such as a field's name, before each of the errors in err. Nil stays nil.
+func Within(place string, err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var errs []error
+		for _, err := range joined.Unwrap() {
+			errs = append(errs, Within(place, err))
+		}
+		return errors.Join(errs...)
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}
+
+// Panic is a panic in an author's code.
+type Panic struct {
+	Value string
+	Stack []byte
+}
+
+func (e Panic) Error() string { return "panic: " + e.Value }
+
+// Guard calls an author's code, and returns a panic as an error. It then stops one owner,
+// and not the operator.
+func Guard(call func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = Panic{Value: fmt.Sprint(value), Stack: debug.Stack()}
+		}
+	}()
+	return call()
+}
+
+type readError struct{ error }
+
+func (e readError) Unwrap() error { return e.error }
+
+// Read marks err as a failure to read the cluster. An author's code that returns it is not to blame.
+func Read(err error) error { return readError{err} }
+
+// IsRead reports whether err comes from [Read].
+func IsRead(err error) bool { return errors.As(err, &readError{}) }

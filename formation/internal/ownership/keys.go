@@ -1,0 +1,47 @@
+// Package ownership says who owns an object, from its metadata alone. It is pure.
+//
+// A child carries a [Mark], and a member of a Set a label and a controller reference. An
+// [Owner] reads and writes both.
+package ownership
+
+import (
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// The labels and annotations that the engine reads or sets. They are stored in clusters, so
+// none may ever change. Package formation documents the first four.
+const (
+	HashKey   = "formation/hash"
+	UpdateKey = "formation/update"
+	PausedKey = "formation/paused"
+	AdoptKey  = "formation/adopt"
+
+	ManagedByLabel = "formation/managed-by" // child: the Definition's name; selects what is cached whole
+	MarkKey        = "formation/owner"      // child: its Mark
+	ImmutableKey   = "formation/immutable"  // child: a digest for each immutable path
+	GeneratedKey   = "formation/generated"  // Secret: the keys that were generated
+	InputsKey      = "formation/inputs"     // pod template: the stamp of its ConfigMaps and Secrets
+	OrphanKey      = "formation/orphan"     // owner: it is being deleted without its children
+)
+
+// FieldManager returns the name under which a controller writes.
+func FieldManager(controller string) string { return "formation/" + controller }
+
+// Finalizers returns a controller's two finalizers, which record the phase that a deletion is
+// in. With only one, a restart during the teardown would run Finalize again, against children
+// that are already gone.
+func Finalizers(controller string) (finalize, teardown string) {
+	return "formation/" + controller + "-finalize", "formation/" + controller + "-teardown"
+}
+
+// IsFrozen reports whether a child has the annotation that stops writes to it.
+func IsFrozen(child client.Object) bool {
+	return strings.EqualFold(child.GetAnnotations()[UpdateKey], "disabled")
+}
+
+// IsPaused reports whether an owner has the annotation that stops all writes but status.
+func IsPaused(owner client.Object) bool {
+	return strings.EqualFold(owner.GetAnnotations()[PausedKey], "true")
+}

@@ -1,0 +1,195 @@
+package ownership
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// Owner is the object that one pass is about, as one controller sees it.
+type Owner struct {
+	// Object is shared with the cache, and must not be changed.
+	client.Object
+	ID         object.ID
+	GVK        schema.GroupVersionKind
+	Controller string
+	// Origin goes into the marks that this pass makes.
+	Origin Origin
+	// BuildsWhileDeleting is the Definition's BuildWhileDeleting.
+	BuildsWhileDeleting bool
+}
+
+// A Judge says how existing objects relate to an owner. An [Owner] is the Judge of what is in a cluster.
+type Judge interface {
+	// Relation is for a child, whose mark is m. Holder names who has a Foreign one.
+	Relation(m Mark, obj client.Object) (r Relation, holder string)
+	// HasMark reports whether the label, the mark and the owner reference of obj are as m says.
+	HasMark(obj client.Object, m Mark) bool
+	// Membership is for an object of a Set's kind. Unlabelled is that of its SetKind.
+	Membership(kind schema.GroupKind, obj client.Object, unlabelled bool) Membership
+}
+
+// Relation is how an existing object relates to an owner that wants a child of its name.
+type Relation uint8
+
+// The relations.
+const (
+	Ours      Relation = iota
+	Returning          // retained by an earlier owner of the same name
+	Unowned
+	Leftover // of an earlier owner of the same name, and about to be collected
+	Foreign
+)
+
+// Relation implements [Judge].
+func (o *Owner) Relation(m Mark, obj client.Object) (Relation, string) {
+	ref := metav1.GetControllerOfNoCopy(obj)
+	sameName := m.Owner == o.ID.Ref()
+	controlledByOther := ref != nil && ref.UID != o.GetUID()
+	// A child that should have an owner reference, and has none, was orphaned on purpose.
+	released := ref == nil && m.Lifetime == ByReference
+	markedForUs := m.Exists() && m.UID == o.GetUID() && m.Controller == o.Controller
+	switch {
+	case controlledByOther && sameName && ref.UID == m.UID:
+		return Leftover, ""
+	case controlledByOther:
+		return Foreign, ref.Kind + " " + ref.Name
+	case m.Exists() && m.Controller != o.Controller && !released:
+		return Foreign, fmt.Sprintf("the controller %q", m.Controller)
+	case ref != nil || markedForUs:
+		return Ours, ""
+	case sameName && m.Lifetime == ByCollector && o.BuildsWhileDeleting:
+		return Leftover, ""
+	case sameName && m.Lifetime == Retained:
+		return Returning, ""
+	case m.Exists() && !sameName && !released:
+		kind, key, _ := strings.Cut(m.Owner, "/")
+		kind, _, _ = strings.Cut(kind, ".")
+		return Foreign, kind + " " + strings.TrimPrefix(key, "/")
+	}
+	return Unowned, ""
+}
+
+// HasLabel reports whether obj has the controller's label.
+func (o *Owner) HasLabel(obj client.Object) bool {
+	return obj.GetLabels()[ManagedByLabel] == o.Controller
+}
+
+// HasMark implements [Judge].
+func (o *Owner) HasMark(obj client.Object, m Mark) bool {
+	return o.HasLabel(obj) && obj.GetAnnotations()[MarkKey] == m.String() &&
+		metav1.IsControlledBy(obj, o.Object) == (m.Lifetime == ByReference)
+}
+
+// HoldsFinalizer reports whether the owner has either of the controller's finalizers.
+func (o *Owner) HoldsFinalizer() bool {
+	finalize, teardown := Finalizers(o.Controller)
+	return slices.Contains(o.GetFinalizers(), finalize) || slices.Contains(o.GetFinalizers(), teardown)
+}
+
+// NewMark returns the mark of a child that goes with its owner. With unreferenced, the child
+// gets no owner reference even where it could have one.
+func (o *Owner) NewMark(child object.ID, order int, unreferenced bool) Mark {
+	m := Mark{Controller: o.Controller, Owner: o.ID.Ref(), UID: o.GetUID(), Child: child.Ref(), Order: order, Origin: o.Origin}
+	outOfReach := o.GetNamespace() != "" && o.GetNamespace() != child.Key.Namespace
+	needsEngine := unreferenced || outOfReach
+	switch {
+	case needsEngine && o.BuildsWhileDeleting && object.IsDeleting(o.Object) && !o.HoldsFinalizer():
+		m.Lifetime = ByCollector
+	case needsEngine, o.Origin == FromFinalize: // a foreground deletion would collect Finalize's children before they have run
+		m.Lifetime = ByFinalizer
+	default:
+		m.Lifetime = ByReference
+	}
+	return m
+}
+
+// SetMark gives obj the label, the mark and the owner reference that m asks for.
+func (o *Owner) SetMark(obj manifest.Object, m Mark) {
+	obj.Map("metadata", "labels")[ManagedByLabel] = o.Controller
+	obj.Map("metadata", "annotations")[MarkKey] = m.String()
+
+	metadata := obj.Map("metadata")
+	refs, _ := metadata["ownerReferences"].([]any)
+	refs = slices.DeleteFunc(refs, manifest.Step{Item: true, Name: "uid", Value: string(m.UID)}.Picks)
+	if m.Lifetime == ByReference {
+		refs = append(refs, map[string]any{
+			"apiVersion": o.GVK.GroupVersion().String(), "kind": o.GVK.Kind, "name": o.GetName(), "uid": string(m.UID),
+			"controller": true, "blockOwnerDeletion": true,
+		})
+	}
+	metadata["ownerReferences"] = refs
+	if len(refs) == 0 {
+		delete(metadata, "ownerReferences")
+	}
+}
+
+// Membership is what an owner may do with an object of a Set's kind. The zero value allows nothing.
+type Membership struct {
+	// Controlled objects may fill the owner's slots. An Orphan has no controller, and may be adopted.
+	Controlled, Orphan bool
+	// NeedsLabel is set if the object is controlled, and has yet to get the controller's label.
+	NeedsLabel bool
+	// Prunable and Releasable say what may become of a controlled object that no Set identifies.
+	Prunable, Releasable bool
+}
+
+// Membership implements [Judge].
+func (o *Owner) Membership(kind schema.GroupKind, obj client.Object, unlabelled bool) Membership {
+	label := obj.GetLabels()[ManagedByLabel]
+	otherControllers := label != "" && label != o.Controller && !unlabelled
+	elsewhere := o.ID.Key.Namespace != "" && obj.GetNamespace() != o.ID.Key.Namespace
+	ref := metav1.GetControllerOfNoCopy(obj)
+	switch {
+	case otherControllers, elsewhere, MarkOf(object.IDOf(kind, obj), obj).Exists(): // what has a mark is a group's child
+		return Membership{}
+	case ref == nil:
+		return Membership{Orphan: true}
+	case ref.UID != o.GetUID():
+		return Membership{}
+	}
+	// A reference alone may be a hand-written reconciler's, so it is no reason to prune.
+	madeHere := label == o.Controller || unlabelled
+	return Membership{Controlled: true, NeedsLabel: !madeHere, Prunable: madeHere, Releasable: !object.IsDeleting(obj)}
+}
+
+// SetControlled gives a member of a Set the owner's reference and the controller's label, or takes them away.
+func (o *Owner) SetControlled(obj client.Object, controlled, unlabelled bool) {
+	refs := slices.DeleteFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == o.GetUID() })
+	if controlled {
+		refs = append(refs, *metav1.NewControllerRef(o.Object, o.GVK))
+	}
+	obj.SetOwnerReferences(refs)
+	if unlabelled {
+		return
+	}
+	labels := obj.GetLabels()
+	delete(labels, ManagedByLabel)
+	if controlled {
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		labels[ManagedByLabel] = o.Controller
+	}
+	obj.SetLabels(labels)
+}
+
+// ClaimedOwners returns the keys of the owners that obj says it belongs to. They only decide
+// whom to wake and what to look at: ownership itself goes by UID.
+func ClaimedOwners(obj client.Object, controller, ownerKind string) (keys []client.ObjectKey) {
+	if m, ok := ParseMark(obj); ok && m.Controller == controller {
+		keys = append(keys, m.OwnerKey())
+	}
+	if ref := metav1.GetControllerOfNoCopy(obj); ref != nil && ref.Kind == ownerKind {
+		// A reference does not say whether its owner is namespaced.
+		keys = append(keys, client.ObjectKey{Namespace: obj.GetNamespace(), Name: ref.Name}, client.ObjectKey{Name: ref.Name})
+	}
+	return keys
+}

@@ -1,0 +1,183 @@
+// Package ownerstatus tells the outcome of a pass: in the owner's status, and in events.
+package ownerstatus
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/pace"
+	"github.com/formation-sdk/formation/formation/internal/telemetry"
+	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/status"
+)
+
+// Memory is what is kept about an owner's status between passes.
+type Memory struct {
+	// Sent is the owner as it was last sent, and is kept only if the API server stored something
+	// else: an outdated CRD drops fields, and they would be sent for ever.
+	Sent client.Object
+	// State is what the owner is counted as in the metrics.
+	State telemetry.OwnerState
+
+	lastWritten gist
+	churn       pace.StatusChurn
+	counts      pace.Cooldown // between writes in which only a Set's counts are new
+
+	lastHealth health.Health
+	lastEvents []member.Event
+}
+
+type gist struct {
+	generation int64
+	state      status.ResourceState
+}
+
+// A Reporter serves one pass.
+type Reporter struct {
+	Env    *member.Env
+	Memory *Memory
+	// Hook, if set, is the author's Status.
+	Hook func(owner client.Object) error
+	// Paused is set if the pass wrote nothing but status.
+	Paused  bool
+	HasSets bool
+}
+
+// Write writes the owner's status if it has changed. It changes the summary's Health if the Hook fails.
+func (r Reporter) Write(ctx context.Context, s *member.Summary) error {
+	env, m := r.Env, r.Memory
+	if _, keepsStatus := env.Owner.Object.(status.FormationStatusInterface); r.Hook == nil && !keepsStatus {
+		return nil
+	}
+	latest := env.OwnerCheck.Latest()
+	if latest == nil || r.putsOffCounts(s) { // without latest it would describe the past, and the next pass is on its way
+		return nil
+	}
+	base := latest
+	if m.Sent != nil && m.Sent.GetResourceVersion() == latest.GetResourceVersion() {
+		base = m.Sent
+	}
+	next := r.next(base, s)
+	if write.Equal(base, next) {
+		m.churn = pace.StatusChurn{}
+		return nil
+	}
+	if !r.mayWrite(base, s) {
+		return nil
+	}
+	// A merge patch replaces whole lists, and others may have conditions in ours. The patch's lock keeps theirs.
+	patch, err := write.NewPatch(env.Caches.Owners, latest, next, write.Merge)
+	if err != nil {
+		return err
+	}
+	patch.Status = true
+	stored, err := env.Write.Patch(ctx, patch)
+	if err != nil {
+		return r.refused(ctx, err)
+	}
+	m.lastWritten, m.Sent = gist{env.Owner.GetGeneration(), s.State}, nil
+	next.SetResourceVersion(stored.GetResourceVersion())
+	next.SetManagedFields(stored.GetManagedFields())
+	next.GetObjectKind().SetGroupVersionKind(stored.GetObjectKind().GroupVersionKind())
+	if !write.Equal(stored, next) {
+		env.Log.V(1).Info("The API server stored another status than was sent: is the owner's CRD up to date?")
+		m.Sent = next
+	}
+	return nil
+}
+
+// next returns a copy of the owner with the new status.
+func (r Reporter) next(base client.Object, s *member.Summary) client.Object {
+	next := cache.Copy(base)
+	if r.Hook != nil {
+		if err := fault.Guard(func() error { return r.Hook(next) }); err != nil {
+			next = cache.Copy(base)
+			if !s.IsFailed() {
+				s.Health = r.Env.Explain.Hook("Status: ", err)
+			}
+		}
+	}
+	if holder, ok := next.(status.FormationStatusInterface); ok {
+		r.fill(holder.GetStatus(), s)
+	}
+	return next
+}
+
+func (r Reporter) setIsUnderWay(s *member.Summary) bool { return r.HasSets && !s.IsReady() }
+
+// putsOffCounts reports whether only a Set's counts can be new, and it is too soon for them.
+func (r Reporter) putsOffCounts(s *member.Summary) bool {
+	if !r.setIsUnderWay(s) || r.Memory.lastWritten != (gist{r.Env.Owner.GetGeneration(), s.State}) {
+		return false
+	}
+	left := r.Memory.counts.Left(r.Env.Clock.Now())
+	if left > 0 {
+		r.Env.Wake.AfterCooldown(left)
+	}
+	return left > 0
+}
+
+func (r Reporter) mayWrite(before client.Object, s *member.Summary) bool {
+	env, m := r.Env, r.Memory
+	if r.setIsUnderWay(s) {
+		if r.putsOffCounts(s) { // a Hook that failed has changed the summary
+			return false
+		}
+		m.counts.Start(env.Clock.Now().Add(pace.TimeSlice))
+		return true
+	}
+	holder, ok := before.(status.FormationStatusInterface)
+	newGeneration := ok && holder.GetStatus().ObservedGeneration != env.Owner.GetGeneration()
+	if newGeneration || s.State != m.lastHealth.State {
+		m.churn = pace.StatusChurn{}
+	}
+	if !env.Wake.Reached(m.churn.Due()) {
+		return false
+	}
+	m.churn.Count(env.Wake.Now())
+	return true
+}
+
+func (r Reporter) refused(ctx context.Context, err error) error {
+	owner := r.Env.Owner.ID
+	switch {
+	case apierrors.IsConflict(err):
+		return nil // the change that we missed wakes the owner
+	case !apierrors.IsNotFound(err):
+		return fmt.Errorf("%s: writing status: %s", owner, r.Env.Explain.Text(err.Error()))
+	}
+	if live, readErr := r.Env.Caches.Owners.Refresh(ctx, owner.Key); readErr == nil && live == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: writing status: its CRD has no status subresource", owner)
+}
+
+// WriteUndecodable sets the conditions of an owner that does not fit its Go type, and leaves the
+// rest of its status as it is. It reports whether the owner now shows them.
+func (r Reporter) WriteUndecodable(ctx context.Context, owner *cache.Undecodable, s *member.Summary) (shown bool, err error) {
+	if owner.Specless == nil {
+		return false, nil // a status that cannot be read cannot be merged with
+	}
+	next := cache.Copy(owner.Specless)
+	holder, ok := next.(status.FormationStatusInterface)
+	if !ok {
+		return false, nil
+	}
+	r.fill(holder.GetStatus(), s)
+	if write.Equal(owner.Specless, next) {
+		return true, nil
+	}
+	patch, err := write.NewPatch(r.Env.Caches.Owners, owner.Specless, next, write.Merge)
+	if err == nil {
+		patch.Status, patch.Undecodable = true, true
+		_, err = r.Env.Write.Patch(ctx, patch)
+	}
+	return err == nil, err
+}

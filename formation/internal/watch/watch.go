@@ -1,0 +1,138 @@
+// Package watch runs a controller's watches, and works out which owners each event concerns.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/wake"
+)
+
+// Config says what to watch, and whom to tell.
+type Config struct {
+	Catalog *catalog.Catalog
+	Cluster cache.Cluster
+	// Namespace limits all watches, and Selector that of the owners.
+	Namespace string
+	Selector  labels.Selector
+	Log       logr.Logger
+	Hub       *wake.Hub
+	// OwnerChanged is called before the owner is woken. Either object may be nil.
+	OwnerChanged func(old, current client.Object)
+	// Hurry may wake an owner whose own child has changed, and reports whether it did.
+	Hurry func(client.ObjectKey) bool
+}
+
+// Watches fill a controller's caches.
+type Watches struct {
+	Caches *catalog.Caches
+	// Collector, if set before the start, is told of every change.
+	Collector *Collector
+	config    Config
+}
+
+// New returns watches that have not started.
+func New(config Config) *Watches {
+	c, crds := config.Catalog, cache.NewCRDs(config.Cluster)
+	w := &Watches{config: config, Caches: &catalog.Caches{Catalog: c, Kinds: map[schema.GroupKind]*cache.Kind{}}}
+	w.Caches.Owners = cache.NewKind(config.Cluster, crds, cache.Spec{
+		GVK: c.Owner.GVK, Empty: c.Owner.Empty, Namespace: config.Namespace, Whole: config.Selector, Slim: true,
+		Changed: w.ownerChanged, StateChanged: func() {},
+	})
+	for _, k := range c.Kinds {
+		spec := c.CacheSpec(k, config.Log)
+		spec.Namespace, spec.StateChanged = config.Namespace, w.wakeAll
+		spec.Changed = func(old, current client.Object) { w.objectChanged(k, spec.Indexes, old, current) }
+		w.Caches.Kinds[k.GVK.GroupKind()] = cache.NewKind(config.Cluster, crds, spec)
+	}
+	return w
+}
+
+// Start starts the watches, which end with ctx.
+func (w *Watches) Start(ctx context.Context) {
+	w.Caches.Start(ctx)
+	w.Collector.start(ctx)
+	w.wakeAll() // a shared watch may have listed already
+}
+
+// WaitForSync returns once every watch has listed or failed. Only the owners' failure is an
+// error: that of another kind is reported on the owners that need it.
+func (w *Watches) WaitForSync(ctx context.Context) error {
+	for _, k := range w.Caches.Eager() {
+		if k.Wait(ctx) != nil && errors.Is(ctx.Err(), context.Canceled) {
+			return nil
+		}
+	}
+	return fault.Within(fmt.Sprintf("definition %q", w.config.Catalog.Controller), w.Caches.Owners.Err())
+}
+
+func (w *Watches) ownerChanged(old, current client.Object) {
+	w.config.OwnerChanged(old, current)
+	key := client.ObjectKeyFromObject(cmp.Or(current, old))
+	w.Collector.ownerChanged(key)
+	w.config.Hub.Wake(key)
+}
+
+func (w *Watches) objectChanged(k *catalog.Kind, indexes map[string]cache.IndexFunc, old, current client.Object) {
+	c, kind := w.config.Catalog, k.GVK.GroupKind()
+	if k.Hides(w.config.Log, old, current) {
+		return
+	}
+	w.Collector.childChanged(k, current)
+	var readers, parents []client.ObjectKey
+	for _, obj := range [...]client.Object{old, current} {
+		if obj == nil {
+			continue
+		}
+		readers = append(readers, w.config.Hub.Readers(kind, obj, indexKeys(indexes, obj), obj == current)...)
+		if k.Is(catalog.Owned) {
+			parents = append(parents, ownership.ClaimedOwners(obj, c.Controller, c.Owner.GVK.Kind)...)
+		}
+		for _, trigger := range k.Triggers {
+			readers = append(readers, catalog.Callback(w.config.Log, "trigger", obj, trigger)...)
+		}
+	}
+	w.wakeOldestFirst(slices.DeleteFunc(append(readers, parents...), func(key client.ObjectKey) bool {
+		return slices.Contains(parents, key) && w.config.Hurry(key)
+	}))
+}
+
+// indexKeys returns the keys under which a pass may have listed obj.
+func indexKeys(indexes map[string]cache.IndexFunc, obj client.Object) (keys []wake.IndexKey) {
+	for index, values := range indexes {
+		if index != catalog.OwnerIndex {
+			for _, value := range values(obj) {
+				keys = append(keys, wake.IndexKey{Index: index, Value: value})
+			}
+		}
+	}
+	return keys
+}
+
+func (w *Watches) wakeAll() { w.wakeOldestFirst(w.Caches.Owners.Keys("", "")) }
+
+// wakeOldestFirst gives the owners that have waited longest the first go at what has turned up.
+func (w *Watches) wakeOldestFirst(keys []client.ObjectKey) {
+	var owners []client.Object
+	for _, key := range keys {
+		if owner := w.Caches.Owners.Peek(key); owner != nil {
+			owners = append(owners, owner)
+		}
+	}
+	slices.SortFunc(owners, cache.OlderFirst)
+	for _, owner := range slices.Compact(owners) {
+		w.config.Hub.Wake(client.ObjectKeyFromObject(owner))
+	}
+}

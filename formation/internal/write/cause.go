@@ -1,0 +1,58 @@
+package write
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/status"
+)
+
+// This file is the only place that looks at the text of the API server's errors.
+
+// Cause returns the status reason for a failed request. Only ReasonRetrying will pass by itself.
+func Cause(err error) string {
+	switch {
+	case errors.Is(err, cache.ErrUndecodable):
+		return status.ReasonUndecodable
+	case meta.IsNoMatchError(err):
+		return status.ReasonKindNotInstalled
+	case apierrors.IsForbidden(err):
+		return status.ReasonForbidden
+	case apierrors.IsRequestEntityTooLargeError(err),
+		says(err, "request is too large", "message larger than max"): // etcd's refusals reach us as internal errors
+		return status.ReasonTooLarge
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsMethodNotSupported(err), lacksNamespace(err),
+		says(err, "failed to create typed patch object"): // so does an apply that does not fit the schema
+		return status.ReasonInvalid
+	}
+	return status.ReasonRetrying
+}
+
+// Invalid returns err as the API server would refuse an object that does not fit its kind.
+func Invalid(err error) error { return apierrors.NewBadRequest(err.Error()) }
+
+// IsImmutable reports whether a write may have been refused for changing an immutable field.
+func IsImmutable(err error) bool {
+	return apierrors.IsInvalid(err) && says(err, "immutable", "Forbidden", "not change")
+}
+
+// onlyForLackOfRoom reports whether a create was refused only because of the object that it is to
+// replace, which has its name and counts against its quota. Validation and admission come first.
+func onlyForLackOfRoom(err error) bool {
+	overQuota := apierrors.IsForbidden(err) && says(err, "exceeded quota")
+	return overQuota || apierrors.IsAlreadyExists(err)
+}
+
+func lacksNamespace(err error) bool {
+	var refusal apierrors.APIStatus
+	return apierrors.IsNotFound(err) && errors.As(err, &refusal) && refusal.Status().Details != nil && refusal.Status().Details.Kind == "namespaces"
+}
+
+func says(err error, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
+}

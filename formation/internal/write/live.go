@@ -1,0 +1,251 @@
+package write
+
+import (
+	"context"
+	"encoding/json"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/view"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// A Client can change a cluster, but only through the writers that it makes.
+type Client struct {
+	client  client.Client
+	manager string
+}
+
+// NewClient returns a Client that writes under a field manager.
+func NewClient(c client.Client, manager string) Client {
+	return Client{client.WithFieldOwner(c, manager), manager}
+}
+
+// Live is the Writer that changes a cluster.
+type Live struct {
+	api   Client
+	owner *OwnerCheck
+	view  *view.Reader // what authors' hooks read through
+	wrote atomic.Bool
+}
+
+// Writer returns the Writer for one pass.
+func (c Client) Writer(owner *OwnerCheck, reader *view.Reader) *Live {
+	return &Live{api: c, owner: owner, view: reader}
+}
+
+// Wrote implements [Writer].
+func (l *Live) Wrote() bool { return l.wrote.Load() }
+
+// Confirm implements [Writer].
+func (l *Live) Confirm(ctx context.Context, proof Proof) error { return l.owner.confirm(ctx, proof) }
+
+// Apply implements [Writer].
+func (l *Live) Apply(ctx context.Context, a Apply) (client.Object, error) {
+	body := a.Want.Plain()
+	// With this version an apply creates a missing object, and conflicts with an
+	// existing one, which the cache may have missed and may be a stranger's.
+	lock := map[string]string{"resourceVersion": "1"}
+	if a.Live != nil {
+		current, err := l.takeFields(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		if err := l.carryYielded(body, current, a.Yielded); err != nil {
+			return nil, err
+		}
+		lock = map[string]string{"uid": string(current.GetUID()), "resourceVersion": current.GetResourceVersion()}
+	}
+	if err := a.Finish(body); err != nil {
+		return nil, err
+	}
+	for field, value := range lock {
+		body.Map("metadata")[field] = value
+	}
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	reply := named(a.Kind.New(), a.Key)
+	if err := l.api.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, data), client.ForceOwnership); err != nil {
+		return nil, err
+	}
+	l.takeReply(a.Kind, reply)
+	return reply, nil
+}
+
+// takeFields makes ours the fields that the coming apply has to remove, since an apply removes
+// no others: those of an earlier author, and the displaced ones.
+func (l *Live) takeFields(ctx context.Context, a Apply) (client.Object, error) {
+	entries, err := managed.TakeOver(a.Live, l.api.manager, a.Want)
+	if err != nil {
+		return nil, err
+	}
+	for _, fields := range a.Displaced {
+		live, err := manifest.Decode(a.Live)
+		if err != nil {
+			return nil, err
+		}
+		base := entries
+		if base == nil {
+			base = a.Live.GetManagedFields()
+		}
+		claimed, err := managed.Claim(base, l.api.manager, live, fields...)
+		if err != nil {
+			return nil, err
+		}
+		if claimed != nil {
+			entries = claimed
+		}
+	}
+	if entries == nil {
+		return a.Live, nil
+	}
+	after := cache.Copy(a.Live)
+	after.SetManagedFields(entries)
+	patch, err := NewPatch(a.Kind, a.Live, after, Merge)
+	if err != nil {
+		return nil, err
+	}
+	return l.Patch(ctx, patch)
+}
+
+// carryYielded gives body the live value at each yielded path that the apply would otherwise
+// remove, and drops the other yielded paths.
+func (l *Live) carryYielded(body manifest.Object, current client.Object, yielded []manifest.Path) error {
+	owners, err := managed.Read(current, l.api.manager)
+	if err != nil {
+		return err
+	}
+	live, err := manifest.Decode(current)
+	if err != nil {
+		return err
+	}
+	for _, path := range yielded {
+		var value any
+		if owners.MustCarry(path) {
+			value = live.Get(path)
+		}
+		body.Set(path, value)
+	}
+	return nil
+}
+
+// Patch implements [Writer].
+func (l *Live) Patch(ctx context.Context, p Patch) (client.Object, error) {
+	patch, err := p.locked()
+	if err != nil {
+		return nil, err
+	}
+	reply, sent := p.Kind.New(), time.Now()
+	if p.Undecodable {
+		reply = object.Unstructured(p.Kind.GVK)
+	}
+	reply = named(reply, client.ObjectKeyFromObject(p.Before))
+	if p.Status {
+		err = l.api.client.Status().Patch(ctx, reply, patch)
+	} else {
+		err = l.api.client.Patch(ctx, reply, patch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.Undecodable {
+		l.wrote.Store(true)
+		return reply, nil
+	}
+	l.takeReply(p.Kind, reply)
+	if p.Kind == l.owner.Owners {
+		l.owner.noteWrite(sent, p.Before, reply)
+	}
+	return reply, nil
+}
+
+// Create implements [Writer].
+func (l *Live) Create(ctx context.Context, k *cache.Kind, obj client.Object) error {
+	if err := l.api.client.Create(ctx, obj, client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
+		return err
+	}
+	cached, err := object.As(k.Empty, obj)
+	if err == nil {
+		l.takeReply(k, cached)
+	}
+	return err
+}
+
+// TryCreate implements [Writer].
+func (l *Live) TryCreate(ctx context.Context, obj manifest.Object) error {
+	err := l.api.client.Create(ctx, &unstructured.Unstructured{Object: obj}, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+	if err == nil || onlyForLackOfRoom(err) {
+		return nil
+	}
+	return err
+}
+
+// Delete implements [Writer].
+func (l *Live) Delete(ctx context.Context, d Delete) error {
+	if err := l.api.Delete(ctx, d); err != nil {
+		return err
+	}
+	l.wrote.Store(true)
+	if d.At.IsZero() {
+		return d.Kind.RefreshMetadata(ctx, client.ObjectKeyFromObject(d.Object))
+	}
+	return nil
+}
+
+// Delete is for the one write that belongs to no pass: that of a child whose owner is gone.
+func (c Client) Delete(ctx context.Context, d Delete) error {
+	key := client.ObjectKeyFromObject(d.Object)
+	lock := client.Preconditions{UID: new(d.Object.GetUID())}
+	if !d.AnyVersion {
+		lock.ResourceVersion = new(d.Object.GetResourceVersion())
+	}
+	err := c.client.Delete(ctx, named(d.Kind.New(), key), lock, client.PropagationPolicy(d.Propagation))
+	if err == nil && !d.At.IsZero() {
+		d.Kind.MarkDeleting(key, d.Object.GetUID(), d.At)
+	}
+	return err
+}
+
+// Skip implements [Writer].
+func (l *Live) Skip(*cache.Kind, client.ObjectKey, Prediction) error { return nil }
+
+// Call implements [Writer].
+func (l *Live) Call(hook func(client.Client) (bool, error), _ bool) (bool, error) {
+	return hook(hookClient{l.api.client, l.view})
+}
+
+// maxPrefix leaves room in a label value for the generated part of a name.
+const maxPrefix = 58
+
+// GenerateName implements [Writer]. The API server could do this too, but it would choose
+// another name for each try, and so duplicate a member whose create had landed after all.
+func (l *Live) GenerateName(prefix, _ string) string {
+	return prefix[:min(len(prefix), maxPrefix)] + utilrand.String(5)
+}
+
+// CanLock implements [Writer].
+func (l *Live) CanLock(seen client.Object) bool {
+	return seen.GetUID() != "" && seen.GetResourceVersion() != ""
+}
+
+func (l *Live) takeReply(k *cache.Kind, reply client.Object) {
+	l.wrote.Store(true)
+	k.Put(reply)
+}
+
+func named(obj client.Object, key client.ObjectKey) client.Object {
+	obj.SetNamespace(key.Namespace)
+	obj.SetName(key.Name)
+	return obj
+}

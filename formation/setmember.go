@@ -1,0 +1,167 @@
+package formation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/pace"
+	"github.com/formation-sdk/formation/status"
+)
+
+// setMember is a Set as a member of a group. It asks the strategy, hands the decision to
+// its setWriter, and says where that leaves the Set.
+type setMember struct {
+	*member.Info
+	env    *member.Env
+	list   *setList
+	kind   *cache.Kind
+	memory *setMemory
+	slots  *slotTable
+	writer *setWriter
+
+	// The setList finds these.
+	unlisted            error // why the members cannot be listed
+	adoptions, releases []client.Object
+
+	held   health.Health // why the gate lets nothing be written
+	report *SetReport
+}
+
+// setMemory is what is kept about a Set between passes.
+type setMemory struct {
+	record member.Record
+	polls  pace.Failures
+	// staying is how many members were not terminating when the last pass ended, and lostMembers
+	// when a pass last found fewer. Those may have been collected with the owner.
+	staying     int
+	lostMembers time.Time
+
+	// There is a slow start for each action, so that refused creates do not hold up the deletes that would make room.
+	starts  map[member.Action]*pace.SlowStart
+	moves   map[moveKey]*moveMemory // only of members that have had trouble, or an update
+	crashes map[string]pace.CrashLoop
+}
+
+func (s *setMember) Converge(ctx context.Context, gate member.Gate) member.Result {
+	env := s.env
+	r := member.Result{Info: s.Info, Record: env.Latest(s.ID, s.memory.record)}
+	if s.unlisted != nil {
+		r.Health = env.Explain.Error(s.unlisted)
+		env.Wake.RetryIn(s.memory.polls.NextPoll())
+		return r
+	}
+	// What a Set was already let through with is repaired behind a closed gate, like any child.
+	if hash := s.slots.spec.hash(); gate.Awaits == "" || hash == r.Record.Hash {
+		gate, r.Record, s.memory.record = gate.ForRepairs(), member.Record{Hash: hash}, member.Record{Hash: hash}
+	}
+	s.held = gate.Hold(member.None)
+	mayHaveLostUnseen := s.memory.lostMembers.IsZero() && env.Owner.GetCreationTimestamp().Time.Before(s.list.watchedSince)
+	if mayHaveLostUnseen || s.slots.staying() < s.memory.staying {
+		s.memory.lostMembers = time.Now()
+	}
+
+	var d Decision
+	err := fault.Guard(func() (err error) {
+		if !s.held.IsSet() {
+			s.writer.settleOwnership(ctx, s.releases, s.adoptions)
+			d, err = s.decide()
+			if err == nil {
+				s.writer.carryOut(ctx, d)
+			}
+		}
+		s.memory.staying = s.slots.staying() // before it catches up, or the next pass would miss a loss
+		// After many or slow writes, status would otherwise be behind by this pass and by all of the next.
+		if s.writer.writes() >= pace.MaxParallel || env.Clock.Since(env.Wake.Now()) >= pace.TimeSlice {
+			s.slots.catchUp(s.kind)
+		}
+		return err
+	})
+	s.writer.sweep()
+	s.report, r.Counts = &SetReport{Slots: s.slots.slots, Refused: s.writer.refusals()}, s.slots.counts()
+	r.Health, s.report.Awaited = s.judge(d.Awaits)
+	hasWork := !r.Health.IsReady() || len(s.adoptions)+len(s.releases) > 0
+	switch {
+	case err != nil:
+		r.Health, s.report.Awaited = env.Explain.Hook(s.ID.String()+": its Strategy: ", err), nil
+	case s.held.IsSet() && hasWork:
+		r.Health, s.report.Awaited = s.held, nil
+	}
+	return r
+}
+
+func (s *setMember) setReport() *SetReport { return s.report }
+
+// decide asks the strategy. A decision with any mistake in it is refused whole.
+func (s *setMember) decide() (Decision, error) {
+	s.writer.countRefusals()
+	d := s.slots.spec.strategy.Decide(s.slots.slots)
+	var errs []error
+	seen := map[string]bool{}
+	for _, key := range d.Create {
+		if slot := s.slots.slot(key); slot == nil || slot.Surplus || seen["create "+key] {
+			errs = append(errs, fmt.Errorf("it creates in slot %q, which is not wanted, or does so twice", key))
+		}
+		seen["create "+key] = true
+	}
+	for _, instance := range slices.Concat(d.Update, d.Delete) {
+		name := instance.Key + "/" + instance.Name
+		if s.slots.instance(instance.Key, instance.Name) == nil || seen[name] {
+			errs = append(errs, fmt.Errorf("it writes %q in slot %q, which is no member, or does so twice", instance.Name, instance.Key))
+		}
+		seen[name] = true
+	}
+	if d.Awaits != "" && s.slots.slot(d.Awaits) == nil {
+		errs = append(errs, fmt.Errorf("it awaits slot %q, which does not exist", d.Awaits))
+	}
+	return d, errors.Join(errs[:min(len(errs), member.MaxNamed)]...)
+}
+
+// judge says where the Set stands, and which member that is about. A write that could not be
+// made comes before any wait.
+func (s *setMember) judge(awaits string) (health.Health, *Instance) {
+	if problem := s.writer.worstProblem(); problem.IsSet() {
+		return problem, nil
+	}
+	slot := s.slots.slot(awaits)
+	if slot == nil || settled(*slot) && !slices.ContainsFunc(slot.Instances, unhealthy) {
+		slot = s.slots.longestWaiting()
+	}
+	switch {
+	case slot == nil:
+		return health.Ready(), nil
+	case len(slot.Instances) == 0:
+		return health.Waiting(status.ReasonQueued, "slot %s is waiting for its turn to be filled", slot.Key), nil
+	}
+	awaited := &slot.Instances[max(0, slices.IndexFunc(slot.Instances, unhealthy))]
+	return s.waitOf(*awaited).About(object.IDOf(s.ID.Kind, awaited.Object)), awaited
+}
+
+// waitOf says what a member of an unsettled slot is waiting for. It never says Failed: a member
+// that has failed is replaced without anyone's help.
+func (s *setMember) waitOf(instance Instance) health.Health {
+	switch {
+	case instance.Terminating:
+		return health.Terminating(instance.Object).In(status.Waiting)
+	case instance.State != status.Ready:
+		return s.env.Explain.Tidy(health.Health(instance.Health)).In(status.Waiting)
+	case instance.Updating:
+		return health.Waiting(status.ReasonProgressing, "waiting for its update to take effect")
+	case !instance.Available && instance.Since.IsZero():
+		return health.Waiting(status.ReasonMinReady, "it is not known since when it has been ready, so it never becomes available")
+	case !instance.Available:
+		return health.Waiting(status.ReasonMinReady, "waiting for it to have been ready for %s", s.slots.spec.minReady)
+	}
+	return queued()
+}
+
+func queued() health.Health { return health.Waiting(status.ReasonQueued, "waiting for its turn") }
