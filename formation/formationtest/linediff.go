@@ -2,10 +2,9 @@ package formationtest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/pmezard/go-difflib/difflib"
 
 	"github.com/formation-sdk/formation/internal/tree"
 )
@@ -13,50 +12,30 @@ import (
 // diffContext is how many equal lines are shown around a change.
 const diffContext = 3
 
-// lineDiff prints cmp's comparison as whole lines. Its own report of two texts turns
-// to quoted runs of bytes when a change is small, and gives no line numbers.
+// lineDiff returns the lines that differ, among their neighbours. Each run of lines
+// is headed by its line number in before. Control characters are escaped.
 func lineDiff(before, after string) string {
 	split := func(text string) []string { return strings.Split(strings.TrimRight(text, "\n"), "\n") }
-	var r lineReporter
-	cmp.Equal(split(before), split(after), cmp.Reporter(&r))
+	from, to := split(before), split(after)
 
 	var b strings.Builder
-	number, skipped := 1, true
-	for i, line := range r.lines {
-		near := r.lines[max(i-diffContext, 0):min(i+diffContext+1, len(r.lines))]
-		shown := slices.ContainsFunc(near, func(line string) bool { return line[0] != ' ' })
-		if shown && skipped {
-			fmt.Fprintf(&b, "@@ line %d @@\n", number)
+	write := func(sign string, lines []string) {
+		for _, line := range lines {
+			b.WriteString(sign + tree.Printable(line) + "\n")
 		}
-		if shown {
-			b.WriteString(tree.Printable(line) + "\n")
-		}
-		if skipped = !shown; line[0] != '+' {
-			number++
+	}
+	// Manifests repeat most of their lines, which autoJunk would refuse to match.
+	const autoJunk = false
+	for _, hunk := range difflib.NewMatcherWithJunk(from, to, autoJunk, nil).GetGroupedOpCodes(diffContext) {
+		fmt.Fprintf(&b, "@@ line %d @@\n", hunk[0].I1+1)
+		for _, op := range hunk {
+			if op.Tag == 'e' {
+				write("  ", from[op.I1:op.I2])
+				continue
+			}
+			write("- ", from[op.I1:op.I2])
+			write("+ ", to[op.J1:op.J2])
 		}
 	}
 	return b.String()
-}
-
-// lineReporter collects the lines of both texts, each after a space, "-" or "+".
-type lineReporter struct {
-	step  cmp.PathStep
-	lines []string
-}
-
-func (r *lineReporter) PushStep(step cmp.PathStep) { r.step = step }
-func (r *lineReporter) PopStep()                   {}
-
-func (r *lineReporter) Report(result cmp.Result) {
-	before, after := r.step.Values()
-	if result.Equal() {
-		r.lines = append(r.lines, "  "+before.String())
-		return
-	}
-	if before.IsValid() {
-		r.lines = append(r.lines, "- "+before.String())
-	}
-	if after.IsValid() {
-		r.lines = append(r.lines, "+ "+after.String())
-	}
 }

@@ -3,7 +3,6 @@ package input
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -82,48 +79,9 @@ func Read(name string, r io.Reader) ([]Document, error) {
 	return documents, nil
 }
 
-// Text returns a file's content as UTF-8 with no byte-order mark, and with LF line ends.
-func Text(data []byte) ([]byte, error) {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}) || len(data) > 1 && data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}) || len(data) > 1 && data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order != nil {
-		if len(data)%2 != 0 {
-			return nil, errors.New("it starts as UTF-16, but has an odd number of bytes")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		runes := utf16.Decode(units)
-		if !slices.Equal(utf16.Encode(runes), units) { // Decode puts U+FFFD for half a pair
-			return nil, errors.New("it starts as UTF-16, but has a broken character")
-		}
-		data = []byte(string(runes))
-	}
-	const mark = "\ufeff"
-	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte(mark)), []byte("\r\n"), []byte("\n"))
-	data = bytes.ReplaceAll(data, []byte("\n"+mark), []byte("\n")) // files that were joined with cat
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		line := 1
-		for text := range bytes.Lines(data) {
-			if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-				break
-			}
-			line++
-		}
-		return nil, fmt.Errorf("line %d: it is neither UTF-8 nor UTF-16: save it as UTF-8", line)
-	}
-	return data, nil
-}
-
 func decode(text []byte) ([]value, error) {
 	start := bytes.TrimSpace(text)
-	if len(start) == 0 || start[0] != '{' && start[0] != '[' {
+	if !bytes.HasPrefix(start, []byte("{")) && !bytes.HasPrefix(start, []byte("[")) {
 		return decodeYAML(text)
 	}
 	// JSON has escapes that the YAML parser lacks, and YAML has a style that starts like JSON.
@@ -151,7 +109,8 @@ func appendObjects(documents []Document, place string, content any) (_ []Documen
 		}
 		obj := &unstructured.Unstructured{Object: fields}
 		list, hasItems := fields["items"]
-		if !strings.HasSuffix(obj.GetKind(), "List") || !hasItems && obj.GetKind() != "List" {
+		isTypedList := hasItems && strings.HasSuffix(obj.GetKind(), "List")
+		if obj.GetKind() != "List" && !isTypedList {
 			return append(documents, Document{Place: place, Object: obj}), nil
 		}
 		for _, field := range slices.Sorted(maps.Keys(fields)) {

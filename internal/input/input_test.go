@@ -76,7 +76,6 @@ func TestFilesAsPeopleSaveThemReadAsCleanOnes(t *testing.T) {
 		"a byte-order mark":      mark + clean,
 		"joined files":           mark + first + mark + "---\n" + second,
 		"PowerShell":             inUTF16(binary.LittleEndian, mark+crlf(clean)),
-		"UTF-16 with no mark":    inUTF16(binary.LittleEndian, clean),
 		"big-endian UTF-16":      inUTF16(binary.BigEndian, mark+clean),
 		"no last line end":       strings.TrimSuffix(clean, "\n"),
 		"empty documents":        "---\n---\n" + first + "---\n\n---\nnull\n---\n" + second + "...\n---\n",
@@ -142,7 +141,6 @@ func TestMistakesNameTheFileTheDocumentAndTheLine(t *testing.T) {
 		before + "a: !!binary kGk=\n":                 "document 2: line 6: the !!binary value is not UTF-8 text: for a field that takes base64, remove the tag",
 		before + "a: .inf\n":                          "document 2: line 6: .inf is not a number that JSON has",
 		before + "a: {{ .Values.a }}\n":               "document 2: line 6: a key must be a string",
-		before + "a: caf\xe9\n":                       "line 6: it is neither UTF-8 nor UTF-16: save it as UTF-8",
 		head + "---\n@a: b\n":                         "document 2: line 4: found character that cannot start any token",
 		"```yaml\n" + head + "```\n":                  "document 1: line 1: it is the fence of a Markdown block: remove it",
 		head + "---\nhello\n":                         "document 2 (line 4): it is not an object with apiVersion and kind",
@@ -155,11 +153,45 @@ func TestMistakesNameTheFileTheDocumentAndTheLine(t *testing.T) {
 		"{\n\"a\": \"b\"\n\"c\": 1}":                  `document 1: line 3: invalid character '"' after object key:value pair`,
 		"{\n\"a\": [":                                 "document 1: line 2: unexpected EOF",
 		"{\"a\": 1e999}":                              "document 1: line 1: the number is out of range",
-		"\xff\xfea\x00b":                              "it starts as UTF-16, but has an odd number of bytes",
-		"\xff\xfea\x00\x3d\xd8":                       "it starts as UTF-16, but has a broken character",
 	} {
 		if documents, err := input.Read("in.yaml", strings.NewReader(text)); err == nil || err.Error() != "in.yaml: "+want || documents != nil {
 			t.Errorf("%q:\n got %v\nwant in.yaml: %s", text, err, want)
+		}
+	}
+}
+
+func TestTextThatCannotBeDecodedIsRefusedWithItsLineAndCause(t *testing.T) {
+	const (
+		mark    = "\ufeff"
+		notUTF8 = "it is neither UTF-8 nor UTF-16: save it as UTF-8"
+		hasNUL  = "it has a NUL byte, so it may be UTF-32, or UTF-16 with no byte-order mark: save it as UTF-8"
+		broken  = "it is UTF-16 with a broken character (U+FFFD): correct it, and save the file as UTF-8"
+	)
+	long := strings.Repeat("# Grüße\n", 5000) // several of the decoder's buffers
+	for name, c := range map[string]struct{ text, want string }{
+		"Latin-1":                       {head + "---\n" + head + "a: caf\xe9\n", "line 6: " + notUTF8},
+		"Latin-1 after a UTF-8 mark":    {mark + head + "a: caf\xe9\nb: 1\n", "line 3: " + notUTF8},
+		"Latin-1 far down":              {crlf(long + "a: caf\xe9\n" + long), "line 5001: " + notUTF8},
+		"UTF-8 that is cut short":       {mark + head + "a: caf\xc3", "line 3: " + notUTF8},
+		"UTF-16 with no mark":           {inUTF16(binary.LittleEndian, clean), "line 1: " + hasNUL},
+		"big-endian UTF-16, no mark":    {inUTF16(binary.BigEndian, second), "line 1: " + hasNUL},
+		"UTF-16 appended to UTF-8":      {head + inUTF16(binary.LittleEndian, "a: b\n"), "line 3: " + hasNUL},
+		"UTF-32":                        {"\xff\xfe\x00\x00a\x00\x00\x00", "line 1: " + hasNUL},
+		"UTF-16 with an odd byte":       {"\xff\xfea\x00b", "line 1: " + broken},
+		"UTF-16 that ends in a pair":    {"\xff\xfea\x00\x3d\xd8", "line 1: " + broken},
+		"UTF-16 with half a pair in it": {inUTF16(binary.BigEndian, mark+head) + "\xd8\x3d\x00a\x00\n", "line 3: " + broken},
+	} {
+		if documents, err := input.Read("in.yaml", strings.NewReader(c.text)); err == nil || err.Error() != "in.yaml: "+c.want || documents != nil {
+			t.Errorf("%s:\n got %v\nwant in.yaml: %s", name, err, c.want)
+		}
+	}
+}
+
+func TestUTF8KeepsEveryCharacter(t *testing.T) {
+	want := strings.Repeat("a: Grüße 🙂 \ufffd\n", 5000)
+	for _, mark := range []string{"", "\ufeff"} {
+		if got, err := input.Text([]byte(mark + want)); err != nil || string(got) != want {
+			t.Errorf("after %q: got %d bytes and %v, want the same %d bytes", mark, len(got), err, len(want))
 		}
 	}
 }
