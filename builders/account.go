@@ -14,15 +14,19 @@ type ServiceAccountBuilder struct {
 	object[ServiceAccountBuilder, corev1.ServiceAccount]
 }
 
-// ServiceAccount starts a ServiceAccount.
+// ServiceAccount starts a ServiceAccount. To run a workload's pods as this account, pass
+// it to the workload's WithServiceAccount.
 func ServiceAccount(name string) *ServiceAccountBuilder {
 	b := &ServiceAccountBuilder{}
 	b.init(b, schema.GroupKind{Kind: "ServiceAccount"}, name)
 	return b
 }
 
-// Role derives a Role with the account's name, for its [RoleBuilder.Binding] to
-// give to the account. The operator must hold the rules too: see Definition.Grants.
+// Role derives a Role with the account's name and namespace, and no rules. The account
+// gets the rules once the Role and its [RoleBuilder.Binding] are both in the formation.
+//
+// Kubernetes lets an operator grant only the permissions that it holds itself, so list the
+// same rules in the Definition's Grants.
 func (b *ServiceAccountBuilder) Role() *RoleBuilder {
 	role := &RoleBuilder{}
 	role.init(role, schema.GroupKind{Group: rbacv1.GroupName, Kind: "Role"}, b.fullName)
@@ -35,13 +39,14 @@ type RoleBuilder struct {
 	object[RoleBuilder, rbacv1.Role]
 }
 
-// WithRules adds what the account may do.
+// WithRules adds rules to the Role. A rule that the Role already has is not repeated.
 func (b *RoleBuilder) WithRules(rules ...rbacv1.PolicyRule) *RoleBuilder {
 	rules = deepCopies(rules)
 	return b.set(func(r *rbacv1.Role) { r.Rules = layer.Union(r.Rules, deepCopies(rules)) })
 }
 
-// Binding derives the RoleBinding that gives the Role to its account. It has the Role's name.
+// Binding derives the RoleBinding that grants the Role to the ServiceAccount from which
+// the Role was derived. The binding has the Role's name and namespace.
 func (b *RoleBuilder) Binding() *RoleBindingBuilder {
 	binding := &RoleBindingBuilder{}
 	binding.init(binding, schema.GroupKind{Group: rbacv1.GroupName, Kind: "RoleBinding"}, b.fullName)

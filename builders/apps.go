@@ -15,32 +15,39 @@ type DeploymentBuilder struct {
 	workload[DeploymentBuilder, appsv1.Deployment]
 }
 
-// Deployment starts a Deployment.
+// Deployment starts a Deployment, which needs at least one container. Its selector and pod
+// labels are derived from the name, and its pods meet the restricted Pod Security Standard
+// unless WithoutRestrictions is called.
 func Deployment(name string) *DeploymentBuilder {
 	b := &DeploymentBuilder{}
 	b.init(b, kinds.Deployment, name)
 	return b
 }
 
-// WithReplicas sets the number of pods; for a plain int32, pass new(n). With nil,
-// or once an autoscaler is derived, the number is not sent and is left to others.
+// WithReplicas sets the number of pods. For a plain int32, pass new(n). If replicas is
+// nil, or Autoscaler has been called, spec.replicas stays unset, so that others can scale
+// the workload.
 func (b *DeploymentBuilder) WithReplicas(replicas *int32) *DeploymentBuilder {
 	return b.podStep(scaleTo(replicas))
 }
 
-// SetReplicas overrides the number of pods. It is a mistake once an autoscaler is derived.
+// SetReplicas sets the number of pods, and wins over WithReplicas and Edit. Calling both
+// SetReplicas and Autoscaler is a mistake.
 func (b *DeploymentBuilder) SetReplicas(replicas int32) { b.overrideReplicas(replicas) }
 
-// Autoscaler derives an autoscaler. From then on the Deployment sends no number of
-// replicas, so call it only if the formation gets the result.
+// Autoscaler derives a HorizontalPodAutoscaler that scales the Deployment between the two
+// limits. The call also changes the Deployment, which no longer sets spec.replicas. So
+// call it only if the autoscaler goes into the formation.
 func (b *DeploymentBuilder) Autoscaler(minReplicas, maxReplicas int32) *AutoscalerBuilder {
 	return autoscalerFor(b, b.kind, minReplicas, maxReplicas)
 }
 
-// DisruptionBudget derives a budget that lets one pod at a time be evicted.
+// DisruptionBudget derives a PodDisruptionBudget for the workload's pods, with the
+// workload's name. By default it lets one pod at a time be evicted.
 func (b *DeploymentBuilder) DisruptionBudget() *DisruptionBudgetBuilder { return budgetFor(b) }
 
-// Service derives a Service for the pods, with the Deployment's name.
+// Service derives a Service that has the Deployment's name, and selects its pods. By
+// default it serves every port of the containers and sidecars.
 func (b *DeploymentBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fullName) }
 
 // StatefulSetBuilder builds a StatefulSet.
@@ -49,40 +56,46 @@ type StatefulSetBuilder struct {
 	workload[StatefulSetBuilder, appsv1.StatefulSet]
 }
 
-// StatefulSet starts a StatefulSet. Its pods have DNS names once its
-// [StatefulSetBuilder.HeadlessService] is in the formation too.
+// StatefulSet starts a StatefulSet, with the same defaults as a [Deployment]. Its pods
+// have DNS names only if its [StatefulSetBuilder.HeadlessService] is in the formation too.
 func StatefulSet(name string) *StatefulSetBuilder {
 	b := &StatefulSetBuilder{}
 	b.init(b, kinds.StatefulSet, name)
 	return b.set(func(s *appsv1.StatefulSet) { s.Spec.ServiceName = s.Name })
 }
 
-// WithReplicas sets the number of pods; for a plain int32, pass new(n). With nil,
-// or once an autoscaler is derived, the number is not sent and is left to others.
+// WithReplicas sets the number of pods. For a plain int32, pass new(n). If replicas is
+// nil, or Autoscaler has been called, spec.replicas stays unset, so that others can scale
+// the workload.
 func (b *StatefulSetBuilder) WithReplicas(replicas *int32) *StatefulSetBuilder {
 	return b.podStep(scaleTo(replicas))
 }
 
-// WithGrowingClaims lets the claim templates grow: the claims are enlarged, and no pod
-// restarts. It sets [formation.Policy.GrowClaims], which says what the Definition needs.
+// WithGrowingClaims allows a claim template's size to increase. The engine then expands
+// the existing claims, and restarts no pod. It sets [formation.Policy.GrowClaims]: see
+// there for what the Definition must declare.
 func (b *StatefulSetBuilder) WithGrowingClaims() *StatefulSetBuilder {
 	return b.WithPolicy(formation.Policy{GrowClaims: true})
 }
 
-// SetReplicas overrides the number of pods. It is a mistake once an autoscaler is derived.
+// SetReplicas sets the number of pods, and wins over WithReplicas and Edit. Calling both
+// SetReplicas and Autoscaler is a mistake.
 func (b *StatefulSetBuilder) SetReplicas(replicas int32) { b.overrideReplicas(replicas) }
 
-// Autoscaler derives an autoscaler. From then on the StatefulSet sends no number of
-// replicas, so call it only if the formation gets the result.
+// Autoscaler derives a HorizontalPodAutoscaler that scales the StatefulSet between the two
+// limits. The call also changes the StatefulSet, which no longer sets spec.replicas. So
+// call it only if the autoscaler goes into the formation.
 func (b *StatefulSetBuilder) Autoscaler(minReplicas, maxReplicas int32) *AutoscalerBuilder {
 	return autoscalerFor(b, b.kind, minReplicas, maxReplicas)
 }
 
-// DisruptionBudget derives a budget that lets one pod at a time be evicted.
+// DisruptionBudget derives a PodDisruptionBudget for the workload's pods, with the
+// workload's name. By default it lets one pod at a time be evicted.
 func (b *StatefulSetBuilder) DisruptionBudget() *DisruptionBudgetBuilder { return budgetFor(b) }
 
-// HeadlessService derives the Service that gives each pod a DNS name. It has the
-// StatefulSet's name. For another, Clone it, and set the same serviceName in Edit.
+// HeadlessService derives the headless Service that gives each pod a DNS name. It has the
+// StatefulSet's name. To use another name, Clone the Service under that name, and set the
+// StatefulSet's spec.serviceName to match in Edit. A mismatch is a mistake.
 func (b *StatefulSetBuilder) HeadlessService() *ServiceBuilder {
 	return serviceFor(b, b.name).step(func(s *corev1.Service, p check.Problems) {
 		s.Spec.ClusterIP = corev1.ClusterIPNone
@@ -93,8 +106,9 @@ func (b *StatefulSetBuilder) HeadlessService() *ServiceBuilder {
 	})
 }
 
-// Service derives a Service with one address for all pods. Its name is the
-// StatefulSet's with "-client" after it, since the headless one has that name.
+// Service derives a Service with one address for all of the StatefulSet's pods. It is
+// named "<name>-client", because the headless Service has the StatefulSet's own name. By
+// default it serves every port of the containers and sidecars.
 func (b *StatefulSetBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fullName+"-client") }
 
 // DaemonSetBuilder builds a DaemonSet.
@@ -103,14 +117,15 @@ type DaemonSetBuilder struct {
 	workload[DaemonSetBuilder, appsv1.DaemonSet]
 }
 
-// DaemonSet starts a DaemonSet.
+// DaemonSet starts a DaemonSet, with the same defaults as a [Deployment].
 func DaemonSet(name string) *DaemonSetBuilder {
 	b := &DaemonSetBuilder{}
 	b.init(b, kinds.DaemonSet, name)
 	return b
 }
 
-// Service derives a Service for the pods, with the DaemonSet's name.
+// Service derives a Service that has the DaemonSet's name, and selects its pods. By
+// default it serves every port of the containers and sidecars.
 func (b *DaemonSetBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fullName) }
 
 // PodBuilder builds a bare pod.
@@ -119,18 +134,20 @@ type PodBuilder struct {
 	workload[PodBuilder, corev1.Pod]
 }
 
-// Pod starts a bare pod. Any change replaces it.
+// Pod starts a Pod that belongs to no workload controller. By default, any change to the
+// built object makes the engine delete the pod and create it again.
 func Pod(name string) *PodBuilder {
 	b := &PodBuilder{}
 	b.init(b, kinds.Pod, name)
 	return b
 }
 
-// WithRestartPolicy says whether containers that end are started again. Unless it
-// is Always, the default, the pod is not replaced when linked [Data] changes.
+// WithRestartPolicy sets whether the kubelet restarts containers that exit. The default is
+// Always. Only under Always is the pod replaced when the content of linked [Data] changes.
 func (b *PodBuilder) WithRestartPolicy(policy corev1.RestartPolicy) *PodBuilder {
 	return b.set(func(pod *corev1.Pod) { pod.Spec.RestartPolicy = policy })
 }
 
-// Service derives a Service for the pod, with its name.
+// Service derives a Service that has the pod's name, and selects the pod. By default it
+// serves every port of the containers and sidecars.
 func (b *PodBuilder) Service() *ServiceBuilder { return serviceFor(b, b.fullName) }

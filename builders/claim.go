@@ -15,8 +15,9 @@ type PersistentVolumeClaimBuilder struct {
 	object[PersistentVolumeClaimBuilder, corev1.PersistentVolumeClaim]
 }
 
-// PersistentVolumeClaim starts a ReadWriteOnce claim of a size such as "10Gi". By
-// default the engine keeps it when it is no longer wanted.
+// PersistentVolumeClaim starts a ReadWriteOnce claim. The size is a quantity, such as
+// "10Gi". By default the engine retains the claim when it leaves the formation, and when
+// its owner is deleted.
 func PersistentVolumeClaim(name, size string) *PersistentVolumeClaimBuilder {
 	quantity, err := parseQuantity("size", size)
 	if err != nil {
@@ -38,13 +39,15 @@ func claimSpec(size resource.Quantity) *corev1.PersistentVolumeClaimSpec {
 	}
 }
 
-// WithStorageClass sets the class. Without this call the cluster's default is
-// used, and with the empty string none.
+// WithStorageClass sets the StorageClass, which cannot change once the claim exists. The
+// empty string asks for a volume with no class. Without this call, the cluster's default
+// class is used.
 func (b *PersistentVolumeClaimBuilder) WithStorageClass(name string) *PersistentVolumeClaimBuilder {
 	return b.set(func(c *corev1.PersistentVolumeClaim) { c.Spec.StorageClassName = new(name) })
 }
 
-// WithAccessModes replaces the access modes.
+// WithAccessModes replaces the access modes, which cannot change once the claim exists.
+// The default is ReadWriteOnce.
 func (b *PersistentVolumeClaimBuilder) WithAccessModes(modes ...corev1.PersistentVolumeAccessMode) *PersistentVolumeClaimBuilder {
 	modes = slices.Clone(modes)
 	return b.set(func(c *corev1.PersistentVolumeClaim) { c.Spec.AccessModes = slices.Clone(modes) })
@@ -59,26 +62,29 @@ func (b *PersistentVolumeClaimBuilder) volume() volume {
 	return v
 }
 
-// ClaimTemplateBuilder builds a StatefulSet's claim template. It is a [Volume] for
-// containers, and a mount takes it as it is then.
+// ClaimTemplateBuilder builds a StatefulSet's volume claim template. It is a [Volume] for
+// containers. WithMount copies the template, so later calls do not affect that mount.
 type ClaimTemplateBuilder struct {
 	current volume
 }
 
-// ClaimTemplate gives each pod of a StatefulSet a ReadWriteOnce claim of its own.
-// The size is a quantity, such as "10Gi".
+// ClaimTemplate starts a template that gives each pod of a StatefulSet its own
+// ReadWriteOnce claim. The size is a quantity, such as "10Gi". Mounting the template adds
+// it to the StatefulSet. Mounting it in another kind of workload is a mistake.
 func ClaimTemplate(name, size string) *ClaimTemplateBuilder {
 	quantity, err := parseQuantity("size", size)
 	return &ClaimTemplateBuilder{volume{name: name, template: claimSpec(quantity), err: err}}
 }
 
-// WithStorageClass sets the class, which cannot change later. Without this call the
-// cluster's default is used, and with the empty string none.
+// WithStorageClass sets the StorageClass, which cannot change once the StatefulSet exists.
+// The empty string asks for volumes with no class. Without this call, the cluster's
+// default class is used.
 func (b *ClaimTemplateBuilder) WithStorageClass(name string) *ClaimTemplateBuilder {
 	return b.set(func(spec *corev1.PersistentVolumeClaimSpec) { spec.StorageClassName = new(name) })
 }
 
-// WithAccessModes replaces the access modes, which cannot change later.
+// WithAccessModes replaces the access modes, which cannot change once the StatefulSet
+// exists. The default is ReadWriteOnce.
 func (b *ClaimTemplateBuilder) WithAccessModes(modes ...corev1.PersistentVolumeAccessMode) *ClaimTemplateBuilder {
 	return b.set(func(spec *corev1.PersistentVolumeClaimSpec) { spec.AccessModes = slices.Clone(modes) })
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// A Layer is settings for one or more workloads, to be given to [Configure].
+// A Layer holds settings for one or more workloads. It comes from [Settings], [Links] or
+// [Defaults], and has no effect until it is passed to [Configure].
 //
-// Each workload takes what applies to it: settings for the containers it has, or
-// a number of replicas if its kind has one. What applies to none is a mistake.
+// Each workload takes the settings that apply to it: those for its own containers, and the
+// number of replicas if its kind has one. A setting that applies to none of the layer's
+// workloads is a mistake.
 type Layer struct {
 	origin    origin
 	path      string
@@ -34,35 +36,43 @@ const (
 	fromUser
 )
 
-// Settings returns a layer of users' settings. The path says where they are in the
-// custom resource, such as "spec.web", and starts every message about them.
+// Settings returns a layer that applies a user's settings to the workloads. The path is
+// the place of the settings in the custom resource, such as "spec.web". Every error about
+// them starts with that path.
 func Settings(path string, settings config.ResourceConfig, workloads ...Workload) Layer {
 	return Layer{origin: fromUser, path: path, settings: *settings.DeepCopy(), workloads: slices.Clone(workloads)}
 }
 
-// Links returns a layer that links volumes and sources of environment variables to
-// the containers that their visibility matches. The path is as for [Settings].
+// Links returns a layer of a user's volumes and envFrom sources. Each link is added to
+// those containers of the workloads that its Visibility matches. The path is as for
+// [Settings].
 func Links(path string, links []config.LinkVolumeData, workloads ...Workload) Layer {
 	return Layer{origin: fromUser, path: path, links: deepCopies(links), workloads: slices.Clone(workloads)}
 }
 
-// Defaults returns a layer of the author's own, below all users' settings and free
-// of WithForbidden. It suits what many workloads share, and a claim that users may resize.
+// Defaults returns a layer of the operator author's own settings. Every layer from
+// [Settings] or [Links] wins over it, and WithForbidden does not restrict it. Use it for
+// settings that many workloads share, and for a claim that users may resize.
 func Defaults(settings config.ResourceConfig, workloads ...Workload) Layer {
 	defaults := Settings("defaults", settings, workloads...)
 	defaults.origin = fromDefaults
 	return defaults
 }
 
-// Configure puts layers on top of their workloads. A later layer wins, so settings
-// for all components go before those for one. The owner is the custom resource's
-// name, which a visibility may leave out of a workload's.
+// Configure applies the layers to their workloads, whose builders it changes. Layers from
+// [Defaults] are applied first. Otherwise a later layer wins, so pass the settings for all
+// workloads before those for a single workload.
 //
-// It returns the claims that storage of type create asks for. Put them in the
-// formation, in the group of their workloads or an earlier one.
+// Owner is the custom resource's name. A visibility may call the workload "<owner>-web"
+// just "web".
 //
-// Mistakes come out of the workloads' Create. A workload is configured by one call,
-// best after its containers are added: those decide which claims it needs.
+// Configure returns the PersistentVolumeClaims for storage of the type "create". Put them
+// in the formation, in the same group as their workloads or in an earlier group. Add the
+// containers before the call, as they decide which claims are needed.
+//
+// Mistakes in the settings are returned by the workloads' Create. It is also a mistake to
+// pass a workload to Configure twice, or to pass a layer with no workload or a nil one. If
+// no layer has a workload, the returned resources report that mistake.
 func Configure(owner string, layers ...Layer) []formation.Resource {
 	layers = slices.Clone(layers)
 	slices.SortStableFunc(layers, func(a, b Layer) int { return cmp.Compare(a.origin, b.origin) })

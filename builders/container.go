@@ -12,8 +12,9 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/layer"
 )
 
-// ContainerBuilder builds a container, an init container or a sidecar. Its
-// mistakes come out of the Create of the workload that it is added to.
+// ContainerBuilder builds a container, an init container or a sidecar. A workload copies
+// the container when it is added, so finish the container first. The workload's Create
+// returns the container's mistakes.
 type ContainerBuilder struct {
 	name, image string
 	steps       []containerStep
@@ -22,7 +23,8 @@ type ContainerBuilder struct {
 
 type containerStep func(*corev1.Container, *draft, check.Problems)
 
-// Container starts a container.
+// Container starts a container. Add it to a workload with WithContainer, WithInitContainer
+// or WithSidecar.
 func Container(name, image string) *ContainerBuilder {
 	return &ContainerBuilder{name: name, image: image}
 }
@@ -58,8 +60,10 @@ func (b *ContainerBuilder) build(d *draft) corev1.Container {
 	return *c
 }
 
-// Edit is the way out to the raw container. The function runs after all With
-// methods, and whenever the workload is built, so it must be pure.
+// Edit registers a function that changes the container directly, for the fields that no
+// method covers. The function runs after all of the container's With methods. It runs
+// every time the workload is built, so it must be pure. Changing the name is a mistake:
+// use Clone.
 func (b *ContainerBuilder) Edit(edit func(*corev1.Container)) *ContainerBuilder {
 	if b == nil || edit == nil {
 		return b.fail(errors.New("the function given to Edit is nil"))
@@ -68,7 +72,8 @@ func (b *ContainerBuilder) Edit(edit func(*corev1.Container)) *ContainerBuilder 
 	return b
 }
 
-// Clone returns an independent copy with the given name. It mounts the same volumes.
+// Clone returns an independent copy with the given name. In one pod, the copy and the
+// original mount the same volumes, also where a volume is an [EmptyDir].
 func (b *ContainerBuilder) Clone(name string) *ContainerBuilder {
 	if b == nil {
 		return nil
@@ -78,19 +83,20 @@ func (b *ContainerBuilder) Clone(name string) *ContainerBuilder {
 	return &clone
 }
 
-// WithCommand replaces the image's entry point.
+// WithCommand sets the command, which replaces the image's entry point. A later call
+// replaces an earlier one.
 func (b *ContainerBuilder) WithCommand(command ...string) *ContainerBuilder {
 	command = slices.Clone(command)
 	return b.set(func(c *corev1.Container) { c.Command = slices.Clone(command) })
 }
 
-// WithArgs adds arguments.
+// WithArgs appends arguments to those of earlier calls.
 func (b *ContainerBuilder) WithArgs(args ...string) *ContainerBuilder {
 	args = slices.Clone(args)
 	return b.set(func(c *corev1.Container) { c.Args = append(c.Args, args...) })
 }
 
-// WithImagePullPolicy says when the image is pulled.
+// WithImagePullPolicy sets when the kubelet pulls the image.
 func (b *ContainerBuilder) WithImagePullPolicy(policy corev1.PullPolicy) *ContainerBuilder {
 	return b.set(func(c *corev1.Container) { c.ImagePullPolicy = policy })
 }
@@ -113,13 +119,14 @@ func (b *ContainerBuilder) withPort(port corev1.ContainerPort) *ContainerBuilder
 	})
 }
 
-// WithEnv sets a variable. Variables keep the order in which they were first set,
-// which $(NAME) references rely on.
+// WithEnv sets an environment variable, replacing any of the same name. Variables keep the
+// order in which they were first set, because $(NAME) can refer only to an earlier
+// variable.
 func (b *ContainerBuilder) WithEnv(name, value string) *ContainerBuilder {
 	return b.WithEnvVars(corev1.EnvVar{Name: name, Value: value})
 }
 
-// WithEnvMap sets variables, in the order of their names.
+// WithEnvMap calls [ContainerBuilder.WithEnv] for each entry, in the order of the names.
 func (b *ContainerBuilder) WithEnvMap(values map[string]string) *ContainerBuilder {
 	variables := make([]corev1.EnvVar, 0, len(values))
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -128,13 +135,16 @@ func (b *ContainerBuilder) WithEnvMap(values map[string]string) *ContainerBuilde
 	return b.WithEnvVars(variables...)
 }
 
-// WithEnvVars sets variables, in the order given.
+// WithEnvVars sets environment variables in the order given. A variable that is already
+// set is replaced, and keeps its position.
 func (b *ContainerBuilder) WithEnvVars(variables ...corev1.EnvVar) *ContainerBuilder {
 	variables = deepCopies(variables)
 	return b.set(func(c *corev1.Container) { c.Env = layer.Env(c.Env, deepCopies(variables)) })
 }
 
-// WithEnvFromKey sets a variable to the value of one key.
+// WithEnvFromKey sets an environment variable to the value of one key of a ConfigMap or
+// Secret. If the source is a builder that lacks the key, that is a mistake unless the link
+// is [Optional]. The pods roll when the source's content changes: see [Data].
 func (b *ContainerBuilder) WithEnvFromKey(name string, source Data, key string, options ...LinkOption) *ContainerBuilder {
 	from, o := dataOf(source), optionsOf(options)
 	return b.step(func(c *corev1.Container, d *draft, p check.Problems) {
@@ -155,7 +165,8 @@ func (b *ContainerBuilder) WithEnvFromKey(name string, source Data, key string, 
 	})
 }
 
-// WithEnvFrom sets a variable for each key.
+// WithEnvFrom sets an environment variable for each key of a ConfigMap or Secret. The pods
+// roll when the source's content changes: see [Data].
 func (b *ContainerBuilder) WithEnvFrom(source Data, options ...LinkOption) *ContainerBuilder {
 	from, o := dataOf(source), optionsOf(options)
 	return b.step(func(c *corev1.Container, d *draft, p check.Problems) {
@@ -172,7 +183,8 @@ func (b *ContainerBuilder) WithEnvFrom(source Data, options ...LinkOption) *Cont
 	})
 }
 
-// WithMount mounts a volume, and adds it to the pod.
+// WithMount mounts a volume at the path, and adds the volume to the pod if it is not there
+// yet. If the source is [Data], the pods roll when its content changes.
 func (b *ContainerBuilder) WithMount(path string, source Volume, options ...MountOption) *ContainerBuilder {
 	o := optionsOf(options)
 	v := volumeOf(source).with(o)
@@ -186,13 +198,14 @@ func (b *ContainerBuilder) WithMount(path string, source Volume, options ...Moun
 	})
 }
 
-// WithRequests sets the CPU and memory to reserve, such as "250m" and "64Mi".
-// An empty one is left as it is.
+// WithRequests sets the CPU and memory requests to quantities such as "250m" and "64Mi".
+// An empty string leaves that request unchanged.
 func (b *ContainerBuilder) WithRequests(cpu, memory string) *ContainerBuilder {
 	return b.withResources(corev1.ResourceRequirements{Requests: b.quantities("requests", cpu, memory)})
 }
 
-// WithLimits sets the most CPU and memory to use. An empty one is left as it is.
+// WithLimits sets the CPU and memory limits to quantities such as "2" and "1Gi". An empty
+// string leaves that limit unchanged.
 func (b *ContainerBuilder) WithLimits(cpu, memory string) *ContainerBuilder {
 	return b.withResources(corev1.ResourceRequirements{Limits: b.quantities("limits", cpu, memory)})
 }
@@ -218,19 +231,22 @@ func (b *ContainerBuilder) quantities(field, cpu, memory string) corev1.Resource
 	return list
 }
 
-// WithStartupProbe holds the other probes back until this one has passed.
+// WithStartupProbe sets the startup probe. The kubelet runs the other probes only after
+// this probe has succeeded.
 func (b *ContainerBuilder) WithStartupProbe(probe corev1.Probe) *ContainerBuilder {
 	copied := probe.DeepCopy()
 	return b.set(func(c *corev1.Container) { c.StartupProbe = copied.DeepCopy() })
 }
 
-// WithReadinessProbe keeps traffic away, and a rollout waiting, while the probe fails.
+// WithReadinessProbe sets the readiness probe. While it fails, Services send the pod no
+// traffic, and a rollout waits.
 func (b *ContainerBuilder) WithReadinessProbe(probe corev1.Probe) *ContainerBuilder {
 	copied := probe.DeepCopy()
 	return b.set(func(c *corev1.Container) { c.ReadinessProbe = copied.DeepCopy() })
 }
 
-// WithLivenessProbe restarts the container when the probe fails.
+// WithLivenessProbe sets the liveness probe. When it fails, the kubelet restarts the
+// container.
 func (b *ContainerBuilder) WithLivenessProbe(probe corev1.Probe) *ContainerBuilder {
 	copied := probe.DeepCopy()
 	return b.set(func(c *corev1.Container) { c.LivenessProbe = copied.DeepCopy() })

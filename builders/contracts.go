@@ -7,10 +7,13 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// A Workload is the builder of a Deployment, StatefulSet, DaemonSet, Job, CronJob
-// or Pod. The methods of the interfaces that it embeds are how generic code
-// overrides any of them. They win over With methods and Edit, and may come before
-// the container that they name. Init containers count, and "*" stands for all.
+// A Workload is the builder of a Deployment, StatefulSet, DaemonSet, Job, CronJob or Pod.
+// Its Add and Set methods let generic code override the settings of any of these kinds.
+// They win over the With methods and Edit, and users' settings win over them.
+//
+// A container argument is the name of a container, init container or sidecar, or "*" for
+// all of them. The container may be added after the call. If it is still missing when
+// Create is called, that is a mistake.
 type Workload interface {
 	formation.Resource
 	ConfigurablePod
@@ -24,8 +27,8 @@ type Workload interface {
 	plan() *podPlan
 }
 
-// ConfigurablePod overrides the settings of a pod as a whole. They merge as the
-// fields of [config.PodConfig] do.
+// ConfigurablePod overrides the settings of a pod as a whole. Each value is merged like
+// the matching field of [config.PodConfig].
 type ConfigurablePod interface {
 	AddAffinity(affinity corev1.Affinity)
 	AddTolerations(tolerations ...corev1.Toleration)
@@ -35,8 +38,9 @@ type ConfigurablePod interface {
 	SetServiceAccountName(name string)
 }
 
-// ConfigurableContainer overrides the settings of a container. They merge as the
-// fields of [config.ContainerConfig] do.
+// ConfigurableContainer overrides the settings of the named container, or of all
+// containers for "*". Each value is merged like the matching field of
+// [config.ContainerConfig].
 type ConfigurableContainer interface {
 	AddResourceRequirements(container string, resources corev1.ResourceRequirements)
 	AddEnv(container string, variables ...corev1.EnvVar)
@@ -62,7 +66,7 @@ type AddTemplateVolumeToContainer interface {
 	AddTemplateVolumeToContainer(container string, mount corev1.VolumeMount, template corev1.PersistentVolumeClaimSpec)
 }
 
-// AddEnvFromSourceToContainer gives a container a source of environment variables.
+// AddEnvFromSourceToContainer adds an envFrom source to a container.
 type AddEnvFromSourceToContainer interface {
 	AddEnvFromSourceToContainer(container string, source corev1.EnvFromSource)
 }

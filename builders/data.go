@@ -26,13 +26,15 @@ func ConfigMap(name string) *ConfigMapBuilder {
 	return b
 }
 
-// WithData adds text by key.
+// WithData adds entries to the ConfigMap's data, replacing those with the same key. A
+// value that is not UTF-8 is a mistake: use WithBinaryData for it.
 func (b *ConfigMapBuilder) WithData(values map[string]string) *ConfigMapBuilder {
 	values = maps.Clone(values)
 	return b.set(func(c *corev1.ConfigMap) { c.Data = layer.Map(c.Data, values) })
 }
 
-// WithBinaryData adds values that are not UTF-8.
+// WithBinaryData adds entries to the ConfigMap's binaryData, replacing those with the same
+// key. A key that WithData also sets is a mistake.
 func (b *ConfigMapBuilder) WithBinaryData(values map[string][]byte) *ConfigMapBuilder {
 	values = cloneBytes(values)
 	return b.set(func(c *corev1.ConfigMap) { c.BinaryData = layer.Map(c.BinaryData, cloneBytes(values)) })
@@ -64,13 +66,16 @@ func Secret(name string) *SecretBuilder {
 	return b
 }
 
-// WithGenerated gives the key a random value of that many letters and digits.
-// The engine makes it once, and by default keeps the Secret when its owner goes.
+// WithGenerated has the engine fill the key with a random value of length letters and
+// digits. The value is generated once, and is not in the object that Create returns. By
+// default the engine retains such a Secret when it leaves the formation, and when its
+// owner is deleted. See [formation.Policy.Generate].
 func (b *SecretBuilder) WithGenerated(key string, length int) *SecretBuilder {
 	return b.WithPolicy(formation.Policy{Generate: map[string]int{key: length}})
 }
 
-// WithData adds text by key.
+// WithData adds entries to the Secret's data, replacing those with the same key. The
+// values are plain text, not base64.
 func (b *SecretBuilder) WithData(values map[string]string) *SecretBuilder {
 	binary := make(map[string][]byte, len(values))
 	for key, value := range values {
@@ -79,13 +84,14 @@ func (b *SecretBuilder) WithData(values map[string]string) *SecretBuilder {
 	return b.WithBinaryData(binary)
 }
 
-// WithBinaryData adds bytes by key.
+// WithBinaryData is [SecretBuilder.WithData] for values that are bytes.
 func (b *SecretBuilder) WithBinaryData(values map[string][]byte) *SecretBuilder {
 	values = cloneBytes(values)
 	return b.set(func(s *corev1.Secret) { s.Data = layer.Map(s.Data, cloneBytes(values)) })
 }
 
-// WithType sets the type, which cannot change later. The default is Opaque.
+// WithType sets the type, which cannot change once the Secret exists. The default is
+// Opaque. It is a mistake to leave out a key that the type requires.
 func (b *SecretBuilder) WithType(secretType corev1.SecretType) *SecretBuilder {
 	return b.set(func(s *corev1.Secret) { s.Type = secretType })
 }

@@ -19,9 +19,9 @@
 // methods that builders share, Self stands for the builder's own type, and Object
 // for the type that it builds.
 //
-// Arguments are copied, containers included. Only the builder of another whole
-// object is followed instead: a derived Service has the ports that its workload
-// has when Create is called, in whichever order the calls were made.
+// Arguments are copied, containers included, so changing one afterwards has no effect.
+// The exception is the builder of another whole object, which is read when Create is
+// called. So a derived Service also has the ports of containers that were added later.
 //
 // # Layers
 //
@@ -29,13 +29,19 @@
 // one wins:
 //
 //  1. the With methods;
-//  2. Edit, the way out to the raw object;
+//  2. Edit, which changes the Kubernetes object directly;
 //  3. the Add and Set methods, by which generic code overrides any [Workload];
 //  4. users' settings from the custom resource, through [Configure].
 //
-// A nil builder or a zero value is reported like any other mistake where it is an
-// argument, and so is a builder that was copied by value. Only a call on a nil
-// pointer to an object's builder panics.
+// # Mistakes
 //
-// Several goroutines may build from a builder or clone it, while none changes it.
+// Where a comment calls something a mistake, Create returns an error for it, and the
+// engine reports that error in the owner's Stalled condition before it writes a child.
+// A nil argument, a zero-valued builder and a builder that was copied by value are
+// mistakes. Calling a method on a nil pointer to the builder of a whole object panics.
+//
+// # Concurrency
+//
+// Several goroutines may call a builder's Create and Clone at once, as long as no
+// goroutine changes the builder.
 package builders

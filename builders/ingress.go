@@ -22,7 +22,8 @@ func Ingress(name string) *IngressBuilder {
 	return b
 }
 
-// WithClass picks the controller. The empty string leaves that to the cluster's default.
+// WithClass sets the IngressClass. With the empty string, or without this call, the
+// cluster's default class is used.
 func (b *IngressBuilder) WithClass(name string) *IngressBuilder {
 	return b.set(func(in *networkingv1.Ingress) {
 		if in.Spec.IngressClassName = nil; name != "" {
@@ -31,8 +32,9 @@ func (b *IngressBuilder) WithClass(name string) *IngressBuilder {
 	})
 }
 
-// WithRoute sends the requests for a path, and for all below it, to the Service's
-// port of that name. An empty host stands for every host.
+// WithRoute sends the requests for a host and a path prefix to the Service's port of the
+// given name. An empty host matches every host. It is a mistake if the Service has no such
+// port, or is in another namespace.
 func (b *IngressBuilder) WithRoute(host, path string, service *ServiceBuilder, port string) *IngressBuilder {
 	if service == nil {
 		return b.fail("route %s%s: the Service is nil", host, path)
@@ -51,7 +53,8 @@ func (b *IngressBuilder) WithRoute(host, path string, service *ServiceBuilder, p
 	})
 }
 
-// WithTLS serves the hosts with the certificate in a [Secret] or an [ExistingSecret].
+// WithTLS terminates TLS for the hosts with the certificate in a [Secret] or an
+// [ExistingSecret]. Passing a ConfigMap is a mistake.
 func (b *IngressBuilder) WithTLS(secret Data, hosts ...string) *IngressBuilder {
 	from, hosts := dataOf(secret), slices.Clone(hosts)
 	return b.step(func(in *networkingv1.Ingress, p check.Problems) {

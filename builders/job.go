@@ -15,20 +15,25 @@ type JobBuilder struct {
 	workload[JobBuilder, batchv1.Job]
 }
 
-// Job starts a Job, whose pods are not restarted but replaced when they fail.
+// Job starts a Job. Its restart policy is Never, so a failed pod keeps its logs, and a new
+// pod takes its place.
 //
-// It runs again when it changes itself, as with a new image, but not when the
-// content of linked [Data] changes. To have that, name it in Policy.RollOn.
+// By default, any change to the built object, such as a new image, makes the engine
+// replace the Job, which then runs again. A change to the content of linked [Data] does
+// not. To run the Job again on such a change, name the ConfigMap or Secret in the RollOn
+// of its policy.
 func Job(name string) *JobBuilder {
 	b := &JobBuilder{}
 	b.init(b, kinds.Job, name)
 	return b.podStep(neverRestart)
 }
 
-// WithBackoffLimit sets how often a failed pod is replaced before a run fails.
+// WithBackoffLimit sets how many times a failed pod is retried before the Job fails.
+// Kubernetes' default is 6.
 func (b *JobBuilder) WithBackoffLimit(retries int32) *JobBuilder { return b.podStep(retry(retries)) }
 
-// WithDeadline fails a run that takes longer, in whole seconds.
+// WithDeadline sets how long the Job may be active, retries included, before it fails. The
+// deadline must be a positive number of whole seconds.
 func (b *JobBuilder) WithDeadline(deadline time.Duration) *JobBuilder {
 	return b.podStep(endWithin(deadline))
 }
@@ -39,25 +44,32 @@ type CronJobBuilder struct {
 	workload[CronJobBuilder, batchv1.CronJob]
 }
 
-// CronJob starts a CronJob with a schedule such as "30 2 * * *" or "@hourly".
-// Each run reads linked [Data] as it is then.
+// CronJob starts a CronJob. The schedule is one that the API server accepts, such as
+// "30 2 * * *" or "@hourly". For a time zone, set spec.timeZone in Edit: TZ or CRON_TZ in
+// the schedule is a mistake.
+//
+// The pods' restart policy is Never. A change to linked [Data] starts no Job, and the next
+// Job reads the new content.
 func CronJob(name, schedule string) *CronJobBuilder {
 	b := &CronJobBuilder{}
 	b.init(b, kinds.CronJob, name)
 	return b.set(func(c *batchv1.CronJob) { c.Spec.Schedule = schedule }).podStep(neverRestart)
 }
 
-// WithConcurrencyPolicy says what happens when a run is due while the last goes on.
+// WithConcurrencyPolicy sets what happens when a Job is due while the previous Job is
+// still running. Kubernetes' default is Allow, which runs both.
 func (b *CronJobBuilder) WithConcurrencyPolicy(policy batchv1.ConcurrencyPolicy) *CronJobBuilder {
 	return b.set(func(c *batchv1.CronJob) { c.Spec.ConcurrencyPolicy = policy })
 }
 
-// WithBackoffLimit sets how often a failed pod is replaced before a run fails.
+// WithBackoffLimit sets how many times a failed pod is retried before the Job fails.
+// Kubernetes' default is 6.
 func (b *CronJobBuilder) WithBackoffLimit(retries int32) *CronJobBuilder {
 	return b.podStep(retry(retries))
 }
 
-// WithDeadline fails a run that takes longer, in whole seconds.
+// WithDeadline sets how long the Job may be active, retries included, before it fails. The
+// deadline must be a positive number of whole seconds.
 func (b *CronJobBuilder) WithDeadline(deadline time.Duration) *CronJobBuilder {
 	return b.podStep(endWithin(deadline))
 }

@@ -88,37 +88,45 @@ func (b *object[Self, Object]) fail(format string, args ...any) *Self {
 	return b.step(func(_ *Object, p check.Problems) { p.Addf(format, args...) })
 }
 
-// WithNamespace puts the object in another namespace than its owner's. What is
-// derived from it goes along.
+// WithNamespace sets the object's namespace, which by default is the owner's. Objects that
+// are derived from this builder, such as a workload's Service, get the same namespace.
 func (b *object[Self, Object]) WithNamespace(namespace string) *Self {
 	b.namespace = namespace
 	return b.chain()
 }
 
-// WithLabels adds labels. Those of a workload are also on its pods and on what is
-// derived from it, but never in a selector.
+// WithLabels adds labels, replacing those with the same key. A workload's labels are also
+// put on its pods and on the objects derived from it. They never become part of a
+// selector, so they are free to change.
 func (b *object[Self, Object]) WithLabels(labels map[string]string) *Self {
 	b.labels = layer.Map(b.labels, labels)
 	return b.chain()
 }
 
-// WithAnnotations adds annotations to the object itself.
+// WithAnnotations adds annotations to the object's own metadata, replacing those with the
+// same key. They are not copied to pods or to derived objects.
 func (b *object[Self, Object]) WithAnnotations(annotations map[string]string) *Self {
 	b.annotations = layer.Map(b.annotations, annotations)
 	return b.chain()
 }
 
-// WithPolicy adds to the policy. What it leaves unset stays, and so does what the
-// builder derives: generated keys, and the inputs on which pods roll.
+// WithPolicy merges a policy into the builder's. OnChange, OnRemoval and Adopt replace the
+// earlier value unless they are empty. Lists and maps are added to, so the generated keys
+// and the RollOn inputs that the builder derives are kept. GrowClaims stays true once it
+// is set.
 func (b *object[Self, Object]) WithPolicy(policy formation.Policy) *Self {
 	b.policy = policies.Merge(b.policy, policy)
 	return b.chain()
 }
 
-// Edit is the way out to the raw object. The function runs after all With methods,
-// wherever it stands in the chain, and before overrides and users' settings. It
-// runs whenever the object is built, so it must be pure, and must not itself have
-// the object built, as by Create or ResourcesName.
+// Edit registers a function that changes the object directly, for the fields that no
+// method covers. Wherever Edit stands in the chain, the function runs after all With
+// methods, and before the Add and Set methods and users' settings. Several functions run
+// in the order of their calls.
+//
+// The function runs every time the object is built, so it must be pure. It must not call
+// this builder's Create, Policy or ResourcesName, which would run it again without end.
+// Changing the name or the namespace is a mistake: use Clone or WithNamespace.
 func (b *object[Self, Object]) Edit(edit func(*Object)) *Self {
 	if edit == nil {
 		return b.fail("the function given to Edit is nil")
@@ -127,8 +135,9 @@ func (b *object[Self, Object]) Edit(edit func(*Object)) *Self {
 	return b.chain()
 }
 
-// Clone returns an independent copy with the given name. A workload's has a selector
-// of its own, and neither the original's autoscaler nor its layers from [Configure].
+// Clone returns an independent copy with the given name. The copy of a workload gets its
+// own selector. It does not inherit the effects of Autoscaler or [Configure] on the
+// original.
 func (b *object[Self, Object]) Clone(name string) *Self {
 	clone := new(Self)
 	if copied, ok := any(clone).(embedder); ok && b.self != nil {
@@ -154,13 +163,16 @@ func (b *object[Self, Object]) rename(self any, name string) {
 // Type returns the kind in lower case.
 func (b *object[Self, Object]) Type() string { return cmp.Or(strings.ToLower(b.kind.Kind), "builder") }
 
-// Name returns the object's name, which is shortened if it was too long for the kind.
+// Name returns the object's name. A name that is too long for the kind is cut, and ends in
+// a digest of the whole name. So use Name, and not the name that you passed in, to refer
+// to the object.
 func (b *object[Self, Object]) Name() string { return b.name }
 
 // Runtime returns an empty object of the kind.
 func (b *object[Self, Object]) Runtime() client.Object { return asObject(new(Object)) }
 
-// Create builds a fresh object, or returns all the mistakes in it, joined.
+// Create builds and checks a new object, which the caller may change. If there are
+// mistakes, it returns nil and all of them as one joined error. It sends no request.
 func (b *object[Self, Object]) Create() (client.Object, error) {
 	if b.self == nil {
 		return nil, errors.New("the builder is a zero value: start with a function of package builders")
@@ -180,19 +192,20 @@ func (b *object[Self, Object]) Create() (client.Object, error) {
 	return obj, nil
 }
 
-// ToResource returns the builder, which is a Resource already.
+// ToResource returns the builder itself, as a [formation.Resource].
 func (b *object[Self, Object]) ToResource() formation.Resource {
 	resource, _ := any(b.chain()).(formation.Resource)
 	return resource
 }
 
-// Health judges the live object as package resources does.
+// Health returns the readiness of the live object, as [resources.Health] judges it.
 func (b *object[Self, Object]) Health(live client.Object) formation.Health {
 	return resources.Health(live)
 }
 
-// Policy returns the policy, with the kind's defaults for what it leaves unset.
-// Pods that keep running roll on the ConfigMaps and Secrets that they are linked to.
+// Policy returns what WithPolicy has set, with the kind's defaults for the rest. For a
+// workload whose restart policy is Always, RollOn also lists the ConfigMaps and Secrets
+// that its containers use, except through links with [NoRoll].
 func (b *object[Self, Object]) Policy() formation.Policy {
 	if w, ok := any(b.chain()).(podMaker); ok {
 		return resources.New(b.Runtime()).WithPolicy(policies.Merge(formation.Policy{RollOn: w.rollOn()}, b.policy)).Policy()
@@ -200,10 +213,13 @@ func (b *object[Self, Object]) Policy() formation.Policy {
 	return resources.New(asObject(b.build(check.Problems{}))).WithPolicy(b.policy).Policy()
 }
 
-// SetConvergedGroupID groups the resource with its neighbours in the flat form of a formation.
+// SetConvergedGroupID sets the resource's group in a formation that is a flat list.
+// Adjacent resources with the same positive ID converge together, and a resource with the
+// ID 0 is a group by itself. The engine reports a negative ID, and an ID that comes back
+// after a gap, as an error.
 func (b *object[Self, Object]) SetConvergedGroupID(id int) { b.groupID = id }
 
-// GetConvergedGroupID returns the ID, which is 0 until it is set.
+// GetConvergedGroupID returns the ID that SetConvergedGroupID has set, or 0.
 func (b *object[Self, Object]) GetConvergedGroupID() int { return b.groupID }
 
 // placement returns the namespace, which is empty for the owner's.

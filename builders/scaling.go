@@ -36,14 +36,16 @@ func budgetFor(w Workload) *DisruptionBudgetBuilder {
 	})
 }
 
-// WithMaxUnavailable replaces the limit by a number or percentage of pods that may be down.
+// WithMaxUnavailable sets the number or percentage of pods that may be unavailable after
+// an eviction. It replaces any earlier limit, also one from WithMinAvailable.
 func (b *DisruptionBudgetBuilder) WithMaxUnavailable(pods intstr.IntOrString) *DisruptionBudgetBuilder {
 	return b.set(func(pdb *policyv1.PodDisruptionBudget) {
 		pdb.Spec.MaxUnavailable, pdb.Spec.MinAvailable = new(pods), nil
 	})
 }
 
-// WithMinAvailable replaces the limit by a number or percentage of pods that must be up.
+// WithMinAvailable sets the number or percentage of pods that must stay available after an
+// eviction. It replaces any earlier limit, also the default of one unavailable pod.
 func (b *DisruptionBudgetBuilder) WithMinAvailable(pods intstr.IntOrString) *DisruptionBudgetBuilder {
 	return b.set(func(pdb *policyv1.PodDisruptionBudget) {
 		pdb.Spec.MinAvailable, pdb.Spec.MaxUnavailable = new(pods), nil
@@ -51,8 +53,8 @@ func (b *DisruptionBudgetBuilder) WithMinAvailable(pods intstr.IntOrString) *Dis
 }
 
 // AutoscalerBuilder builds a HorizontalPodAutoscaler with its workload's name. It comes
-// from [DeploymentBuilder.Autoscaler] or [StatefulSetBuilder.Autoscaler]. Without a
-// target, Kubernetes aims at 80% of the CPU requested.
+// from [DeploymentBuilder.Autoscaler] or [StatefulSetBuilder.Autoscaler]. Without
+// WithUtilization, Kubernetes aims at 80% of the requested CPU.
 type AutoscalerBuilder struct {
 	object[AutoscalerBuilder, autoscalingv2.HorizontalPodAutoscaler]
 }
@@ -69,7 +71,8 @@ func autoscalerFor(w Workload, kind schema.GroupKind, minReplicas, maxReplicas i
 	})
 }
 
-// WithUtilization aims at an average use of CPU or memory, in percent of what the pods request.
+// WithUtilization sets the target for the pods' average use of CPU or memory, in percent
+// of their requests. It replaces an earlier target for the same resource.
 func (b *AutoscalerBuilder) WithUtilization(resource corev1.ResourceName, percent int32) *AutoscalerBuilder {
 	return b.set(func(hpa *autoscalingv2.HorizontalPodAutoscaler) {
 		others := slices.DeleteFunc(hpa.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return m.Resource.Name == resource })

@@ -34,8 +34,12 @@ func serviceFor(workload Workload, name string) *ServiceBuilder {
 	return b
 }
 
-// WithPort serves, on this number, the pods' port of that name. A derived Service
-// has all of its workload's ports until this is called, and then those it names.
+// WithPort adds a Service port with this name and number, which targets the container port
+// of the same name.
+//
+// A derived Service serves all of its workload's ports by default. Once WithPort is
+// called, it serves only the ports so named, each with the container port's protocol. A
+// name that the workload lacks is a mistake. The ports of any other Service are TCP.
 func (b *ServiceBuilder) WithPort(name string, port int32) *ServiceBuilder {
 	return b.set(func(s *corev1.Service) {
 		s.Spec.Ports = layer.Union(s.Spec.Ports, []corev1.ServicePort{
@@ -44,7 +48,8 @@ func (b *ServiceBuilder) WithPort(name string, port int32) *ServiceBuilder {
 	})
 }
 
-// WithSelector adds labels that the pods must have. It narrows a derived Service.
+// WithSelector adds labels that a pod must have to receive traffic. A derived Service
+// keeps its workload's selector too, and contradicting that selector is a mistake.
 func (b *ServiceBuilder) WithSelector(labels map[string]string) *ServiceBuilder {
 	labels = layer.Map(nil, labels)
 	return b.set(func(s *corev1.Service) { s.Spec.Selector = layer.Map(s.Spec.Selector, labels) })

@@ -18,9 +18,12 @@ type Volume interface {
 	volume() volume
 }
 
-// Data is a ConfigMap or a Secret, for files or for environment variables: a
-// [ConfigMap], a [Secret], an [ExistingConfigMap] or an [ExistingSecret].
-// When its content changes, the pods that are linked to it roll.
+// Data is a ConfigMap or a Secret, for files or for environment variables: a [ConfigMap],
+// a [Secret], an [ExistingConfigMap] or an [ExistingSecret].
+//
+// A container that mounts Data, or takes variables from it, is linked to it. When the
+// content changes, the linked pods roll, unless the link has the option [NoRoll]. Jobs,
+// CronJobs and Pods whose restart policy is not Always do not roll.
 type Data interface {
 	Volume
 	data() data
@@ -109,15 +112,18 @@ func dataOf(source Data) data {
 	return source.data()
 }
 
-// ExistingConfigMap refers to a ConfigMap that the formation only reads. For pods
-// to roll on it, the Definition must have ConfigMaps in Reads or Owns.
+// ExistingConfigMap refers to a ConfigMap in the workload's namespace that the formation
+// does not create. For the pods to roll when it changes, the Definition must list
+// ConfigMap in Reads or Owns.
 func ExistingConfigMap(name string) Data { return data{input: input{name: name}} }
 
-// ExistingSecret refers to a Secret that the formation only reads. For pods to
-// roll on it, the Definition must have Secrets in Reads or Owns.
+// ExistingSecret refers to a Secret in the workload's namespace that the formation does
+// not create. For the pods to roll when it changes, the Definition must list Secret in
+// Reads or Owns.
 func ExistingSecret(name string) Data { return data{input: input{secret: true, name: name}} }
 
-// ExistingClaim refers to a claim that the formation does not make.
+// ExistingClaim refers to a PersistentVolumeClaim in the workload's namespace that the
+// formation does not create.
 func ExistingClaim(name string) Volume {
 	return volume{source: &corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}
 }
@@ -128,7 +134,9 @@ func EmptyDir() Volume {
 	return volume{source: &corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 }
 
-// VolumeFrom returns a volume of any source. Users' settings know it by its name.
+// VolumeFrom returns a volume with the given name and any source. Users' settings can
+// refer to it by that name. Giving one name to two different sources in a pod is a
+// mistake.
 func VolumeFrom(name string, source corev1.VolumeSource) Volume {
 	return volume{name: name, source: source.DeepCopy()}
 }
@@ -162,18 +170,23 @@ type option func(*linkOptions)
 func (o option) apply(options *linkOptions) { o(options) }
 func (option) forData()                     {}
 
-// NoRoll keeps the pods running when the content changes, for a program that
-// reloads it. They still roll if another of their links to it lacks the option.
+// NoRoll keeps the pods running when the content of the ConfigMap or Secret changes. It is
+// for a program that reloads its files. The pods still roll if they have another link to
+// the same object without NoRoll. On a volume that holds no ConfigMap or Secret, NoRoll is
+// a mistake.
 func NoRoll() LinkOption { return option(func(o *linkOptions) { o.noRoll = true }) }
 
-// Optional lets the pods start while the ConfigMap, Secret or key is missing.
+// Optional lets the pods start while the ConfigMap, Secret or key is missing. On any other
+// kind of volume, Optional is a mistake.
 func Optional() LinkOption { return option(func(o *linkOptions) { o.optional = true }) }
 
 // ReadOnly keeps the container from writing to the mount.
 func ReadOnly() MountOption { return option(func(o *linkOptions) { o.readOnly = true }) }
 
-// SubPath mounts one file or directory of the volume. The kubelet does not update
-// such a mount, so only a roll brings it new content.
+// SubPath mounts one file or directory of the volume. The kubelet does not update such a
+// mount, so a ConfigMap's or Secret's new content arrives only when the pods roll. If the
+// source is the builder of a ConfigMap or Secret, the path must be one of its keys, unless
+// the mount is [Optional].
 func SubPath(path string) MountOption { return option(func(o *linkOptions) { o.subPath = path }) }
 
 func optionsOf[O MountOption](list []O) (options linkOptions) {

@@ -66,29 +66,34 @@ func (b *workload[Self, Object]) withContainer(container *ContainerBuilder, add 
 	return b.podStep(func(d *draft) { add(d.Spec, copied.build(d)) })
 }
 
-// Selector returns the labels that these pods have and no other workload's, for a
-// network policy or another workload's affinity. They never change.
+// Selector returns the labels that select this workload's pods and no others, for use in a
+// NetworkPolicy or in another workload's affinity. They depend only on the workload's kind
+// and name. A selector that Edit sets does not change the result.
 func (b *workload[Self, Object]) Selector() map[string]string {
 	base := b.base()
 	return map[string]string{kindLabel: base.Type(), workloadLabel: labelValue(base.name)}
 }
 
-// WithContainer adds a copy of the container, as it is now.
+// WithContainer appends a copy of the container, so later calls on the container's builder
+// do not affect this workload. The first container gives the labels app.kubernetes.io/name
+// and app.kubernetes.io/version their defaults.
 func (b *workload[Self, Object]) WithContainer(container *ContainerBuilder) *Self {
 	return b.withContainer(container, func(spec *corev1.PodSpec, c corev1.Container) {
 		spec.Containers = append(spec.Containers, c)
 	})
 }
 
-// WithInitContainer adds a container that runs to its end before the next one starts.
+// WithInitContainer appends a copy of the container to the init containers. Each must
+// complete before the next one starts. A probe on an init container is a mistake.
 func (b *workload[Self, Object]) WithInitContainer(container *ContainerBuilder) *Self {
 	return b.withContainer(container, func(spec *corev1.PodSpec, c corev1.Container) {
 		spec.InitContainers = append(spec.InitContainers, c)
 	})
 }
 
-// WithSidecar adds a native sidecar: it starts in its turn among the init
-// containers, and runs until the main containers have ended.
+// WithSidecar appends a copy of the container to the init containers, with the restart
+// policy Always. Such a native sidecar starts in its turn among the init containers, and
+// runs until the main containers have exited.
 func (b *workload[Self, Object]) WithSidecar(container *ContainerBuilder) *Self {
 	return b.withContainer(container, func(spec *corev1.PodSpec, c corev1.Container) {
 		c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
@@ -96,8 +101,8 @@ func (b *workload[Self, Object]) WithSidecar(container *ContainerBuilder) *Self 
 	})
 }
 
-// WithUser runs the pods as this user and group, which also owns their volumes.
-// A restricted pod needs it unless its images name a numeric user other than root.
+// WithUser sets the pods' runAsUser, runAsGroup and fsGroup to the ID. Without it, the
+// kubelet starts a restricted pod only if each image names a numeric user other than root.
 func (b *workload[Self, Object]) WithUser(id int64) *Self {
 	return b.podStep(func(d *draft) {
 		security := ensure(&d.Spec.SecurityContext)
@@ -105,20 +110,23 @@ func (b *workload[Self, Object]) WithUser(id int64) *Self {
 	})
 }
 
-// WithoutRestrictions opts out of the restricted Pod Security Standard: the pods
-// get no security settings, and may have what the standard forbids.
+// WithoutRestrictions opts out of the restricted Pod Security Standard. The builder then
+// adds no security settings of its own, and no longer reports what the standard forbids.
 func (b *workload[Self, Object]) WithoutRestrictions() *Self {
 	b.pods.unrestricted = true
 	return b.base().chain()
 }
 
-// WithForbidden makes it a mistake for users' settings to touch these fields.
+// WithForbidden adds fields that users may not set on this workload. A layer from
+// [Settings] or [Links] that sets such a field is a mistake. The author's own calls and
+// [Defaults] are not restricted.
 func (b *workload[Self, Object]) WithForbidden(fields ...config.Field) *Self {
 	b.pods.forbidden = plus(b.pods.forbidden, fields...)
 	return b.base().chain()
 }
 
-// WithServiceAccount runs the pods as the account.
+// WithServiceAccount runs the pods as the account, which must be in the workload's
+// namespace. It does not add the account to the formation.
 func (b *workload[Self, Object]) WithServiceAccount(account *ServiceAccountBuilder) *Self {
 	if account == nil || account.Name() == "" {
 		return b.base().fail("the service account is nil or has no name")
@@ -129,12 +137,13 @@ func (b *workload[Self, Object]) WithServiceAccount(account *ServiceAccountBuild
 	})
 }
 
-// WithPodLabels adds labels to the pods alone.
+// WithPodLabels adds labels to the pods, and not to the workload itself. Giving one of the
+// selector's labels another value is a mistake.
 func (b *workload[Self, Object]) WithPodLabels(labels map[string]string) *Self {
 	return b.withPod(config.PodConfig{Labels: labels})
 }
 
-// WithPodAnnotations adds annotations to the pods.
+// WithPodAnnotations adds annotations to the pods, replacing those with the same key.
 func (b *workload[Self, Object]) WithPodAnnotations(annotations map[string]string) *Self {
 	return b.withPod(config.PodConfig{Annotations: annotations})
 }
@@ -144,20 +153,22 @@ func (b *workload[Self, Object]) WithNodeSelector(labels map[string]string) *Sel
 	return b.withPod(config.PodConfig{NodeSelector: labels})
 }
 
-// WithAffinity adds an affinity. What each call requires must hold. A pod term
-// without a label selector is about the workload's own pods.
+// WithAffinity merges an affinity into that of earlier calls: a node must meet the
+// requirements of every call, and the preferences are added together. A pod affinity or
+// anti-affinity term with no label selector gets the workload's own selector.
 func (b *workload[Self, Object]) WithAffinity(affinity corev1.Affinity) *Self {
 	return b.withPod(config.PodConfig{Affinity: &affinity})
 }
 
-// WithTolerations adds tolerations. One with the same key, operator, value and
-// effect is replaced.
+// WithTolerations adds tolerations. Each replaces an earlier toleration with the same key,
+// operator, value and effect.
 func (b *workload[Self, Object]) WithTolerations(tolerations ...corev1.Toleration) *Self {
 	return b.withPod(config.PodConfig{Tolerations: tolerations})
 }
 
-// WithTopologySpreadConstraints adds constraints. One without a label selector
-// counts the workload's own pods.
+// WithTopologySpreadConstraints adds constraints. Each replaces an earlier constraint with
+// the same topologyKey and whenUnsatisfiable. A constraint with no label selector gets the
+// workload's own selector.
 func (b *workload[Self, Object]) WithTopologySpreadConstraints(constraints ...corev1.TopologySpreadConstraint) *Self {
 	return b.withPod(config.PodConfig{TopologySpreadConstraints: constraints})
 }

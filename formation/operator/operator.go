@@ -41,45 +41,64 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// Operator is a program that runs controllers.
+// Operator describes a program that runs controllers. Name and Controllers are required.
+// The fields are checked when a command needs them, and a wrong field is that command's
+// error.
 type Operator struct {
-	// Name names the command, and the objects that deploy it. It is a DNS label.
+	// Name is the name of the command, and of the objects that "manifests" prints. It must be
+	// a DNS label.
 	Name string
-	// AddToScheme registers the typed kinds that are not built in.
+	// AddToScheme registers the Go types of the kinds that are not built in. It may be nil if
+	// there are none.
 	AddToScheme func(*runtime.Scheme) error
-	// CRDs hold the operator's own CustomResourceDefinitions, as YAML files.
+	// CRDs hold the operator's own CustomResourceDefinitions. Every *.yaml and *.yml file in
+	// them is read, and each file system must have at least one CRD. "manifests" prints them,
+	// and the commands that read custom resources from files default and validate with them.
 	CRDs []fs.FS
-	// Controllers are its Definitions.
+	// Controllers are the operator's Definitions. Their names must differ, and no two that are
+	// used together may write the FormationStatus of the same kind.
 	Controllers []formation.Controller
-	// Extend, if set, adds commands or flags of the program's own.
+	// Extend, if set, is called with the root command after the built-in commands have been
+	// added. It may add commands and flags.
 	Extend func(root *cobra.Command)
-	// Includes lists, for the name of a controller, the others that --controllers and OptIn
-	// mean by it too. It is for a job that takes a Definition for each of several kinds.
+	// Includes lets one controller's name stand for several controllers, for a feature that
+	// needs a Definition for each of several kinds. Naming a key in --controllers or OptIn
+	// also names the controllers in its value. Those cannot be named by themselves, unless
+	// they are keys too. Every key and value must be a controller's name.
 	Includes map[string][]string
-	// OptIn names the controllers that run, and are deployed, only if --controllers names them.
+	// OptIn names the controllers that "run" and "manifests" leave out unless --controllers
+	// names them.
 	OptIn []string
 	// ForeignKinds describes other operators' kinds to the commands that have no cluster
 	// to ask. A kind that is namespaced and has a regular plural needs no entry.
 	ForeignKinds []ForeignKind
 }
 
-// ForeignKind describes a kind whose CRD is not the operator's own.
+// ForeignKind describes a kind whose CRD is not the operator's own. See
+// [Operator.ForeignKinds].
 type ForeignKind struct {
+	// Group and Kind identify the kind, such as "cert-manager.io" and "ClusterIssuer".
 	Group, Kind string
-	// Plural is the kind's resource. Empty means the regular plural, in lower case.
-	Plural        string
+	// Plural is the kind's resource name, such as "clusterissuers". Empty means the regular
+	// plural of Kind, in lower case.
+	Plural string
+	// ClusterScoped is true for a kind whose objects have no namespace.
 	ClusterScoped bool
 }
 
-// Main runs the command line, and exits. An interrupt or SIGTERM stops it gracefully.
+// Main runs the command that the program's arguments name, and exits with the code that
+// [Execute] returns. It never returns. The first interrupt or SIGTERM stops the command
+// gracefully, and a second ends the process at once.
 func (o Operator) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends it at once
 	os.Exit(Execute(ctx, o.command(klog.SetLogger)))
 }
 
-// Execute runs a command from [Operator.Command], prints its error, and returns the
-// exit code: 0 or 1, and for diff, as for kubectl diff, 1 for differences and 2 for an error.
+// Execute runs a root command from [Operator.Command], prints any error to the command's
+// standard error, and returns the exit code: 0 for success and 1 for an error. The codes
+// of "diff" are those of kubectl diff: 0 for no differences, 1 for differences and 2 for
+// an error. Cancelling ctx stops the command.
 func Execute(ctx context.Context, root *cobra.Command) int {
 	root.SilenceErrors = true
 	cmd, err := root.ExecuteContextC(ctx)
@@ -117,9 +136,9 @@ func (o Operator) versionCommand() *cobra.Command {
 	}
 }
 
-// Command returns the command line, for a test to pass to [Execute].
-// Unlike Main it leaves klog's global logger alone, as
-// setting that races with every Kubernetes client that the program already has.
+// Command returns a new root command, which a test can give arguments and pass to
+// [Execute]. Unlike under [Operator.Main], its "run" does not set klog's global logger,
+// because that would race with the Kubernetes clients that the test already has.
 func (o Operator) Command() *cobra.Command { return o.command(func(logr.Logger) {}) }
 
 func (o Operator) command(onLogger func(logr.Logger)) *cobra.Command {
