@@ -26,7 +26,24 @@ linters:
               desc: it is not a library
             - pkg: sigs.k8s.io/controller-runtime/pkg/client/fake
               desc: test against the local cluster
-        # Among status, formation, resources and builders, imports point only upwards.
+        shipped:
+          files: ["$all", "!${config-path}/internal/dev/**", "!$test"]
+          deny:
+            - pkg: github.com/formation-sdk/formation/internal/dev/
+              desc: only tests and development tools may import it
+        # Imports point one way: controllers, then builders, resources, formation and status.
+        sdk:
+          files:
+            - "${config-path}/{status,formation,resources,builders}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/formation-sdk/formation/controllers
+              desc: the controllers are users of the SDK
+        controllers:
+          files: ["${config-path}/controllers/**", "!$test"]
+          deny:
+            - pkg: github.com/formation-sdk/formation/internal/
+              desc: the controllers use only the public SDK
         status:
           files: ["**/status/*.go", "**/builders/config/*.go", "!$test"]
           deny:
@@ -34,13 +51,33 @@ linters:
               desc: API packages import this one, and must stay light
             - pkg: github.com/formation-sdk/formation/formation
               desc: imports point only upwards
-        formation:
-          files: ["${config-path}/formation/*.go", "!$test"]
+        engine:
+          files:
+            - "${config-path}/formation/*.go"
+            - "${config-path}/formation/internal/**"
+            - "!$test"
+          list-mode: lax # what is not denied is allowed, and the longer match wins
+          allow:
+            - github.com/formation-sdk/formation/internal/kinds$
+            - github.com/formation-sdk/formation/internal/manifest$
           deny:
+            - pkg: github.com/formation-sdk/formation/internal/
+              desc: these packages may import the engine, so the engine imports only internal/kinds and internal/manifest
             - pkg: github.com/formation-sdk/formation/resources
               desc: imports point only upwards
             - pkg: github.com/formation-sdk/formation/builders
               desc: imports point only upwards
+        below-the-engine:
+          files:
+            - "${config-path}/internal/kinds/**"
+            - "${config-path}/internal/manifest/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - github.com/formation-sdk/formation/internal/kinds$
+          deny:
+            - pkg: github.com/formation-sdk/formation/
+              desc: the engine imports this package, which must not lead back to it
         resources:
           files: ["**/resources/*.go", "!$test"]
           deny:
