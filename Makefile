@@ -2,20 +2,23 @@
 
 TOOLS := go tool -modfile=internal/dev/tools/go.mod
 APIS  := internal/dev/testapi examples/minimal examples/embedded examples/webapp/api/v1alpha1
-PEERS := internal/dev/peers internal/dev/bench
+MODULES := internal/dev/tools internal/dev/peers internal/dev/bench
 CONTROLLERS_API := controllers/api/v1alpha1
 
 # For example: make test TESTFLAGS='-race -run Prune' PACKAGES=./formation
 TESTFLAGS ?=
 PACKAGES  ?= ./...
 
-.PHONY: help demo test soak fuzz bench assets lint apidiff generate tidy
+.PHONY: help demo short test soak fuzz bench assets lint apidiff apirecord generate tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Run the webapp operator on a local cluster, and show what it does
 	@go run ./internal/dev/demo
+
+short: ## Run the tests that need no control plane
+	go test -short $(TESTFLAGS) $(PACKAGES)
 
 # .ci/run vets everything already, and the race runtime would sleep a second at each exit.
 test: assets ## Run all tests, those on a real control plane included
@@ -47,10 +50,15 @@ assets: ## Install the control plane's binaries, unless they are there
 
 lint: ## Run golangci-lint on all code, tests too
 	$${GOLANGCI_LINT:-golangci-lint} run ./...
-	for module in $(PEERS); do (cd $$module && $${GOLANGCI_LINT:-golangci-lint} run ./...) || exit; done
+	for module in $(MODULES); do (cd $$module && $${GOLANGCI_LINT:-golangci-lint} run ./...) || exit; done
 
-apidiff: ## Compare the public API with that of the commit BASE, and fail on a break
-	@internal/dev/tools/apidiff.sh $(BASE)
+# The last release. Any other commit or tag will do: make apidiff BASE=main
+BASE := 1dfd8d5
+apidiff: ## Compare the public API with that of BASE, and fail on a break that is not listed and explained
+	@go run -C internal/dev/tools ./apicheck '$(CURDIR)' '$(BASE)'
+
+apirecord: ## Store the public API of BASE, so that apidiff needs no git history
+	@go run -C internal/dev/tools ./apicheck -record '$(CURDIR)' '$(BASE)'
 
 generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
@@ -61,7 +69,7 @@ generate: ## Regenerate deep copies and CRDs
 
 tidy: ## Tidy every go.mod
 	go mod tidy
-	for module in internal/dev/tools $(PEERS); do go -C $$module mod tidy || exit; done
+	for module in $(MODULES); do go -C $$module mod tidy || exit; done
 
 # A tag, or else the commit as a Go pseudo-version. An archive has no history, so it has a .version.
 VERSION = $(shell cat .version 2>/dev/null || { test -e .git && { git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null || \
