@@ -11,6 +11,7 @@ import (
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // arguments are YAML values of one type.
@@ -21,7 +22,7 @@ type arguments struct {
 func readArguments(t *testing.T) map[string]arguments {
 	t.Helper()
 	file, err := os.ReadFile("testdata/arguments.yaml")
-	must(t, err)
+	expect.NoError(t, err)
 	all := map[string]arguments{}
 	for name, text := range decode[map[string]string](t, string(file)) {
 		usual, odd, _ := strings.Cut(strings.TrimSpace(text), "\n\n")
@@ -39,7 +40,7 @@ func TestUsualArgumentsAreAcceptedAndOddOnesNeverReachTheServer(t *testing.T) {
 		for _, text := range slices.Concat(values.usual, values.odd) {
 			obj, err := withArgument(t, name, text).Create()
 			if err == nil {
-				err = dryRun(t.Context(), namespace, obj)
+				err = dryRun(t, namespace, obj)
 			} else if slices.Contains(values.odd, text) {
 				continue
 			}

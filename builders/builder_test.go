@@ -15,6 +15,7 @@ import (
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -48,13 +49,13 @@ func TestBuilderWithMistakesStillSaysWhatItIs(t *testing.T) {
 		if _, err := b.Create(); err == nil || !strings.Contains(err.Error(), "invalid name") {
 			t.Errorf("%T: Create returned %v", b, err)
 		}
-		equal(t, "name", b.Name(), "Bad/Name")
-		equal(t, "type", b.Type(), strings.ToLower(reflect.TypeOf(b.Runtime()).Elem().Name()))
+		expect.Equal(t, "name", b.Name(), "Bad/Name")
+		expect.Equal(t, "type", b.Type(), strings.ToLower(reflect.TypeOf(b.Runtime()).Elem().Name()))
 		if b.ToResource() != formation.Resource(b) {
 			t.Errorf("%T: ToResource is another resource, which may hide hooks", b)
 		}
 		b.SetConvergedGroupID(3)
-		equal(t, "group", b.GetConvergedGroupID(), 3)
+		expect.Equal(t, "group", b.GetConvergedGroupID(), 3)
 	}
 }
 
@@ -121,7 +122,7 @@ func TestInputsAreCopied(t *testing.T) {
 	env[0].ValueFrom.FieldRef.FieldPath = "metadata.uid"
 	container.WithEnv("LATE", "1")
 
-	equal(t, "objects", []client.Object{build[client.Object](t, web), build[client.Object](t, configMap)}, before)
+	expect.Equal(t, "objects", []client.Object{build[client.Object](t, web), build[client.Object](t, configMap)}, before)
 }
 
 // scribble changes every string that an object holds, in place.
@@ -155,9 +156,9 @@ func TestCreateSharesNothingWithTheBuilder(t *testing.T) {
 	for _, r := range append(shop(t), edited) {
 		want := build[client.Object](t, r).DeepCopyObject()
 		scribble(reflect.ValueOf(build[client.Object](t, r)))
-		equal(t, r.Type(), build[client.Object](t, r).DeepCopyObject(), want)
+		expect.Equal(t, r.Type(), build[client.Object](t, r).DeepCopyObject(), want)
 	}
-	equal(t, "the map that Edit put in", shared, map[string]string{"disk": "ssd"})
+	expect.Equal(t, "the map that Edit put in", shared, map[string]string{"disk": "ssd"})
 }
 
 func TestClonesAreIndependent(t *testing.T) {
@@ -172,15 +173,15 @@ func TestClonesAreIndependent(t *testing.T) {
 			name := fmt.Sprint("clone-", i)
 			clone := base.Clone(name).WithLabels(map[string]string{"a": name}).WithSidecar(webContainer().Clone(name))
 			got := created[*appsv1.Deployment](clone).Spec
-			equal(t, "clone", []any{got.Selector.MatchLabels["formation/workload"], got.Template.Labels["a"], got.Template.Spec.InitContainers[0].Name},
+			expect.Equal(t, "clone", []any{got.Selector.MatchLabels["formation/workload"], got.Template.Labels["a"], got.Template.Spec.InitContainers[0].Name},
 				[]any{name, name, name})
-			equal(t, "replicas without the original's autoscaler", got.Replicas, new(int32(2)))
-			equal(t, "the original's settings", got.Template.Labels["user"], "")
+			expect.Equal(t, "replicas without the original's autoscaler", got.Replicas, new(int32(2)))
+			expect.Equal(t, "the original's settings", got.Template.Labels["user"], "")
 		})
 	}
 	wg.Wait()
-	equal(t, "original", build[*appsv1.Deployment](t, base), before)
-	equal(t, "serviceName", build[*appsv1.StatefulSet](t, newDB().Clone("other")).Spec.ServiceName, "other")
+	expect.Equal(t, "original", build[*appsv1.Deployment](t, base), before)
+	expect.Equal(t, "serviceName", build[*appsv1.StatefulSet](t, newDB().Clone("other")).Spec.ServiceName, "other")
 }
 
 func TestCopyByValueIsAMistake(t *testing.T) {
@@ -200,7 +201,7 @@ func TestLayersWinInAFixedOrderWhateverTheOrderOfCalls(t *testing.T) {
 	})
 	web.WithContainer(webContainer().WithEnvMap(map[string]string{"A": "with", "B": "with", "C": "with", "D": "with"}))
 
-	equal(t, "env", containerOf(t, web).Env, []corev1.EnvVar{
+	expect.Equal(t, "env", containerOf(t, web).Env, []corev1.EnvVar{
 		{Name: "A", Value: "with"}, {Name: "B", Value: "edit"}, {Name: "C", Value: "override"}, {Name: "D", Value: "user"},
 	})
 }
@@ -215,33 +216,33 @@ func TestDerivedObjectsFollowLaterChanges(t *testing.T) {
 
 	for _, r := range []formation.Resource{service, budget, autoscaler} {
 		obj := build[client.Object](t, r)
-		equal(t, r.Type(), []string{obj.GetNamespace(), obj.GetLabels()["team"]}, []string{"other", "a"})
+		expect.Equal(t, r.Type(), []string{obj.GetNamespace(), obj.GetLabels()["team"]}, []string{"other", "a"})
 	}
-	equal(t, "port", build[*corev1.Service](t, service).Spec.Ports[0].Port, 8080)
-	equal(t, "service's selector", build[*corev1.Service](t, service).Spec.Selector, legacy)
-	equal(t, "budget's selector", build[*policyv1.PodDisruptionBudget](t, budget).Spec.Selector.MatchLabels, legacy)
-	equal(t, "replicas", build[*appsv1.Deployment](t, web).Spec.Replicas, nil)
-	equal(t, "binding's namespace", build[*rbacv1.RoleBinding](t, binding).Namespace, "other")
+	expect.Equal(t, "port", build[*corev1.Service](t, service).Spec.Ports[0].Port, 8080)
+	expect.Equal(t, "service's selector", build[*corev1.Service](t, service).Spec.Selector, legacy)
+	expect.Equal(t, "budget's selector", build[*policyv1.PodDisruptionBudget](t, budget).Spec.Selector.MatchLabels, legacy)
+	expect.Equal(t, "replicas", build[*appsv1.Deployment](t, web).Spec.Replicas, nil)
+	expect.Equal(t, "binding's namespace", build[*rbacv1.RoleBinding](t, binding).Namespace, "other")
 }
 
 func TestPolicyAddsToWhatIsDerived(t *testing.T) {
 	secret := builders.Secret("s").WithGenerated("a", 16).WithPolicy(formation.Policy{OnRemoval: formation.Delete}).WithGenerated("b", 24)
-	equal(t, "secret", secret.Policy(), formation.Policy{OnRemoval: formation.Delete, Generate: map[string]int{"a": 16, "b": 24}, Immutable: []string{"type"}})
+	expect.Equal(t, "secret", secret.Policy(), formation.Policy{OnRemoval: formation.Delete, Generate: map[string]int{"a": 16, "b": 24}, Immutable: []string{"type"}})
 
 	web := webWith(webContainer().WithEnvFrom(secret)).
 		WithPolicy(formation.Policy{Adopt: formation.AdoptIfUnowned, RollOn: formation.Inputs{Secrets: []string{"s", "other"}}}).
 		WithPolicy(formation.Policy{Ignore: []string{"spec.paused"}})
-	equal(t, "workload", web.Policy(), formation.Policy{
+	expect.Equal(t, "workload", web.Policy(), formation.Policy{
 		Adopt: formation.AdoptIfUnowned, Ignore: []string{"spec.paused"}, Immutable: []string{"spec.selector"},
 		RollOn: formation.Inputs{Secrets: []string{"s", "other"}},
 	})
-	equal(t, "immutable paths turned off", newWeb().WithPolicy(formation.Policy{Immutable: []string{}}).Policy().Immutable, nil)
+	expect.Equal(t, "immutable paths turned off", newWeb().WithPolicy(formation.Policy{Immutable: []string{}}).Policy().Immutable, nil)
 }
 
 func TestHealthIsThatOfTheKind(t *testing.T) {
 	live := build[*appsv1.Deployment](t, newWeb())
 	live.Generation = 1
-	equal(t, "state", newWeb().Health(live).State, status.Waiting)
+	expect.Equal(t, "state", newWeb().Health(live).State, status.Waiting)
 }
 
 func TestEntriesThatOnlyLookAlikeAreBothKept(t *testing.T) {
@@ -254,12 +255,12 @@ func TestEntriesThatOnlyLookAlikeAreBothKept(t *testing.T) {
 pod: {tolerations: [{key: spot, operator: Equal, effect: NoExecute, tolerationSeconds: 0}]}
 containers: [{name: web, env: [{name: Http_Proxy, value: c}]}]`, web))
 
-	equal(t, "env", containerOf(t, web).Env, decode[[]corev1.EnvVar](t, "[{name: http_proxy, value: a}, {name: HTTP_PROXY, value: b}, {name: Http_Proxy, value: c}]"))
-	equal(t, "ports", containerOf(t, web).Ports, decode[[]corev1.ContainerPort](t, `[{name: http, containerPort: 8080, protocol: TCP},
+	expect.Equal(t, "env", containerOf(t, web).Env, decode[[]corev1.EnvVar](t, "[{name: http_proxy, value: a}, {name: HTTP_PROXY, value: b}, {name: Http_Proxy, value: c}]"))
+	expect.Equal(t, "ports", containerOf(t, web).Ports, decode[[]corev1.ContainerPort](t, `[{name: http, containerPort: 8080, protocol: TCP},
   {name: dns-tcp, containerPort: 53, protocol: TCP}, {name: dns, containerPort: 53, protocol: UDP}]`))
-	equal(t, "tolerations", partsOf(t, web).Spec.Tolerations, decode[[]corev1.Toleration](t,
+	expect.Equal(t, "tolerations", partsOf(t, web).Spec.Tolerations, decode[[]corev1.Toleration](t,
 		"[{key: spot, effect: NoSchedule}, {key: spot, operator: Equal, effect: NoExecute, tolerationSeconds: 0}]"))
-	equal(t, "protocol of a chosen port", build[*corev1.Service](t, web.Service().WithPort("dns", 5353)).Spec.Ports[0].Protocol, corev1.ProtocolUDP)
+	expect.Equal(t, "protocol of a chosen port", build[*corev1.Service](t, web.Service().WithPort("dns", 5353)).Spec.Ports[0].Protocol, corev1.ProtocolUDP)
 }
 
 func TestOverridesReachEveryKindAndInitContainers(t *testing.T) {
@@ -304,17 +305,17 @@ containers:
 
 		got := *partsOf(t, w).Spec
 		got.RestartPolicy, got.SecurityContext, got.Containers[0].SecurityContext = "", nil, nil
-		equal(t, w.Type(), got, want)
-		equal(t, "names", w.ResourcesName(), []string{"shop/web"})
+		expect.Equal(t, w.Type(), got, want)
+		expect.Equal(t, "names", w.ResourcesName(), []string{"shop/web"})
 	}
 
 	db := newDB().WithInitContainer(builders.Container("init", "init:1"))
 	db.SetReplicas(0)
 	db.SetImage("init", "init:2")
 	db.AddTemplateVolumeToContainer("init", corev1.VolumeMount{Name: "wal", MountPath: "/wal"}, decode[corev1.PersistentVolumeClaimSpec](t, "resources: {requests: {storage: 1Gi}}"))
-	equal(t, "replicas", *partsOf(t, db).Replicas, new(int32(0)))
-	equal(t, "image", partsOf(t, db).Spec.InitContainers[0].Image, "init:2")
-	equal(t, "mounts", mountsOf(t, db), []string{"postgres /data data", "init /wal wal"})
+	expect.Equal(t, "replicas", *partsOf(t, db).Replicas, new(int32(0)))
+	expect.Equal(t, "image", partsOf(t, db).Spec.InitContainers[0].Image, "init:2")
+	expect.Equal(t, "mounts", mountsOf(t, db), []string{"postgres /data data", "init /wal wal"})
 }
 
 func BenchmarkPass(b *testing.B) {

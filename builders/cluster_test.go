@@ -17,9 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/yaml"
 
 	"github.com/formation-sdk/formation/builders"
@@ -27,18 +24,19 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/testapp"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/status"
 )
 
 func restrictedNamespace(t *testing.T) string {
 	t.Helper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster.Namespace(t)}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: cluster(t).Namespace(t)}}
 	patch := `{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`
-	must(t, cluster.Client().Patch(t.Context(), namespace, client.RawPatch(types.MergePatchType, []byte(patch))))
+	expect.NoError(t, cluster(t).Client().Patch(t.Context(), namespace, client.RawPatch(types.MergePatchType, []byte(patch))))
 	// Admission reads namespaces from a cache.
 	formationtest.Eventually(t, func() error {
 		lax := created[*corev1.Pod](builders.Pod("lax").WithContainer(webContainer()).WithoutRestrictions())
-		if err := dryRun(t.Context(), namespace.Name, lax); err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
+		if err := dryRun(t, namespace.Name, lax); err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
 			return errors.Join(errors.New("an unrestricted pod is not refused"), err)
 		}
 		return nil
@@ -48,8 +46,8 @@ func restrictedNamespace(t *testing.T) string {
 
 // dryRun applies an object, and creates one of its pods: for a workload itself,
 // Pod Security only warns.
-func dryRun(ctx context.Context, namespace string, obj client.Object) error {
-	c := cluster.Client()
+func dryRun(t *testing.T, namespace string, obj client.Object) error {
+	ctx, c := t.Context(), cluster(t).Client()
 	gvk, err := c.GroupVersionKindFor(obj)
 	if err != nil {
 		return err
@@ -87,13 +85,7 @@ func startOperator(t *testing.T, build func(*testapp.App) *formation.Formation) 
 	t.Helper()
 	t.Parallel()
 	o := operator{t, restrictedNamespace(t)}
-	mgr, err := manager.New(cluster.Config(), manager.Options{
-		Scheme:     cluster.Client().Scheme(),
-		Controller: ctrlconfig.Controller{SkipNameValidation: new(true)},
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-	})
-	must(t, err)
-	must(t, formation.Definition[*testapp.App]{
+	cluster(t).Run(t, cluster(t).Config(), formation.Definition[*testapp.App]{
 		Name: "shop",
 		Owns: []client.Object{
 			&corev1.ConfigMap{}, &corev1.Secret{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{}, &corev1.ServiceAccount{},
@@ -102,25 +94,22 @@ func startOperator(t *testing.T, build func(*testapp.App) *formation.Formation) 
 		Build: func(_ context.Context, app *testapp.App, _ formation.View) (*formation.Formation, error) {
 			return build(app), nil
 		},
-	}.SetupWithManager(mgr, formation.Options{Namespace: o.namespace}))
-	stopped := make(chan error)
-	go func() { stopped <- mgr.Start(t.Context()) }()
-	t.Cleanup(func() { must(t, <-stopped) })
+	}, formation.Options{Namespace: o.namespace})
 	return o
 }
 
 // apply sends the spec as a user's file would be sent, without passing through the Go types.
 func (o operator) apply(spec string) error {
 	app := &unstructured.Unstructured{}
-	must(o.T, yaml.Unmarshal([]byte("{apiVersion: builders.test.formation-sdk.io/v1, kind: App, metadata: {name: shop}, spec: "+spec+"}"), app))
+	expect.NoError(o.T, yaml.Unmarshal([]byte("{apiVersion: builders.test.formation-sdk.io/v1, kind: App, metadata: {name: shop}, spec: "+spec+"}"), app))
 	app.SetNamespace(o.namespace)
-	return cluster.Client().Apply(o.Context(), client.ApplyConfigurationFromUnstructured(app), client.FieldOwner("user"))
+	return cluster(o).Client().Apply(o.Context(), client.ApplyConfigurationFromUnstructured(app), client.FieldOwner("user"))
 }
 
 // reach applies the spec, waits for the condition, and returns its message.
 func (o operator) reach(condition, spec string) (message string) {
 	o.Helper()
-	must(o.T, o.apply(spec))
+	expect.NoError(o.T, o.apply(spec))
 	formationtest.Eventually(o, func() error {
 		app := live[testapp.App](o, "shop")
 		c := meta.FindStatusCondition(app.Status.Conditions, condition)
@@ -139,7 +128,7 @@ func live[T any, P interface {
 }](o operator, name string) P {
 	o.Helper()
 	obj := P(new(T))
-	must(o.T, cluster.Client().Get(o.Context(), client.ObjectKey{Namespace: o.namespace, Name: name}, obj))
+	expect.NoError(o.T, cluster(o).Client().Get(o.Context(), client.ObjectKey{Namespace: o.namespace, Name: name}, obj))
 	return obj
 }
 
@@ -154,9 +143,9 @@ func TestChangedVersionAndLabelsLeaveSelectorsAlone(t *testing.T) {
 
 	o.reach(status.ConditionReady, "{values: {team: b, app.kubernetes.io/instance: x}, web: {pod: {labels: {user: c}}, containers: [{name: web, image: 'shop:2'}]}}")
 	after := live[appsv1.Deployment](o, "shop-web")
-	equal(t, "the Deployment's selector", after.Spec.Selector, web.Spec.Selector)
-	equal(t, "the Service's selector", live[corev1.Service](o, "shop-web").Spec.Selector, service.Spec.Selector)
-	equal(t, "pod labels", after.Spec.Template.Labels, map[string]string{
+	expect.Equal(t, "the Deployment's selector", after.Spec.Selector, web.Spec.Selector)
+	expect.Equal(t, "the Service's selector", live[corev1.Service](o, "shop-web").Spec.Selector, service.Spec.Selector)
+	expect.Equal(t, "pod labels", after.Spec.Template.Labels, map[string]string{
 		"team": "b", "user": "c", "formation/kind": "deployment", "formation/workload": "shop-web",
 		"app.kubernetes.io/name": "web", "app.kubernetes.io/instance": "x", "app.kubernetes.io/version": "2",
 	})
@@ -173,11 +162,11 @@ func TestRepeatedEntriesAndALargeSecretApply(t *testing.T) {
 	o.reach(status.ConditionReady, "{}")
 
 	template := live[appsv1.Deployment](o, "shop-web").Spec.Template
-	equal(t, "env", template.Spec.Containers[0].Env, []corev1.EnvVar{{Name: "A", Value: "2"}})
-	equal(t, "the container's ports", len(template.Spec.Containers[0].Ports), 3)
-	equal(t, "the Service's ports", len(live[corev1.Service](o, "shop-web").Spec.Ports), 3)
+	expect.Equal(t, "env", template.Spec.Containers[0].Env, []corev1.EnvVar{{Name: "A", Value: "2"}})
+	expect.Equal(t, "the container's ports", len(template.Spec.Containers[0].Ports), 3)
+	expect.Equal(t, "the Service's ports", len(live[corev1.Service](o, "shop-web").Spec.Ports), 3)
 	secret := live[corev1.Secret](o, "large")
-	equal(t, "the value arrived", string(secret.Data["a"]) == large, true)
+	expect.Equal(t, "the value arrived", string(secret.Data["a"]) == large, true)
 	if text := fmt.Sprint(secret.Annotations, template.Annotations); len(text) > 1024 || strings.Contains(text, "secret-value") {
 		t.Errorf("the annotations hold data: %.200s", text)
 	}
@@ -202,16 +191,16 @@ func TestExactlyThePodsThatUseChangedContentRoll(t *testing.T) {
 		return live[appsv1.Deployment](o, name).Spec.Template.Annotations["formation/inputs"]
 	}
 	keys := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: o.namespace, Name: "keys"}, StringData: map[string]string{"A": "1"}}
-	must(t, cluster.Client().Create(t.Context(), keys))
+	expect.NoError(t, cluster(t).Client().Create(t.Context(), keys))
 	o.reach(status.ConditionReady, "{values: {a: one}}")
 	job, first, filesStamp, keysStamp := live[batchv1.Job](o, "migrate").UID, generations(), stamp("files"), stamp("keys")
 
 	o.reach(status.ConditionReady, "{values: {a: two}}")
 	second := generations()
-	equal(t, "rolled for the ConfigMap", []bool{stamp("files") != filesStamp, second[1] != first[1], second[2] != first[2]}, []bool{true, false, false})
+	expect.Equal(t, "rolled for the ConfigMap", []bool{stamp("files") != filesStamp, second[1] != first[1], second[2] != first[2]}, []bool{true, false, false})
 
 	keys.Data["A"] = []byte("2")
-	must(t, cluster.Client().Update(t.Context(), keys))
+	expect.NoError(t, cluster(t).Client().Update(t.Context(), keys))
 	formationtest.Eventually(t, func() error {
 		if stamp("keys") == keysStamp {
 			return errors.New("the user's own Secret has not rolled its pods")
@@ -220,8 +209,8 @@ func TestExactlyThePodsThatUseChangedContentRoll(t *testing.T) {
 	})
 	o.reach(status.ConditionReady, "{values: {a: two}}")
 	third := generations()
-	equal(t, "the others' generations", []int64{third[0], third[2]}, []int64{second[0], first[2]})
-	equal(t, "the finished Job", live[batchv1.Job](o, "migrate").UID, job)
+	expect.Equal(t, "the others' generations", []int64{third[0], third[2]}, []int64{second[0], first[2]})
+	expect.Equal(t, "the finished Job", live[batchv1.Job](o, "migrate").UID, job)
 }
 
 func configurable(app *testapp.App) *formation.Formation {
@@ -239,21 +228,21 @@ func TestUsersSettingsMeanTheSameThroughTheAPIServerAndFromAFile(t *testing.T) {
 	o.reach(status.ConditionReady, spec)
 
 	app := live[testapp.App](o, "shop")
-	equal(t, "spec", app.Spec, decode[testapp.AppSpec](t, spec))
+	expect.Equal(t, "spec", app.Spec, decode[testapp.AppSpec](t, spec))
 	web := live[appsv1.Deployment](o, "shop-web")
-	equal(t, "ready pods", web.Status.ReadyReplicas, 2)
-	equal(t, "period", web.Spec.Template.Spec.Containers[0].ReadinessProbe.PeriodSeconds, 3)
-	equal(t, "liveness probe", web.Spec.Template.Spec.Containers[0].LivenessProbe, nil)
-	equal(t, "created claim", live[corev1.PersistentVolumeClaim](o, "shop-web-uploads").Status.Phase, corev1.ClaimBound)
-	equal(t, "template's claim", live[corev1.PersistentVolumeClaim](o, "data-shop-db-1").Spec.Resources.Requests.Storage().String(), "2Gi")
+	expect.Equal(t, "ready pods", web.Status.ReadyReplicas, 2)
+	expect.Equal(t, "period", web.Spec.Template.Spec.Containers[0].ReadinessProbe.PeriodSeconds, 3)
+	expect.Equal(t, "liveness probe", web.Spec.Template.Spec.Containers[0].LivenessProbe, nil)
+	expect.Equal(t, "created claim", live[corev1.PersistentVolumeClaim](o, "shop-web-uploads").Status.Phase, corev1.ClaimBound)
+	expect.Equal(t, "template's claim", live[corev1.PersistentVolumeClaim](o, "data-shop-db-1").Spec.Resources.Requests.Storage().String(), "2Gi")
 
-	stored, err := cluster.Kubectl(t.Context(), "-n", o.namespace, "get", "app", "shop", "-o", "jsonpath={..readinessProbe.enable}").Output()
-	must(t, err)
-	equal(t, "the CRD's default", string(stored), "true")
+	stored, err := cluster(t).Kubectl(t.Context(), "-n", o.namespace, "get", "app", "shop", "-o", "jsonpath={..readinessProbe.enable}").Output()
+	expect.NoError(t, err)
+	expect.Equal(t, "the CRD's default", string(stored), "true")
 
 	app.Labels = map[string]string{"written-by": "go"}
-	must(t, cluster.Client().Patch(t.Context(), app, client.Merge))
-	equal(t, "spec after a write from Go", app.Spec, decode[testapp.AppSpec](t, spec))
+	expect.NoError(t, cluster(t).Client().Patch(t.Context(), app, client.Merge))
+	expect.Equal(t, "spec after a write from Go", app.Spec, decode[testapp.AppSpec](t, spec))
 }
 
 func TestUserReadsTheirMistakesInStalledBeforeAnyWrite(t *testing.T) {
@@ -268,8 +257,8 @@ func TestUserReadsTheirMistakesInStalledBeforeAnyWrite(t *testing.T) {
 		}
 	}
 	var written corev1.ConfigMapList
-	must(t, cluster.Client().List(t.Context(), &written, client.InNamespace(o.namespace), client.MatchingFields{"metadata.name": "first"}))
-	equal(t, "children", len(written.Items), 0)
+	expect.NoError(t, cluster(t).Client().List(t.Context(), &written, client.InNamespace(o.namespace), client.MatchingFields{"metadata.name": "first"}))
+	expect.Equal(t, "children", len(written.Items), 0)
 
 	for spec, want := range map[string]string{
 		"{web: {storage: [{name: a, size: lots}]}}":                              "spec.web.storage[0].size",
@@ -292,7 +281,7 @@ func TestAutoscalerTakesOverTheReplicas(t *testing.T) {
 		return f
 	})
 	o.reach(status.ConditionReady, "{}")
-	must(t, o.apply("{values: {autoscale: please}}"))
+	expect.NoError(t, o.apply("{values: {autoscale: please}}"))
 	formationtest.Eventually(t, func() error {
 		switch replicas := *live[appsv1.Deployment](o, "shop-web").Spec.Replicas; {
 		case replicas < 3:
@@ -303,7 +292,7 @@ func TestAutoscalerTakesOverTheReplicas(t *testing.T) {
 		return nil
 	})
 	o.reach(status.ConditionReady, "{values: {autoscale: still}}")
-	equal(t, "replicas", *live[appsv1.Deployment](o, "shop-web").Spec.Replicas, 4)
+	expect.Equal(t, "replicas", *live[appsv1.Deployment](o, "shop-web").Spec.Replicas, 4)
 }
 
 func TestAccountHoldsItsRolesRules(t *testing.T) {
@@ -314,9 +303,9 @@ func TestAccountHoldsItsRolesRules(t *testing.T) {
 	})
 	o.reach(status.ConditionReady, "{}")
 
-	config := cluster.Config()
+	config := cluster(t).Config()
 	config.Impersonate.UserName = "system:serviceaccount:" + o.namespace + ":shop"
 	c, err := client.New(config, client.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	formationtest.Eventually(t, func() error { return c.List(t.Context(), &corev1.PodList{}, client.InNamespace(o.namespace)) })
 }

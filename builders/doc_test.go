@@ -10,19 +10,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func documentation(t *testing.T) *doc.Package {
 	t.Helper()
 	names, err := filepath.Glob("*.go")
-	must(t, err)
+	expect.NoError(t, err)
 	set, files := token.NewFileSet(), make([]*ast.File, len(names))
 	for i, name := range names {
 		files[i], err = parser.ParseFile(set, name, nil, parser.ParseComments)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	pkg, err := doc.NewFromFiles(set, files, "builders")
-	must(t, err)
+	expect.NoError(t, err)
 	return pkg
 }
 
@@ -42,7 +44,7 @@ func TestEveryBuilderHasAnExampleThatRuns(t *testing.T) {
 		all = append(all, reflect.TypeOf(b).Elem().Name())
 	}
 	slices.Sort(all)
-	equal(t, "builders with an example", with, all)
+	expect.Equal(t, "builders with an example", with, all)
 }
 
 // pkg.go.dev reads a package with go/doc's default mode, which loses methods that
@@ -61,6 +63,6 @@ func TestEveryMethodOfABuilderShowsInItsDocumentation(t *testing.T) {
 				shown = append(shown, method.Name)
 			}
 		}
-		equal(t, builder.String(), shown, has)
+		expect.Equal(t, builder.String(), shown, has)
 	}
 }

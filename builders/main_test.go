@@ -1,7 +1,6 @@
 package builders_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -9,14 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-logr/logr"
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/formation-sdk/formation/builders"
@@ -25,9 +19,11 @@ import (
 	"github.com/formation-sdk/formation/builders/internal/testapp"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
-var cluster *formationtest.Cluster
+var cluster = harness.Shared(formationtest.Options{AddToScheme: testapp.AddToScheme, CRDs: []fs.FS{testapp.CRDs}})
 
 func TestMain(m *testing.M) {
 	if os.Getenv(renderOnly) != "" {
@@ -37,19 +33,7 @@ func TestMain(m *testing.M) {
 	utilruntime.Must(flag.Set("rapid.seed", "1")) // the command line still wins
 	utilruntime.Must(flag.Set("rapid.checks", "500"))
 	utilruntime.Must(flag.Set("rapid.nofailfile", "true"))
-	utilruntime.Must(flag.Set("test.parallel", "4"))
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-
-	var err error
-	if cluster, err = formationtest.Start(context.Background(), formationtest.Options{AddToScheme: testapp.AddToScheme, CRDs: []fs.FS{testapp.CRDs}}); err == nil {
-		m.Run()
-		err = cluster.Stop()
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	harness.Main(m)
 }
 
 func webContainer() *builders.ContainerBuilder {
@@ -109,20 +93,6 @@ func mountsOf(t *testing.T, r formation.Resource) (mounts []string) {
 	return mounts
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // failsWith checks that the resource has exactly these mistakes, each known by a part of its message.
 func failsWith(t *testing.T, r formation.Resource, want ...string) {
 	t.Helper()
@@ -142,7 +112,7 @@ func failsWith(t *testing.T, r formation.Resource, want ...string) {
 
 func decode[T any](t *testing.T, text string) (value T) {
 	t.Helper()
-	must(t, yaml.UnmarshalStrict([]byte(text), &value))
+	expect.NoError(t, yaml.UnmarshalStrict([]byte(text), &value))
 	return value
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/builders/internal/testapp"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -60,7 +61,7 @@ func configureWebApp(app WebApp, web *builders.DeploymentBuilder, db *builders.S
 func yamlBlocks(t *testing.T) (settings, links string) {
 	t.Helper()
 	page, err := os.ReadFile("../docs/configuration.md")
-	must(t, err)
+	expect.NoError(t, err)
 	blocks := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllStringSubmatch(string(page), -1)
 	if len(blocks) != 2 {
 		t.Fatalf("the page has %d blocks of YAML, and the tests know 2", len(blocks))
@@ -73,7 +74,7 @@ func TestManualsFormationBecomesReady(t *testing.T) {
 		return describeWebApp(WebApp{app.Name, WebAppSpec{Image: "shop:1", Replicas: new(int32(2)), Config: app.Spec.Values}})
 	})
 	o.reach(status.ConditionReady, "{values: {theme: dark}}")
-	equal(t, "ready pods", live[appsv1.Deployment](o, "shop-web").Status.ReadyReplicas, 2)
+	expect.Equal(t, "ready pods", live[appsv1.Deployment](o, "shop-web").Status.ReadyReplicas, 2)
 }
 
 func TestManualsSettingsDoWhatTheySay(t *testing.T) {
@@ -84,12 +85,12 @@ func TestManualsSettingsDoWhatTheySay(t *testing.T) {
 	configureWebApp(app, web, db)
 
 	c := containerOf(t, web)
-	equal(t, "web", []any{**partsOf(t, web).Replicas, c.Env[0].Value, c.ReadinessProbe.PeriodSeconds, c.LivenessProbe == nil}, []any{int32(3), "debug", int32(5), true})
-	equal(t, "mounts", mountsOf(t, web), []string{"web /uploads uploads"})
-	equal(t, "the database's template", describeClaim(&(*partsOf(t, db).Templates)[0]), "data 50Gi fast ReadWriteOnce")
+	expect.Equal(t, "web", []any{**partsOf(t, web).Replicas, c.Env[0].Value, c.ReadinessProbe.PeriodSeconds, c.LivenessProbe == nil}, []any{int32(3), "debug", int32(5), true})
+	expect.Equal(t, "mounts", mountsOf(t, web), []string{"web /uploads uploads"})
+	expect.Equal(t, "the database's template", describeClaim(&(*partsOf(t, db).Templates)[0]), "data 50Gi fast ReadWriteOnce")
 	for _, w := range []builders.Workload{web, db} {
 		spec := partsOf(t, w).Spec
-		equal(t, w.Name(), []string{spec.Tolerations[0].Key, new(spec.Containers[0].Resources.Requests[corev1.ResourceCPU]).String()}, []string{"spot", "100m"})
+		expect.Equal(t, w.Name(), []string{spec.Tolerations[0].Key, new(spec.Containers[0].Resources.Requests[corev1.ResourceCPU]).String()}, []string{"spot", "100m"})
 	}
 }
 
@@ -98,5 +99,5 @@ func TestManualsLinkReachesWhatItNames(t *testing.T) {
 	web, db := newWeb(), newDB().WithSidecar(builders.Container("backup", "backup:1"))
 	builders.Configure("shop", links(t, text, web, db))
 
-	equal(t, "mounts", append(mountsOf(t, web), mountsOf(t, db)...), []string{"web /etc/ca ca", "postgres /data data", "backup /etc/ca ca"})
+	expect.Equal(t, "mounts", append(mountsOf(t, web), mountsOf(t, db)...), []string{"web /etc/ca ca", "postgres /data data", "backup /etc/ca ca"})
 }

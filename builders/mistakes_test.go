@@ -12,6 +12,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func TestAllMistakesAreReportedTogether(t *testing.T) {
@@ -27,7 +28,7 @@ func TestAllMistakesAreReportedTogether(t *testing.T) {
 	for _, one := range err.(interface{ Unwrap() []error }).Unwrap() {
 		got = append(got, one.Error())
 	}
-	equal(t, "errors", got, []string{
+	expect.Equal(t, "errors", got, []string{
 		`container "web": requests.cpu "lots" is not a quantity, such as 250m, 2, 512Mi or 10Gi`,
 		`env LOG_LEVEL is for container "wbe", which does not exist (it has: web, proxy)`,
 		`SetLivenessProbeConfiguration is for the livenessProbe of container "web", which has none (it has: none)`,
@@ -168,15 +169,15 @@ func TestMisusedLayerIsReportedEvenIfTheResultOfConfigureIsDropped(t *testing.T)
 	claims := builders.Configure("shop", settings(t, "spec.all", "replicas: 2", missing, web), settings(t, "spec.worker", "{}"))
 
 	failsWith(t, web, `the layer "spec.all" has no workload, or one that is nil`, `the layer "spec.worker" has no workload`)
-	equal(t, "claims", namesOf(claims), nil)
-	equal(t, "a clone, which has no layers", partsOf(t, web.Clone("shop-web")).Spec, partsOf(t, newWeb()).Spec)
+	expect.Equal(t, "claims", namesOf(claims), nil)
+	expect.Equal(t, "a clone, which has no layers", partsOf(t, web.Clone("shop-web")).Spec, partsOf(t, newWeb()).Spec)
 }
 
 func TestServiceThatCannotDoItsJobIsAMistake(t *testing.T) {
 	adopted := newDB().Edit(func(s *appsv1.StatefulSet) { s.Spec.ServiceName = "peers" })
 	failsWith(t, adopted.HeadlessService(), `the serviceName of statefulset shop-db is "peers"`)
 	failsWith(t, newDB().HeadlessService().Clone("peers"), `the serviceName of statefulset shop-db is "shop-db"`)
-	equal(t, "both renamed", build[*corev1.Service](t, adopted.HeadlessService().Clone("peers")).Name, "peers")
+	expect.Equal(t, "both renamed", build[*corev1.Service](t, adopted.HeadlessService().Clone("peers")).Name, "peers")
 
 	web := newWeb().WithSidecar(builders.Container("proxy", "p").WithPort("http", 9090))
 	failsWith(t, web.Service().WithPort("http", 80), `port "http" is in more than one container`)

@@ -41,7 +41,7 @@ func TestAnyCallsGiveAnErrorOrWhatTheServerAcceptsAndAlwaysTheSame(t *testing.T)
 			}
 			accepted[r.Type()]++
 			if key := r.Type() + text; !sent[key] {
-				if err := dryRun(t.Context(), namespace, obj); err != nil {
+				if err := dryRun(t, namespace, obj); err != nil {
 					rt.Fatalf("%s %s: %v", r.Type(), text, err)
 				}
 				sent[key] = true

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func TestBuilderAndServerAgreeOnWhatIsRestricted(t *testing.T) {
@@ -33,15 +34,15 @@ func TestBuilderAndServerAgreeOnWhatIsRestricted(t *testing.T) {
 		container("lifecycle: {preStop: {httpGet: {host: a.invalid, port: 1}}}"): false,
 	} {
 		t.Run(change, func(t *testing.T) {
-			edit := func(pod *corev1.Pod) { must(t, yaml.Unmarshal([]byte(change), &pod.Spec)) }
+			edit := func(pod *corev1.Pod) { expect.NoError(t, yaml.Unmarshal([]byte(change), &pod.Spec)) }
 			builder := builders.Pod("pod").WithContainer(webContainer())
 			if allowed {
-				must(t, dryRun(t.Context(), namespace, build[*corev1.Pod](t, builder.Edit(edit))))
+				expect.NoError(t, dryRun(t, namespace, build[*corev1.Pod](t, builder.Edit(edit))))
 				return
 			}
 			pod := build[*corev1.Pod](t, builder)
 			edit(pod)
-			if err := dryRun(t.Context(), namespace, pod); err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
+			if err := dryRun(t, namespace, pod); err == nil || !strings.Contains(err.Error(), "violates PodSecurity") {
 				t.Errorf("the server answers %v", err)
 			}
 			failsWith(t, builder.Edit(edit), "is against the restricted Pod Security Standard")
@@ -58,6 +59,6 @@ func TestAnnotationCannotLiftTheRestrictions(t *testing.T) {
 		pod := build[*corev1.Pod](t, builders.Pod("pod").WithContainer(webContainer()))
 		pod.Annotations = annotations
 		_, err := newWeb().WithPodAnnotations(annotations).Create()
-		equal(t, profile+" for the server and the builder", []bool{dryRun(t.Context(), namespace, pod) == nil, err == nil}, []bool{allowed, allowed})
+		expect.Equal(t, profile+" for the server and the builder", []bool{dryRun(t, namespace, pod) == nil, err == nil}, []bool{allowed, allowed})
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/builders/config"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func probeSettings(t *testing.T, text string) config.ProbeConfiguration {
@@ -38,7 +39,7 @@ storage: [{name: ca, readOnly: false, subPath: ""}]`, web),
 
 	got := partsOf(t, web)
 	got.Spec.SecurityContext, got.Spec.Containers[0].SecurityContext = nil, nil
-	equal(t, "web", *got.Spec, decode[corev1.PodSpec](t, `
+	expect.Equal(t, "web", *got.Spec, decode[corev1.PodSpec](t, `
 terminationGracePeriodSeconds: 0
 nodeSelector: {disk: ssd, zone: a}
 volumes: [{name: ca, secret: {secretName: ca}}]
@@ -51,11 +52,11 @@ containers:
   resources: {requests: {cpu: 0, memory: 1Gi}}
   readinessProbe: {tcpSocket: {port: http}, periodSeconds: 7, timeoutSeconds: 2}
   volumeMounts: [{name: ca, mountPath: /ca}]`))
-	equal(t, "web's replicas", **got.Replicas, 0)
-	equal(t, "labels", []string{got.Pod.Labels["team"], got.Pod.Labels["tier"], got.Pod.Labels["app.kubernetes.io/version"]}, []string{"a", "", "2"})
+	expect.Equal(t, "web's replicas", **got.Replicas, 0)
+	expect.Equal(t, "labels", []string{got.Pod.Labels["team"], got.Pod.Labels["tier"], got.Pod.Labels["app.kubernetes.io/version"]}, []string{"a", "", "2"})
 
 	shared := partsOf(t, db)
-	equal(t, "db", []any{**shared.Replicas, shared.Spec.PriorityClassName, shared.Spec.Containers[0].Image, shared.Spec.Containers[0].VolumeMounts[1].ReadOnly},
+	expect.Equal(t, "db", []any{**shared.Replicas, shared.Spec.PriorityClassName, shared.Spec.Containers[0].Image, shared.Spec.Containers[0].VolumeMounts[1].ReadOnly},
 		[]any{int32(3), "high", "any:1", true})
 }
 
@@ -74,7 +75,7 @@ func TestMostSpecificLayerDecidesWhetherAProbeIsOn(t *testing.T) {
 		builders.Configure("shop",
 			settings(t, "spec.all", "containers: [{name: '*', startupProbe: {enable: false}, livenessProbe: "+c.all+"}]", web, newDB()),
 			settings(t, "spec.web", "containers: [{name: web, livenessProbe: "+c.web+"}]", web))
-		equal(t, c.all+" under "+c.web, containerOf(t, web).LivenessProbe != nil, c.on)
+		expect.Equal(t, c.all+" under "+c.web, containerOf(t, web).LivenessProbe != nil, c.on)
 	}
 }
 
@@ -93,9 +94,9 @@ func TestUsersRequiredAffinityOnlyNarrows(t *testing.T) {
 		return web
 	}
 
-	equal(t, "both", *partsOf(t, under(affinity(term(x)+term(y), zone))).Spec.Affinity,
+	expect.Equal(t, "both", *partsOf(t, under(affinity(term(x)+term(y), zone))).Spec.Affinity,
 		decode[corev1.Affinity](t, affinity(term(a+","+x)+term(a+","+y)+term(b+","+x)+term(b+","+y), host+","+zone)))
-	equal(t, "an empty affinity", partsOf(t, under("{nodeAffinity: {}, podAntiAffinity: {}}")).Spec.Affinity, partsOf(t, under("null")).Spec.Affinity)
+	expect.Equal(t, "an empty affinity", partsOf(t, under("{nodeAffinity: {}, podAntiAffinity: {}}")).Spec.Affinity, partsOf(t, under("null")).Spec.Affinity)
 	failsWith(t, under(affinity("{}", "")), "a term is empty")
 	failsWith(t, under(affinity("", "")), "nodeSelectorTerms is empty")
 }
@@ -130,7 +131,7 @@ func TestForbiddenFieldsBindUsersButNotTheAuthor(t *testing.T) {
 			builders.Configure("shop", settings(t, "spec.all", text, allowed, forUsers), builders.Defaults(decode[config.ResourceConfig](t, text), forAuthor))
 
 			failsWith(t, forUsers, "the operator does not let users set "+inWords[field]+" here")
-			equal(t, "the author's defaults", partsOf(t, forAuthor).Spec, partsOf(t, allowed).Spec)
+			expect.Equal(t, "the author's defaults", partsOf(t, forAuthor).Spec, partsOf(t, allowed).Spec)
 		})
 	}
 	web := newWeb().WithoutRestrictions().WithForbidden(config.FieldHostPath)
@@ -192,9 +193,9 @@ func TestStorageComesFromWhereItsTypeSays(t *testing.T) {
 			for _, claim := range claims {
 				got = append(got, describeClaim(build[*corev1.PersistentVolumeClaim](t, claim)))
 			}
-			equal(t, "storage", got, c.want)
-			equal(t, "the author's mount", mountsOf(t, db)[0], "postgres /data data")
-			equal(t, "mounts", len(mountsOf(t, db))+len(mountsOf(t, web)), len(got)-len(claims))
+			expect.Equal(t, "storage", got, c.want)
+			expect.Equal(t, "the author's mount", mountsOf(t, db)[0], "postgres /data data")
+			expect.Equal(t, "mounts", len(mountsOf(t, db))+len(mountsOf(t, web)), len(got)-len(claims))
 		})
 	}
 }
@@ -212,8 +213,8 @@ func TestCreatedClaimGoesToItsWorkloadsNamespace(t *testing.T) {
 	claims := builders.Configure("shop", settings(t, "spec.web", "storage: [{name: a, size: 1Gi, mountPath: /a}]", web))
 	web.WithContainer(webContainer()).WithNamespace("other")
 
-	equal(t, "namespace", build[*corev1.PersistentVolumeClaim](t, claims[0]).Namespace, "other")
-	equal(t, "mounts", mountsOf(t, web), []string{"web /a a"})
+	expect.Equal(t, "namespace", build[*corev1.PersistentVolumeClaim](t, claims[0]).Namespace, "other")
+	expect.Equal(t, "mounts", mountsOf(t, web), []string{"web /a a"})
 }
 
 func TestLinksTakeTheirTurnAmongTheLayers(t *testing.T) {
@@ -230,7 +231,7 @@ func TestLinksTakeTheirTurnAmongTheLayers(t *testing.T) {
 	for _, source := range containerOf(t, web).EnvFrom {
 		got = append(got, source.ConfigMapRef.Name)
 	}
-	equal(t, "sources, of which the last wins", got, []string{"defaults", "all", "link", "web"})
+	expect.Equal(t, "sources, of which the last wins", got, []string{"defaults", "all", "link", "web"})
 
 	web = newWeb()
 	builders.Configure("shop",
@@ -266,7 +267,7 @@ func TestResourceClaimsMergeByName(t *testing.T) {
 		Edit(func(p *corev1.Pod) { p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}} })
 	pod.AddResourceRequirements("web", decode[corev1.ResourceRequirements](t, "claims: [{name: gpu, request: small}]"))
 	builders.Configure("shop", settings(t, "spec.web", "containers: [{name: web, resources: {claims: [{name: gpu, request: large}]}}]", pod))
-	equal(t, "claims", containerOf(t, pod).Resources.Claims, []corev1.ResourceClaim{{Name: "gpu", Request: "large"}})
+	expect.Equal(t, "claims", containerOf(t, pod).Resources.Claims, []corev1.ResourceClaim{{Name: "gpu", Request: "large"}})
 }
 
 func TestAuthorsOwnTypeAroundABuilderCanBeConfigured(t *testing.T) {
@@ -276,5 +277,5 @@ func TestAuthorsOwnTypeAroundABuilderCanBeConfigured(t *testing.T) {
 	}
 	web := component{newWeb(), []string{"a"}}
 	builders.Configure("shop", settings(t, "spec.all", "replicas: 2", web, web), settings(t, "spec.web", "replicas: 3", web.DeploymentBuilder))
-	equal(t, "replicas", **partsOf(t, web).Replicas, 3)
+	expect.Equal(t, "replicas", **partsOf(t, web).Replicas, 3)
 }

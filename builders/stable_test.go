@@ -22,6 +22,7 @@ import (
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
@@ -77,16 +78,16 @@ func TestWhatIsDerivedNeverChanges(t *testing.T) {
 	var documents []string
 	for _, r := range shop(t) {
 		text, err := yaml.Marshal(manifestOf(r).Plain())
-		must(t, err)
+		expect.NoError(t, err)
 		documents = append(documents, string(text))
 	}
 	got := strings.Join(documents, "---\n")
 	if *update {
-		must(t, os.WriteFile(golden, []byte(got), 0o600))
+		expect.NoError(t, os.WriteFile(golden, []byte(got), 0o600))
 	}
 	want, err := os.ReadFile(golden)
-	must(t, err)
-	equal(t, golden, got, string(want))
+	expect.NoError(t, err)
+	expect.Equal(t, golden, got, string(want))
 }
 
 // renderOnly has the test binary print renderFromMaps, and nothing else.
@@ -110,15 +111,15 @@ func TestMapOrderNeverShowsInAnyProcess(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), os.Args[0])
 		cmd.Env = append(os.Environ(), renderOnly+"=1", "GORACE=atexit_sleep_ms=0")
 		got, err := cmd.Output()
-		must(t, err)
-		equal(t, "hash and bytes", string(got), want)
+		expect.NoError(t, err)
+		expect.Equal(t, "hash and bytes", string(got), want)
 	}
 }
 
 func TestEnvKeepsTheAuthorsOrder(t *testing.T) {
 	web := webWith(webContainer().WithEnv("Z", "1").WithEnv("A", "$(Z)").WithEnvMap(map[string]string{"N": "", "M": ""}).WithEnv("Z", "2"))
 	web.AddEnv("web", corev1.EnvVar{Name: "B"}, corev1.EnvVar{Name: "Z", Value: "3"})
-	equal(t, "env", containerOf(t, web).Env, []corev1.EnvVar{{Name: "Z", Value: "3"}, {Name: "A", Value: "$(Z)"}, {Name: "M"}, {Name: "N"}, {Name: "B"}})
+	expect.Equal(t, "env", containerOf(t, web).Env, []corev1.EnvVar{{Name: "Z", Value: "3"}, {Name: "A", Value: "$(Z)"}, {Name: "M"}, {Name: "N"}, {Name: "B"}})
 }
 
 func TestSelectorMatchesOnlyItsOwnPods(t *testing.T) {
@@ -132,11 +133,11 @@ func TestSelectorMatchesOnlyItsOwnPods(t *testing.T) {
 		}
 		selector := build[*corev1.Service](t, served.Service()).Spec.Selector
 		if own := partsOf(t, w).Selector; own != nil {
-			equal(t, "the workload's selector", (*own).MatchLabels, selector)
+			expect.Equal(t, "the workload's selector", (*own).MatchLabels, selector)
 		}
 		for _, other := range all {
 			matches := labels.SelectorFromSet(selector).Matches(labels.Set(partsOf(t, other).Pod.Labels))
-			equal(t, fmt.Sprintf("%s %s selects %s %s", w.Type(), w.Name(), other.Type(), other.Name()), matches, w == other)
+			expect.Equal(t, fmt.Sprintf("%s %s selects %s %s", w.Type(), w.Name(), other.Type(), other.Name()), matches, w == other)
 		}
 	}
 }
@@ -151,16 +152,16 @@ func TestSchedulingRuleWithoutASelectorIsAboutItsOwnPods(t *testing.T) {
 
 	got := partsOf(t, web)
 	near, apart := got.Spec.Affinity.PodAffinity, got.Spec.Affinity.PodAntiAffinity
-	equal(t, "the author's term", near.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector, *partsOf(t, db).Selector)
-	equal(t, "the required term", apart.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector, *got.Selector)
-	equal(t, "the preferred term", apart.PreferredDuringSchedulingIgnoredDuringExecution[0].PodAffinityTerm.LabelSelector, *got.Selector)
+	expect.Equal(t, "the author's term", near.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector, *partsOf(t, db).Selector)
+	expect.Equal(t, "the required term", apart.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector, *got.Selector)
+	expect.Equal(t, "the preferred term", apart.PreferredDuringSchedulingIgnoredDuringExecution[0].PodAffinityTerm.LabelSelector, *got.Selector)
 }
 
 func TestShortenedNamesNeverChange(t *testing.T) {
 	long := strings.Repeat("a", 40) + "." + strings.Repeat("b", 300)
-	equal(t, "at the limit", builders.StatefulSet(strings.Repeat("a", 52)).Name(), strings.Repeat("a", 52))
-	equal(t, "StatefulSet", builders.StatefulSet(long).Name(), strings.Repeat("a", 40)+"-4a86e5be99")
-	equal(t, "ConfigMap", builders.ConfigMap(long).Name(), long[:242]+"-4a86e5be99")
+	expect.Equal(t, "at the limit", builders.StatefulSet(strings.Repeat("a", 52)).Name(), strings.Repeat("a", 52))
+	expect.Equal(t, "StatefulSet", builders.StatefulSet(long).Name(), strings.Repeat("a", 40)+"-4a86e5be99")
+	expect.Equal(t, "ConfigMap", builders.ConfigMap(long).Name(), long[:242]+"-4a86e5be99")
 }
 
 func TestLongNamesStayDistinctAndValidAndReferencesFollow(t *testing.T) {
@@ -177,7 +178,7 @@ func TestLongNamesStayDistinctAndValidAndReferencesFollow(t *testing.T) {
 
 		for _, r := range append(claims, files, account, account.Role(), account.Role().Binding(), web, db, web.Service(), db.Service(), db.HeadlessService(),
 			web.DisruptionBudget(), autoscaler, ingress, builders.Job(owner).WithContainer(c), builders.CronJob(owner, "@daily").WithContainer(c)) {
-			must(t, dryRun(t.Context(), namespace, build[client.Object](t, r)))
+			expect.NoError(t, dryRun(t, namespace, build[client.Object](t, r)))
 			if key := r.Type() + "/" + r.Name(); seen[key] {
 				t.Errorf("two objects are %s", key)
 			} else {
@@ -190,13 +191,13 @@ func TestLongNamesStayDistinctAndValidAndReferencesFollow(t *testing.T) {
 		} else {
 			seen[value] = true
 		}
-		equal(t, "length of the StatefulSet's name", len(db.Name()), 52)
-		equal(t, "serviceName", build[*appsv1.StatefulSet](t, db).Spec.ServiceName, db.HeadlessService().Name())
-		equal(t, "ConfigMap", pod.Spec.Volumes[0].ConfigMap.Name, files.Name())
-		equal(t, "claim", pod.Spec.Volumes[2].PersistentVolumeClaim.ClaimName, claims[0].Name())
-		equal(t, "account", pod.Spec.ServiceAccountName, account.Name())
-		equal(t, "input", web.Policy().RollOn.ConfigMaps, []string{files.Name()})
-		equal(t, "scale target", build[*autoscalingv2.HorizontalPodAutoscaler](t, autoscaler).Spec.ScaleTargetRef.Name, web.Name())
-		equal(t, "backend", build[*networkingv1.Ingress](t, ingress).Spec.Rules[0].HTTP.Paths[0].Backend.Service.Name, web.Service().Name())
+		expect.Equal(t, "length of the StatefulSet's name", len(db.Name()), 52)
+		expect.Equal(t, "serviceName", build[*appsv1.StatefulSet](t, db).Spec.ServiceName, db.HeadlessService().Name())
+		expect.Equal(t, "ConfigMap", pod.Spec.Volumes[0].ConfigMap.Name, files.Name())
+		expect.Equal(t, "claim", pod.Spec.Volumes[2].PersistentVolumeClaim.ClaimName, claims[0].Name())
+		expect.Equal(t, "account", pod.Spec.ServiceAccountName, account.Name())
+		expect.Equal(t, "input", web.Policy().RollOn.ConfigMaps, []string{files.Name()})
+		expect.Equal(t, "scale target", build[*autoscalingv2.HorizontalPodAutoscaler](t, autoscaler).Spec.ScaleTargetRef.Name, web.Name())
+		expect.Equal(t, "backend", build[*networkingv1.Ingress](t, ingress).Spec.Rules[0].HTTP.Paths[0].Backend.Service.Name, web.Service().Name())
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/builders/internal/pods"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func configMapVolume(name, configMap string) builders.Volume {
@@ -48,8 +49,8 @@ func TestReplacingAVolumeLeavesOthersOfTheSameSourceAlone(t *testing.T) {
 		for _, mount := range spec.Containers[0].VolumeMounts {
 			got += " " + sources[mount.Name]
 		}
-		equal(t, "what is mounted under "+storage, got[1:], want)
-		equal(t, "volumes under "+storage, len(spec.Volumes), len(distinct))
+		expect.Equal(t, "what is mounted under "+storage, got[1:], want)
+		expect.Equal(t, "volumes under "+storage, len(spec.Volumes), len(distinct))
 	}
 }
 
@@ -68,7 +69,7 @@ func TestSizeAloneNeverSwapsAClaimForAnEmptyOne(t *testing.T) {
 
 	web = webWith(uploads)
 	claims := builders.Configure("shop", settings(t, "spec.web", "storage: [{name: claim-uploads, type: create, size: 5Gi}]", web))
-	equal(t, "the claim that was asked for", partsOf(t, web).Spec.Volumes[0].PersistentVolumeClaim.ClaimName, claims[0].Name())
+	expect.Equal(t, "the claim that was asked for", partsOf(t, web).Spec.Volumes[0].PersistentVolumeClaim.ClaimName, claims[0].Name())
 }
 
 func TestSharedStorageGoesOnlyToTheWorkloadsThatItFits(t *testing.T) {
@@ -84,12 +85,12 @@ func TestSharedStorageGoesOnlyToTheWorkloadsThatItFits(t *testing.T) {
 		claims := builders.Configure("shop", builders.Defaults(defaults, db), settings(t, "spec.all", "storage: ["+storage+"]", web, db))
 
 		templates := *partsOf(t, db).Templates
-		equal(t, "templates under "+storage, len(templates), len(want))
+		expect.Equal(t, "templates under "+storage, len(templates), len(want))
 		for i := range min(len(templates), len(want)) {
-			equal(t, storage, describeClaim(&templates[i]), want[i]+" ReadWriteOnce")
+			expect.Equal(t, storage, describeClaim(&templates[i]), want[i]+" ReadWriteOnce")
 		}
-		equal(t, "the Deployment under "+storage, partsOf(t, web).Spec, partsOf(t, newWeb()).Spec)
-		equal(t, "claims under "+storage, namesOf(claims), nil)
+		expect.Equal(t, "the Deployment under "+storage, partsOf(t, web).Spec, partsOf(t, newWeb()).Spec)
+		expect.Equal(t, "claims under "+storage, namesOf(claims), nil)
 	}
 }
 
@@ -101,8 +102,8 @@ func TestPodNeverMountsAClaimThatConfigureDidNotReturn(t *testing.T) {
 
 	empty := builders.Deployment("shop-web")
 	claims := builders.Configure("shop", settings(t, "spec.all", "storage: [{name: a, size: 5Gi, mountPath: /a}]", empty, newDB()))
-	equal(t, "mounts", mountsOf(t, empty.WithContainer(webContainer())), []string{"web /a a"})
-	equal(t, "claims", namesOf(claims), []string{"shop-web-a"})
+	expect.Equal(t, "mounts", mountsOf(t, empty.WithContainer(webContainer())), []string{"web /a a"})
+	expect.Equal(t, "claims", namesOf(claims), []string{"shop-web-a"})
 
 	web, moved := newWeb(), newWeb().Clone("moved")
 	claims = builders.Configure("shop", settings(t, "spec.all", "storage: [{name: a, size: 5Gi, claimName: both, mountPath: /a}]", web, moved))
@@ -115,14 +116,14 @@ func TestWorkloadsShareAClaimOnlyWhenTheyNameIt(t *testing.T) {
 	claims := builders.Configure("shop",
 		settings(t, "spec.web", "storage: [{name: api-cache, size: 1Gi, mountPath: /a}]", web),
 		settings(t, "spec.api", "storage: [{name: cache, size: 1Gi, mountPath: /a}]", api))
-	equal(t, "claims", namesOf(claims), []string{"shop-web-api-cache"})
+	expect.Equal(t, "claims", namesOf(claims), []string{"shop-web-api-cache"})
 	failsWith(t, claims[0], "spec.web.storage[0] for deployment shop-web and spec.api.storage[0] for deployment shop-web-api both ask for it")
 
 	web, api = newWeb(), newWeb().Clone("shop-api")
 	claims = builders.Configure("shop",
 		settings(t, "spec.all", "storage: [{name: a, size: 1Gi, claimName: both, mountPath: /a}]", web, api),
 		settings(t, "spec.api", "storage: [{name: a, size: 2Gi}]", api))
-	equal(t, "claims", namesOf(claims), []string{"both"})
+	expect.Equal(t, "claims", namesOf(claims), []string{"both"})
 	failsWith(t, claims[0], "spec.all.storage[0] for deployment shop-web and spec.api.storage[0] for deployment shop-api both ask for it")
 }
 
@@ -130,8 +131,8 @@ func TestStorageAtTheAuthorsPathChangesThatMount(t *testing.T) {
 	web := webWith(webContainer().WithMount("/etc/app", configMapVolume("files", "x"), builders.SubPath("a"), builders.NoRoll()))
 	builders.Configure("shop", settings(t, "spec.web", "storage: [{name: files, mountPath: /etc/app/, readOnly: true}]", web))
 
-	equal(t, "mounts", containerOf(t, web).VolumeMounts, []corev1.VolumeMount{{Name: "files", MountPath: "/etc/app", SubPath: "a", ReadOnly: true}})
-	equal(t, "inputs", web.Policy().RollOn.ConfigMaps, nil)
+	expect.Equal(t, "mounts", containerOf(t, web).VolumeMounts, []corev1.VolumeMount{{Name: "files", MountPath: "/etc/app", SubPath: "a", ReadOnly: true}})
+	expect.Equal(t, "inputs", web.Policy().RollOn.ConfigMaps, nil)
 }
 
 func TestRollOnChangeWithoutContentIsAMistake(t *testing.T) {
@@ -145,7 +146,7 @@ func TestRollOnChangeWithoutContentIsAMistake(t *testing.T) {
 	builders.Configure("shop",
 		settings(t, "spec.all", "storage: [{name: a, source: {secret: {secretName: s}}, mountPath: /a, rollOnChange: false}]", web),
 		settings(t, "spec.web", "storage: [{name: a, claimName: c}]", web))
-	equal(t, "a claim on top of a Secret", mountsOf(t, web), []string{"web /a a"})
+	expect.Equal(t, "a claim on top of a Secret", mountsOf(t, web), []string{"web /a a"})
 }
 
 func TestAnyTwoLayersOfStorageMountExactlyTheClaimsThatAreReturned(t *testing.T) {
@@ -172,7 +173,7 @@ func TestAnyTwoLayersOfStorageMountExactlyTheClaimsThatAreReturned(t *testing.T)
 			}
 			accepted++
 			slices.Sort(returned)
-			equal(t, "claims for "+entries[j]+" on top of "+entries[i], returned, slices.DeleteFunc(mounted, func(name string) bool { return name == "old" }))
+			expect.Equal(t, "claims for "+entries[j]+" on top of "+entries[i], returned, slices.DeleteFunc(mounted, func(name string) bool { return name == "old" }))
 		}
 	}
 	if accepted < len(entries) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func TestOneSourceIsOneVolumeAndTwoEmptyDirsAreTwo(t *testing.T) {
@@ -18,11 +19,11 @@ func TestOneSourceIsOneVolumeAndTwoEmptyDirsAreTwo(t *testing.T) {
 	web.AddVolumeToContainer("proxy", corev1.VolumeMount{Name: "mine", MountPath: "/c"}, source)
 	web.AddVolumeToContainer("proxy", corev1.VolumeMount{Name: "mine", MountPath: "/d"}, corev1.VolumeSource{})
 
-	equal(t, "mounts", mountsOf(t, web), []string{
+	expect.Equal(t, "mounts", mountsOf(t, web), []string{
 		"web /a configmap-files", "web /b configmap-files", "web /shared emptydir-shared", "web /tmp emptydir-tmp",
 		"proxy /in emptydir-shared", "proxy /tmp emptydir-tmp-2", "proxy /c configmap-files", "proxy /d configmap-files",
 	})
-	equal(t, "volumes", len(partsOf(t, web).Spec.Volumes), 4)
+	expect.Equal(t, "volumes", len(partsOf(t, web).Spec.Volumes), 4)
 
 	web.AddVolumeToContainer("web", corev1.VolumeMount{Name: "mine", MountPath: "/e"}, decode[corev1.VolumeSource](t, "emptyDir: {}"))
 	failsWith(t, web, `mount /e: the pod has another volume named "mine"`)
@@ -32,7 +33,7 @@ func TestMountTakesAClaimTemplateAsItIsThen(t *testing.T) {
 	data := builders.ClaimTemplate("data", "1Gi").WithStorageClass("slow")
 	db := builders.StatefulSet("db").WithContainer(webContainer().WithMount("/data", data))
 	data.WithStorageClass("fast")
-	equal(t, "class", *(*partsOf(t, db).Templates)[0].Spec.StorageClassName, "slow")
+	expect.Equal(t, "class", *(*partsOf(t, db).Templates)[0].Spec.StorageClassName, "slow")
 
 	for _, template := range []*builders.ClaimTemplateBuilder{nil, {}} {
 		failsWith(t, newDB().WithSidecar(webContainer().WithMount("/d", template.WithStorageClass("fast"))), "mount /d: the claim template is not from ClaimTemplate")
@@ -63,7 +64,7 @@ func TestVisibilityPicksContainersAcrossWorkloads(t *testing.T) {
 				}
 			}
 		}
-		equal(t, visibility, got, want)
+		expect.Equal(t, visibility, got, want)
 	}
 }
 
@@ -73,10 +74,10 @@ func TestLinkedTemplateGoesOnlyToStatefulSets(t *testing.T) {
 - {visibility: ["*.*"], volumeMount: {name: wal, mountPath: /wal}, template: {resources: {requests: {storage: 1Gi}}}, envFromSource: {secretRef: {name: s}}}
 - {visibility: [web.*], volumeMount: {mountPath: /run}, volumeSource: {emptyDir: {}}}`, web, db))
 
-	equal(t, "web", mountsOf(t, web), []string{"web /run emptydir-run", "proxy /run emptydir-run"})
-	equal(t, "db", mountsOf(t, db), []string{"postgres /data data", "postgres /wal wal"})
-	equal(t, "templates", len(*partsOf(t, db).Templates), 2)
-	equal(t, "the env source beside the template", len(containerOf(t, web).EnvFrom), 1)
+	expect.Equal(t, "web", mountsOf(t, web), []string{"web /run emptydir-run", "proxy /run emptydir-run"})
+	expect.Equal(t, "db", mountsOf(t, db), []string{"postgres /data data", "postgres /wal wal"})
+	expect.Equal(t, "templates", len(*partsOf(t, db).Templates), 2)
+	expect.Equal(t, "the env source beside the template", len(containerOf(t, web).EnvFrom), 1)
 }
 
 func TestEveryKindOfLinkRollsUnlessItOptsOut(t *testing.T) {
@@ -104,7 +105,7 @@ storage:
 - {name: b, mountPath: /i, source: {configMap: {name: quiet}}, rollOnChange: false}`, web))
 
 	partsOf(t, web)
-	equal(t, "inputs", web.Policy().RollOn, formation.Inputs{
+	expect.Equal(t, "inputs", web.Policy().RollOn, formation.Inputs{
 		ConfigMaps: []string{"built", "edited", "init", "key", "projected", "storage"},
 		Secrets:    []string{"env-from", "linked", "one-of-two", "override", "projected", "user"},
 	})
@@ -116,9 +117,9 @@ func TestWhatRunsToAnEndDoesNotRollUnlessAsked(t *testing.T) {
 	for _, w := range everyKind(c) {
 		rolls[w.Type()] = len(w.(formation.PolicyProvider).Policy().RollOn.Secrets) > 0
 	}
-	equal(t, "rolls", rolls, map[string]bool{"deployment": true, "statefulset": true, "daemonset": true, "pod": true, "job": false, "cronjob": false})
-	equal(t, "a pod that ends", builders.Pod("p").WithContainer(c).WithRestartPolicy(corev1.RestartPolicyNever).Policy().RollOn.Secrets, nil)
+	expect.Equal(t, "rolls", rolls, map[string]bool{"deployment": true, "statefulset": true, "daemonset": true, "pod": true, "job": false, "cronjob": false})
+	expect.Equal(t, "a pod that ends", builders.Pod("p").WithContainer(c).WithRestartPolicy(corev1.RestartPolicyNever).Policy().RollOn.Secrets, nil)
 
 	asked := formation.Policy{RollOn: formation.Inputs{Secrets: []string{"s"}}}
-	equal(t, "a Job that asks", builders.Job("j").WithContainer(c).WithPolicy(asked).Policy().RollOn, asked.RollOn)
+	expect.Equal(t, "a Job that asks", builders.Job("j").WithContainer(c).WithPolicy(asked).Policy().RollOn, asked.RollOn)
 }

@@ -247,7 +247,7 @@ func TestAPIServerThatGoesAwayAndComesBack(t *testing.T) {
 	r.want(res(configMap("a", "k", "2")), res(configMap("b")), res(configMap("c")))
 	<-applying
 	remove()
-	r.must(cluster.StopAPIServer())
+	r.must(r.Cluster.StopAPIServer())
 	r.tap.Reset()
 	began := time.Now()
 	close(gone)
@@ -258,7 +258,7 @@ func TestAPIServerThatGoesAwayAndComesBack(t *testing.T) {
 		return nil
 	})
 	requests, away := len(r.requests(func(formationtest.Request) bool { return true })), time.Since(began)
-	r.must(cluster.StartAPIServer(t.Context()))
+	r.must(r.Cluster.StartAPIServer(t.Context()))
 
 	if requests > 15+int(5*away.Seconds()) {
 		t.Errorf("%d requests in the %s that the server was away", requests, away)

@@ -77,7 +77,7 @@ func TestOperatorCutOffAfterAnyWriteReachesTheSameEnd(t *testing.T) {
 		t.Run(fmt.Sprint("write ", n), func(t *testing.T) {
 			r := newRig(t, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.StatefulSet{}, &batchv1.Job{}, &rbacv1.ClusterRole{})
 			r.definition.Finalize = constant(formation.New(res(job("backup", "backup"))))
-			r.stop = func() {}
+			r.started = true // each stage starts its own operator
 			var passwords []string
 			notePassword := func() {
 				if s, err := read(r, secret("db")); !apierrors.IsNotFound(err) {

@@ -71,7 +71,7 @@ func TestRulesAreTheLeastThatTheDefinitionNeeds(t *testing.T) {
 		Sets:    []formation.SetKind{{Kind: &corev1.Pod{}, Needs: []client.Object{&corev1.ConfigMap{}}}},
 		Edits:   []formation.EditKind{{Kind: &corev1.Node{}, Status: true}},
 		Grants:  []rbacv1.PolicyRule{grant},
-	}.Rules(cluster.Client().Scheme(), kinds.NewMapper())
+	}.Rules(newScheme(t), kinds.NewMapper())
 	if err != nil {
 		t.Fatal(err)
 	}

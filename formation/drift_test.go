@@ -8,14 +8,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 func TestOneWriteRepairsAFieldOfOurs(t *testing.T) {
@@ -69,7 +68,7 @@ func TestDriftWhileTheOperatorIsDownIsRepaired(t *testing.T) {
 
 // mutate has a webhook patch the rig's Deployments.
 func (r *rig) mutate(patch func(*appsv1.Deployment) string) {
-	twin.Webhook(r.site(), appsv1.Resource("deployments"), patch)
+	harness.Webhook(r.Site, appsv1.Resource("deployments"), patch)
 	r.eventually(func() error {
 		probe := here(r, deployment("probe", "probe"))
 		r.must(r.Create(r.Context(), probe, client.DryRunAll))

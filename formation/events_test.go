@@ -16,7 +16,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // awaitEvent waits for an event on the owner of a type and reason, whose note has the text.
@@ -157,7 +157,7 @@ func TestEventsGoOneAtATimeOutlastAnOutageAndCountTheirRepeats(t *testing.T) {
 			got = append(got, fmt.Sprint(e.Reason, " ", e.Related.Name, " ", cmp.Or(e.Series, &eventsv1.EventSeries{Count: 1}).Count))
 		}
 		slices.Sort(got)
-		return twin.Differ("events", strings.Join(got, ", "), "Created a 3, Created b 1, Created c 1")
+		return harness.Differ("events", strings.Join(got, ", "), "Created a 3, Created b 1, Created c 1")
 	})
 	equal(r, "events sent beside another", overlaps.Load(), 0)
 }

@@ -90,7 +90,7 @@ func TestAutoscalerKeepsItsReplicas(t *testing.T) {
 
 	r.want(res(web("web:1", ptr.To[int32](3))))
 	r.awaitReady()
-	watch, err := cluster.Client().Watch(t.Context(), &appsv1.DeploymentList{}, client.InNamespace(r.ns))
+	watch, err := r.Watch(t.Context(), &appsv1.DeploymentList{}, client.InNamespace(r.ns))
 	r.must(err)
 	defer watch.Stop()
 

@@ -34,7 +34,7 @@ func TestClosedGateHoldsBackChangesButNotRepairs(t *testing.T) {
 		Group("after", res(same), res(sameSecret), res(configMap("changed", "k", "1")), res(configMap("dropped"))))
 	r.awaitReady()
 
-	owners, err := cluster.Client().Watch(t.Context(), &testapi.WidgetList{}, client.InNamespace(r.ns))
+	owners, err := r.Watch(t.Context(), &testapi.WidgetList{}, client.InNamespace(r.ns))
 	r.must(err)
 	defer owners.Stop()
 	release := r.script("web:bad", formationtest.Behavior{Fault: formationtest.ImagePull})

@@ -21,8 +21,8 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
-	"github.com/formation-sdk/formation/internal/dev/twin"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -218,7 +218,7 @@ func TestGrowthWaitsAtAGateButIsFinishedBehindOne(t *testing.T) {
 
 	owner := r.owner()
 	delete(owner.Annotations, formation.PausedKey)
-	plan, err := r.definition.Plan(r.Context(), owner, formation.PlanOptions{Reader: r.Client, Scheme: r.Scheme(), Mapper: r.RESTMapper()})
+	plan, err := r.definition.Plan(r.Context(), owner, formation.PlanOptions{Reader: r, Scheme: r.Scheme(), Mapper: r.RESTMapper()})
 	r.must(err)
 	var planned []string
 	for _, step := range append(plan.Steps[1:], plan.Steps[1].Members...) {
@@ -297,13 +297,13 @@ func TestGrowthNamesAnOutdatedCRDAndDoesNotFightAWebhook(t *testing.T) {
 	r := newGrowRig(t)
 	var outdated atomic.Bool
 	outdated.Store(true)
-	twin.Webhook(r.site(), schema.GroupResource{Group: "test.formation-sdk.io", Resource: "widgets/status"}, func(w *testapi.Widget) string {
+	harness.Webhook(r.Site, schema.GroupResource{Group: "test.formation-sdk.io", Resource: "widgets/status"}, func(w *testapi.Widget) string {
 		if !outdated.Load() || len(w.Status.Resources) == 0 || w.Status.Resources[0].Kept == "" {
 			return "[]"
 		}
 		return `[{"op":"remove","path":"/status/resources/0/kept"}]`
 	})
-	twin.Webhook(r.site(), appsv1.Resource("statefulsets"), func(*appsv1.StatefulSet) string {
+	harness.Webhook(r.Site, appsv1.Resource("statefulsets"), func(*appsv1.StatefulSet) string {
 		return `[{"op":"add","path":"/spec/volumeClaimTemplates/0/spec/resources/requests/storage","value":"1Gi"}]`
 	})
 	r.eventually(func() error { // the later of the two

@@ -17,6 +17,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/status"
 )
@@ -27,7 +28,7 @@ type bare struct{ object client.Object }
 func (b bare) Type() string { return "bare" }
 func (b bare) Name() string { return b.object.GetName() }
 func (b bare) Runtime() client.Object {
-	return edit(b.object, blank)
+	return edit(b.object, harness.Blank)
 }
 func (b bare) Create() (client.Object, error) { return edit(b.object, func(client.Object) {}), nil }
 

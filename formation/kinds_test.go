@@ -126,7 +126,7 @@ func TestOwnerMayBeBuiltInClusterScopedAndUnstructured(t *testing.T) {
 
 func TestOfflineMapperAgreesWithTheAPIServer(t *testing.T) {
 	t.Parallel()
-	_, lists, err := discovery.NewDiscoveryClientForConfigOrDie(cluster.Config()).ServerGroupsAndResources()
+	_, lists, err := discovery.NewDiscoveryClientForConfigOrDie(cluster(t).Config()).ServerGroupsAndResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) { // other tests' CRDs come and go
 		t.Fatal(err)
 	}

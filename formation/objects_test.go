@@ -1,8 +1,6 @@
 package formation_test
 
 import (
-	"reflect"
-
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,13 +16,6 @@ import (
 	"github.com/formation-sdk/formation/resources"
 )
 
-// blank empties obj, since a read merges into what is there.
-func blank(obj client.Object) {
-	gvk := obj.GetObjectKind().GroupVersionKind()
-	reflect.ValueOf(obj).Elem().SetZero()
-	obj.GetObjectKind().SetGroupVersionKind(gvk)
-}
-
 func res[T client.Object](obj T) *resources.Object[T] { return resources.New(obj) }
 
 func with(obj client.Object, policy formation.Policy) formation.Resource {
@@ -37,8 +28,6 @@ func edit[T client.Object](obj T, change func(T)) T {
 	change(copied)
 	return copied
 }
-
-func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
 
 func pairs(keysAndValues []string) map[string]string {
 	data := map[string]string{}
@@ -127,11 +116,7 @@ func service(name string, ports ...corev1.ServicePort) *corev1.Service {
 
 // script has the kubelet treat the rig's pods of an image in some way, until remove is called.
 func (r *rig) script(image string, behavior formationtest.Behavior) (remove func()) {
-	remove = cluster.Kubelet().Script(func(pod *corev1.Pod) (formationtest.Behavior, bool) {
-		return behavior, pod.Namespace == r.ns && pod.Spec.Containers[0].Image == image
-	})
-	r.Cleanup(remove)
-	return remove
+	return r.Script(behavior, func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image == image })
 }
 
 // gadgetCRD is another operator's kind, with no schema, in an API group of the rig's own.

@@ -104,7 +104,7 @@ func TestChildrenInOtherScopesAreMarkedRepairedAndRemoved(t *testing.T) {
 	r.acrossNamespaces()
 	rule := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"get"}}
 	r.definition.Grants = []rbacv1.PolicyRule{rule}
-	elsewhere, twinNamespace := cluster.Namespace(t), cluster.Namespace(t)
+	elsewhere, twinNamespace := r.Cluster.Namespace(t), r.Cluster.Namespace(t)
 	children := func(ownerNamespace string) (*corev1.Secret, *rbacv1.ClusterRole) {
 		return edit(secret(ownerNamespace, "k", "v"), func(s *corev1.Secret) { s.Namespace = elsewhere }),
 			&rbacv1.ClusterRole{ObjectMeta: named("role-" + ownerNamespace), Rules: []rbacv1.PolicyRule{rule}}

@@ -70,7 +70,7 @@ func TestMistakeInAProjectionFailsAtSetUp(t *testing.T) {
 		}}},
 	} {
 		d.Name, d.Build = "projected", constant(formation.New())
-		if _, _, err := d.Kinds(cluster.Client().Scheme()); !strings.Contains(fmt.Sprint(err), want) {
+		if _, _, err := d.Kinds(newScheme(t)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

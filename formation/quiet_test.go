@@ -163,7 +163,7 @@ func TestKstatusAndKubectlReadTheConditions(t *testing.T) {
 	equal(r, "kstatus", verdict(), kstatus.InProgressStatus)
 
 	release()
-	if out, err := cluster.Kubectl(t.Context(), "wait", "-n", r.ns, "--for=condition=Ready", "widget/w", "--timeout=1m").CombinedOutput(); err != nil {
+	if out, err := r.Cluster.Kubectl(t.Context(), "wait", "-n", r.ns, "--for=condition=Ready", "widget/w", "--timeout=1m").CombinedOutput(); err != nil {
 		t.Fatalf("kubectl wait: %v: %s", err, out)
 	}
 	equal(r, "kstatus", verdict(), kstatus.CurrentStatus)

@@ -33,7 +33,7 @@ func (r *rig) awaitPod(image string) {
 
 func TestChangedJobRunsAgainWithoutOverlap(t *testing.T) {
 	r := newRig(t, &batchv1.Job{}, &corev1.ConfigMap{})
-	pods, err := cluster.Client().Watch(t.Context(), &corev1.PodList{}, client.InNamespace(r.ns))
+	pods, err := r.Watch(t.Context(), &corev1.PodList{}, client.InNamespace(r.ns))
 	r.must(err)
 	defer pods.Stop()
 	want := func(version string) {

@@ -6,29 +6,25 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr/funcr"
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/inprocess"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
@@ -38,8 +34,7 @@ type buildFunc = func(context.Context, *testapi.Widget, formation.View) (*format
 // A rig is one operator with one owner, "w", in a namespace of its own. The operator
 // has only the permissions that its Definition derives.
 type rig struct {
-	*testing.T
-	client.Client
+	*harness.Site
 	ns         string
 	definition formation.Definition[*testapi.Widget]
 	options    formation.Options
@@ -48,14 +43,14 @@ type rig struct {
 	// prepare is called with the tap of each operator before it starts.
 	prepare func(*formationtest.Tap)
 
-	tap  *formationtest.Tap
-	stop func()
+	operator *inprocess.Operator
+	tap      *formationtest.Tap // of the latest start
+	started  bool
 
 	mu     sync.Mutex
 	builds []buildFunc // by the owner's spec.revision
 	poked  string      // the poke that the latest pass has seen
 	pokes  int
-	log    strings.Builder
 }
 
 // newRig returns a rig for a test that runs beside others.
@@ -65,7 +60,9 @@ func newRig(t *testing.T, owns ...client.Object) *rig {
 }
 
 func newSerialRig(t *testing.T, owns ...client.Object) *rig {
-	r := &rig{T: t, Client: cluster.Client(), ns: cluster.Namespace(t)}
+	site := harness.NewSite(t, cluster(t))
+	r := &rig{Site: site, ns: site.Namespace, operator: inprocess.NewOperator(t, "the operator", site.Scheme())}
+	r.operator.Verbosity = 1
 	r.options.Namespace = r.ns
 	r.definition = formation.Definition[*testapi.Widget]{
 		Name: "t" + r.ns[max(0, len(r.ns)-40):], Owns: owns,
@@ -76,14 +73,6 @@ func newSerialRig(t *testing.T, owns ...client.Object) *rig {
 			return build(ctx, w, view)
 		},
 	}
-	t.Cleanup(func() {
-		if r.stop != nil {
-			r.stop()
-		}
-		if t.Failed() {
-			t.Logf("operator's log:\n%s", r.logged())
-		}
-	})
 	return r
 }
 
@@ -92,49 +81,10 @@ func (r *rig) acrossNamespaces() {
 	r.options = formation.Options{Selector: labels.SelectorFromSet(labels.Set{"rig": r.definition.Name})}
 }
 
-func (r *rig) site() *twin.Site {
-	return &twin.Site{T: r.T, WithWatch: cluster.Client(), Cluster: cluster, Namespace: r.ns}
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) logged() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.log.String()
-}
-
-func (r *rig) newManager() manager.Manager {
-	r.Helper()
-	r.tap = formationtest.NewTap(cluster.ConfigFor(r.T, r.definition))
-	if r.prepare != nil {
-		r.prepare(r.tap)
-	}
-	mgr, err := manager.New(r.tap.Config(), manager.Options{
-		Scheme:     r.Scheme(),
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: config.Controller{SkipNameValidation: ptr.To(true)},
-		Logger: funcr.New(func(_, line string) {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.log.WriteString(line + "\n")
-		}, funcr.Options{Verbosity: 1}),
-	})
-	r.must(err)
-	return mgr
-}
-
 // start starts a fresh operator, with a fresh tap, in place of the one that runs.
 func (r *rig) start() {
 	r.Helper()
-	if r.stop != nil {
-		r.stop()
-	}
+	r.stop()
 	definition := r.definition
 	definition.Status = func(ctx context.Context, w *testapi.Widget, view formation.View, report formation.Report) error {
 		r.sawPoke(w)
@@ -143,22 +93,48 @@ func (r *rig) start() {
 		}
 		return r.definition.Status(ctx, w, view, report)
 	}
-	mgr := r.newManager()
-	if r.setUp != nil {
-		r.must(r.setUp(mgr))
-	} else {
-		r.must(definition.SetupWithManager(mgr, r.options))
+	setUp := r.setUp
+	if setUp == nil {
+		setUp = func(mgr manager.Manager) error { return definition.SetupWithManager(mgr, r.options) }
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- mgr.Start(ctx) }()
-	r.stop = sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			r.Errorf("the operator ended with: %v", err)
-		}
-	})
+	r.operator.Start(r.tappedConfig(), setUp)
+	r.started = true
 }
+
+// tappedConfig replaces the rig's tap, and returns a configuration that goes through the new one.
+func (r *rig) tappedConfig() *rest.Config {
+	r.Helper()
+	r.tap = formationtest.NewTap(r.Cluster.ConfigFor(r.T, r.definition))
+	if r.prepare != nil {
+		r.prepare(r.tap)
+	}
+	return r.tap.Config()
+}
+
+// Short names for what the shared harness does.
+
+func (r *rig) stop()                           { r.operator.Stop() }
+func (r *rig) logged() string                  { return r.operator.Log() }
+func (r *rig) newManager() manager.Manager     { return r.operator.NewManager(r.tappedConfig()) }
+func (r *rig) must(err error)                  { r.Helper(); expect.NoError(r, err) }
+func (r *rig) eventually(check func() error)   { r.Helper(); formationtest.Eventually(r, check) }
+func (r *rig) awaitGone(objs ...client.Object) { r.Helper(); r.AwaitGone(objs...) }
+
+func (r *rig) requests(keep func(formationtest.Request) bool) []string {
+	return r.Requests(r.tap, keep)
+}
+
+func here[T client.Object](r *rig, obj T) T          { return harness.At(r.Site, obj) }
+func read[T client.Object](r *rig, obj T) (T, error) { return harness.Read(r.Site, obj) }
+func get[T client.Object](r *rig, obj T) T           { r.Helper(); return harness.Get(r.Site, obj) }
+func equal[V any](r *rig, what string, got, want V)  { r.Helper(); expect.Equal(r, what, got, want) }
+
+func await[T client.Object, V any](r *rig, obj T, want V, pick func(T) V) {
+	r.Helper()
+	harness.AwaitValue(r.Site, obj, want, pick)
+}
+
+var named, mergePatch = harness.Named, harness.MergePatch
 
 func (r *rig) sawPoke(w client.Object) {
 	r.mu.Lock()
@@ -191,7 +167,7 @@ func (r *rig) wantBuild(build buildFunc) {
 	r.builds = append(r.builds, build)
 	revision := len(r.builds) - 1
 	r.mu.Unlock()
-	if r.stop == nil {
+	if !r.started {
 		r.start()
 	}
 	w := r.widget()
@@ -210,34 +186,6 @@ func (r *rig) widget() *testapi.Widget {
 func (r *rig) owner() *testapi.Widget {
 	r.Helper()
 	return get(r, r.widget())
-}
-
-func mergePatch(format string, args ...any) client.Patch {
-	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
-}
-
-// here returns a copy of obj that is in the rig's namespace, unless it names another.
-func here[T client.Object](r *rig, obj T) T {
-	copied, _ := obj.DeepCopyObject().(T)
-	if namespaced, _ := r.IsObjectNamespaced(obj); namespaced && copied.GetNamespace() == "" {
-		copied.SetNamespace(r.ns)
-	}
-	return copied
-}
-
-// read returns the live object of obj's kind and name.
-func read[T client.Object](r *rig, obj T) (T, error) {
-	live := here(r, obj)
-	key := client.ObjectKeyFromObject(live)
-	blank(live)
-	return live, r.Get(r.Context(), key, live)
-}
-
-func get[T client.Object](r *rig, obj T) T {
-	r.Helper()
-	live, err := read(r, obj)
-	r.must(err)
-	return live
 }
 
 func (r *rig) create(obj client.Object) {
@@ -262,11 +210,6 @@ func (r *rig) tamperList(obj client.Object, patch string) {
 	r.must(r.Patch(r.Context(), here(r, obj), client.RawPatch(types.StrategicMergePatchType, []byte(patch)), client.FieldOwner("someone")))
 }
 
-func (r *rig) eventually(check func() error) {
-	r.Helper()
-	formationtest.Eventually(r.T, check)
-}
-
 func receive[V any](r *rig, from <-chan V) (value V) {
 	r.Helper()
 	select {
@@ -275,33 +218,6 @@ func receive[V any](r *rig, from <-chan V) (value V) {
 		r.Fatal("nothing has come for a minute")
 	}
 	return value
-}
-
-// await waits until what pick reads from the live object equals want.
-func await[T client.Object, V any](r *rig, obj T, want V, pick func(T) V) {
-	r.Helper()
-	r.eventually(func() error {
-		live, err := read(r, obj)
-		if err != nil {
-			return err
-		}
-		if diff := cmp.Diff(want, pick(live), cmpopts.EquateEmpty()); diff != "" {
-			return fmt.Errorf("%s (-want +got):\n%s", obj.GetName(), diff)
-		}
-		return nil
-	})
-}
-
-func (r *rig) awaitGone(objs ...client.Object) {
-	r.Helper()
-	for _, obj := range objs {
-		r.eventually(func() error {
-			if _, err := read(r, obj); !apierrors.IsNotFound(err) {
-				return errors.Join(fmt.Errorf("%T %s still exists", obj, obj.GetName()), err)
-			}
-			return nil
-		})
-	}
 }
 
 func (r *rig) assertAbsent(obj client.Object) {
@@ -322,7 +238,7 @@ func (r *rig) awaitCondition(conditionType, reason string, parts ...string) *tes
 		}
 		c := meta.FindStatusCondition(w.Status.Conditions, conditionType)
 		if c == nil || c.Status != metav1.ConditionTrue || c.ObservedGeneration != w.Generation || c.Reason != reason ||
-			slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(c.Message, part) }) {
+			!harness.ContainsAll(c.Message, parts...) {
 			return fmt.Errorf("want %s for generation %d with reason %s and %q, got %+v", conditionType, w.Generation, reason, parts, w.Status.Conditions)
 		}
 		return nil
@@ -368,17 +284,6 @@ func (r *rig) passes(n int) {
 	}
 }
 
-// requests returns what the tap has recorded of those that keep selects, less events and watches.
-func (r *rig) requests(keep func(formationtest.Request) bool) []string {
-	var lines []string
-	for _, request := range r.tap.Requests() {
-		if request.Resource != "events" && request.Verb != "watch" && keep(request) {
-			lines = append(lines, strings.Replace(request.String(), r.ns+"/", "", 1))
-		}
-	}
-	return lines
-}
-
 func (r *rig) writes() []string { return r.requests(formationtest.Request.IsWrite) }
 
 func (r *rig) childWrites() []string {
@@ -387,13 +292,6 @@ func (r *rig) childWrites() []string {
 
 func (r *rig) deletes() []string {
 	return r.requests(func(q formationtest.Request) bool { return q.Verb == "delete" })
-}
-
-func equal[V any](r *rig, what string, got, want V) {
-	r.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		r.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 // assertChildWrites compares in any order, as a group's members are written in parallel.

@@ -306,7 +306,7 @@ func TestPlanNamesWhatItCannotDecode(t *testing.T) {
 		r.definition.Build = func(_ context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
 			return formation.New(), read(view)
 		}
-		_, err := r.definition.Plan(t.Context(), owner, formation.PlanOptions{Reader: r.Client, Scheme: r.Scheme(), Mapper: r.RESTMapper()})
+		_, err := r.definition.Plan(t.Context(), owner, formation.PlanOptions{Reader: r, Scheme: r.Scheme(), Mapper: r.RESTMapper()})
 		return err
 	}
 	for name, err := range map[string]error{

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
-	"github.com/formation-sdk/formation/internal/dev/twin"
 )
 
 func TestOwnerThatIsUnderWayGoesAheadOfThoseNotBegun(t *testing.T) {
@@ -29,7 +29,7 @@ func TestOwnerThatIsUnderWayGoesAheadOfThoseNotBegun(t *testing.T) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			if !slices.Contains(*list, name) {
-				return twin.Differ("noted", "nothing", name)
+				return harness.Differ("noted", "nothing", name)
 			}
 			return nil
 		})

@@ -16,6 +16,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/daemonset"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/tree"
 )
 
@@ -24,14 +25,14 @@ func TestCanaryIsSteeredAndShown(t *testing.T) {
 	set := &v1alpha1.ExtendedDaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace(t), Name: "agent"}}
 	set.Spec.Template.Spec.Containers = []corev1.Container{{Name: "app", Image: "v1"}}
 	set.Spec.Strategy.Canary = &v1alpha1.Canary{}
-	must(t, c.Client().Create(t.Context(), set))
+	expect.NoError(t, c.Client().Create(t.Context(), set))
 	flags := []string{"--kubeconfig", c.Kubeconfig(), "-n", set.Namespace}
 	canary := func(line string) *invocation {
 		return start(t, append(append([]string{"canary"}, strings.Fields(line)...), flags...)...)
 	}
 	release := func(image string) {
 		patch := fmt.Appendf(nil, `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":%q}]}}}}`, image)
-		must(t, c.Client().Patch(t.Context(), set, client.RawPatch(types.MergePatchType, patch)))
+		expect.NoError(t, c.Client().Patch(t.Context(), set, client.RawPatch(types.MergePatchType, patch)))
 	}
 	shows := func(pattern string) {
 		t.Helper()
@@ -52,7 +53,7 @@ func TestCanaryIsSteeredAndShown(t *testing.T) {
 	release("v2")
 	shows(`Canary agent-\w+: Running\n  Ready: +1 of 1, on node-1\n  Promotion: +(10m|9m\d+s) left\n`)
 	var shown struct{ Canary tree.Canary }
-	must(t, json.Unmarshal([]byte(startStatus(t, flags, "eds/agent -o json").succeeds(t)), &shown))
+	expect.NoError(t, json.Unmarshal([]byte(startStatus(t, flags, "eds/agent -o json").succeeds(t)), &shown))
 	second := shown.Canary.Revision
 	canary("resume agent").fails(t, second+" is not paused")
 	canary("fail agent --revision=agent-other").fails(t, "its canary is "+second+", not agent-other")
@@ -67,7 +68,7 @@ func TestCanaryIsSteeredAndShown(t *testing.T) {
 	// At once, so that status may still be about the one before.
 	release("v3")
 	out := canary("promote agent").succeeds(t)
-	must(t, c.Client().Get(t.Context(), client.ObjectKeyFromObject(set), set))
+	expect.NoError(t, c.Client().Get(t.Context(), client.ObjectKeyFromObject(set), set))
 	if wantIn(t, out, "canary "+set.Status.Active.Revision+" promoted"); set.Status.Active.Revision == second || len(set.Annotations) > 0 {
 		t.Errorf("got %+v and %v", set.Status.Active, set.Annotations)
 	}

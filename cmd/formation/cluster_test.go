@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // processes returns the programs that run, by their parent's ID and then their own.
@@ -30,13 +32,14 @@ func processes(t *testing.T) map[string]map[string]string {
 }
 
 func TestClusterServesUntilInterruptedAndLeavesNothing(t *testing.T) {
+	expect.FullRun(t, "it starts a cluster")
 	t.Parallel()
 	cmd := exec.CommandContext(t.Context(), filepath.Join(installed(t), "formation"), "cluster", "--nodes", "2", "-o", "json")
 	var stderr transcript
 	cmd.Env, cmd.Stderr = environ(t), &stderr
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, cmd.Start())
 	var got access
 	if line, err := bufio.NewReader(stdout).ReadBytes('\n'); err != nil || json.Unmarshal(line, &got) != nil {
 		t.Fatalf("it printed %q, and ended with %v:\n%s", line, cmd.Wait(), &stderr)
@@ -51,7 +54,7 @@ func TestClusterServesUntilInterruptedAndLeavesNothing(t *testing.T) {
 	children := processes(t)[strconv.Itoa(cmd.Process.Pid)]
 	wantIn(t, fmt.Sprint(children), "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
-	must(t, cmd.Process.Signal(os.Interrupt))
+	expect.NoError(t, cmd.Process.Signal(os.Interrupt))
 	if err := cmd.Wait(); err != nil {
 		t.Errorf("after an interrupt: %v\n%s", err, &stderr)
 	}
@@ -71,7 +74,7 @@ func TestClusterServesUntilInterruptedAndLeavesNothing(t *testing.T) {
 func TestShellReadsBackAnyPath(t *testing.T) {
 	const dir = `/it's "a" $(b) [c]`
 	var script strings.Builder
-	must(t, access{Kubeconfig: dir + "/config", Kubectl: dir + "/kubectl"}.print(&script, formatText))
+	expect.NoError(t, access{Kubeconfig: dir + "/config", Kubectl: dir + "/kubectl"}.print(&script, formatText))
 	got := succeed(t, exec.CommandContext(t.Context(), "sh", "-c", script.String()+`printf '%s\n' "$KUBECONFIG" "${PATH%%:*}"`))
 	if want := dir + "/config\n" + dir + "\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)

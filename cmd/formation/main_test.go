@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/scaffold"
 )
 
@@ -32,10 +33,10 @@ func TestMain(m *testing.M) {
 func installed(t *testing.T) string {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	expect.NoError(t, err)
 	dir := t.TempDir()
 	for _, name := range []string{"formation", pluginName, completerName} {
-		must(t, os.Symlink(self, filepath.Join(dir, name)))
+		expect.NoError(t, os.Symlink(self, filepath.Join(dir, name)))
 	}
 	return dir
 }
@@ -48,13 +49,6 @@ func environ(t *testing.T, more ...string) []string {
 
 func pathWith(dir string) string {
 	return "PATH=" + dir + string(filepath.ListSeparator) + os.Getenv("PATH")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // succeed returns all that a command printed.
@@ -71,7 +65,7 @@ func succeed(t *testing.T, cmd *exec.Cmd) string {
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	found, tree := map[string]string{}, os.DirFS(dir)
-	must(t, fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		switch unwanted := path == ".git" || path == ".version" || path == "bin" || path == "dist"; {
 		case err == nil && unwanted && entry.IsDir():
 			return fs.SkipDir

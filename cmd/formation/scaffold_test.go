@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // goEnviron is for nested builds. They compile as an ordinary build does, and so hit
@@ -29,20 +31,21 @@ func goEnviron(t *testing.T, more ...string) []string {
 // part of the build cache's keys, so at a new one it would be compiled and vetted again.
 func claimPath(t *testing.T, test, name string) string {
 	cache, err := os.UserCacheDir()
-	must(t, err)
+	expect.NoError(t, err)
 	dir := filepath.Join(cache, "formation", test)
-	must(t, os.MkdirAll(dir, 0o777))
+	expect.NoError(t, os.MkdirAll(dir, 0o777))
 	lock, err := os.Open(dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, lock.Close()) })
-	must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)) // another checkout may be under test
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, lock.Close()) })
+	expect.NoError(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)) // another checkout may be under test
 	path := filepath.Join(dir, name)
-	must(t, os.RemoveAll(path))
-	t.Cleanup(func() { must(t, os.RemoveAll(path)) })
+	expect.NoError(t, os.RemoveAll(path))
+	t.Cleanup(func() { expect.NoError(t, os.RemoveAll(path)) })
 	return path
 }
 
 func TestScaffoldIsWhatItsOwnToolsWrite(t *testing.T) {
+	expect.FullRun(t, "it compiles a project")
 	t.Parallel()
 	dir, env := claimPath(t, "scaffold-test", `it's a [new] one`), goEnviron(t, pathWith(installed(t)))
 	shell := func(dir, script string) string {

@@ -24,13 +24,15 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/tree"
 	"github.com/formation-sdk/formation/status"
 )
 
 // The tests that use this cluster run one at a time, as one stops its API server.
-var cluster = formationtest.Shared(formationtest.Options{
+var cluster = harness.Shared(formationtest.Options{
 	AddToScheme: new(runtime.NewSchemeBuilder(testapi.AddToScheme, v1alpha1.AddToScheme)).AddToScheme,
 	CRDs:        []fs.FS{testapi.CRDs, v1alpha1.CRDs},
 })
@@ -39,7 +41,7 @@ var cluster = formationtest.Shared(formationtest.Options{
 func shop(t *testing.T) (*testapi.Widget, []string) {
 	t.Helper()
 	w := &testapi.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: cluster(t).Namespace(t), Name: "shop"}}
-	must(t, cluster(t).Client().Create(t.Context(), w))
+	expect.NoError(t, cluster(t).Client().Create(t.Context(), w))
 	return w, []string{"--kubeconfig", cluster(t).Kubeconfig(), "-n", w.Namespace}
 }
 
@@ -119,13 +121,13 @@ func TestStatusFollowsARealRollout(t *testing.T) {
  └─ service/db Ready AGE
 `)
 	awaitWatches(tree.Ready)
-	must(t, c.Client().Delete(t.Context(), w))
+	expect.NoError(t, c.Client().Delete(t.Context(), w))
 
 	wantIn(t, plain(text.succeeds(t)), "is its operator running?", "\n\nWidget "+w.Namespace+"/shop Deleted\n")
 	var states []tree.State
 	for decoder := json.NewDecoder(strings.NewReader(documents.succeeds(t))); decoder.More(); {
 		var document tree.Tree
-		must(t, decoder.Decode(&document))
+		expect.NoError(t, decoder.Decode(&document))
 		if len(states) == 0 || states[len(states)-1] != document.State {
 			states = append(states, document.State)
 		}
@@ -157,12 +159,12 @@ func TestStatusNamesOwnersAsKubectlDoes(t *testing.T) {
 func TestStatusTakesItsNamespaceFromTheContext(t *testing.T) {
 	w, _ := shop(t)
 	config, err := clientcmd.LoadFromFile(cluster(t).Kubeconfig())
-	must(t, err)
-	must(t, clientcmd.ResolveLocalPaths(config))
+	expect.NoError(t, err)
+	expect.NoError(t, clientcmd.ResolveLocalPaths(config))
 	config.Contexts["shop"] = config.Contexts[config.CurrentContext].DeepCopy()
 	config.Contexts["shop"].Namespace = w.Namespace
 	path := filepath.Join(t.TempDir(), "config")
-	must(t, clientcmd.WriteToFile(*config, path))
+	expect.NoError(t, clientcmd.WriteToFile(*config, path))
 	t.Setenv("KUBECONFIG", path)
 
 	startStatus(t, nil, "widget/shop").fails(t, `not found in namespace "default"`)
@@ -223,9 +225,9 @@ func TestWatchOutlivesAnOutage(t *testing.T) {
 	stall(t, w, "before")
 	watch.stdout.await(t, "before")
 
-	must(t, cluster(t).StopAPIServer())
+	expect.NoError(t, cluster(t).StopAPIServer())
 	watch.stderr.await(t, "Lost the watch")
-	must(t, cluster(t).StartAPIServer(t.Context()))
+	expect.NoError(t, cluster(t).StartAPIServer(t.Context()))
 	stall(t, w, "after")
 	watch.stdout.await(t, "after")
 

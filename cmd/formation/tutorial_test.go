@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/scaffold"
 )
 
@@ -25,7 +26,7 @@ type step struct{ place, section, lead, language, text string }
 
 func tutorial(t *testing.T) (steps []step) {
 	content, err := os.ReadFile("../../docs/tutorial.md")
-	must(t, err)
+	expect.NoError(t, err)
 	page := string(content)
 	for _, at := range regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$").FindAllStringSubmatchIndex(page, -1) {
 		before := page[:at[0]]
@@ -55,14 +56,14 @@ func newReader(t *testing.T, home string, env []string) *reader {
 	bash := exec.Command("bash", "-eu", "-o", "pipefail")
 	bash.Dir, bash.Env, bash.SysProcAttr = home, env, &syscall.SysProcAttr{Setpgid: true}
 	keys, err := bash.StdinPipe()
-	must(t, err)
+	expect.NoError(t, err)
 	prompts, err := bash.StdoutPipe()
-	must(t, err)
-	must(t, bash.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, bash.Start())
 	r.keys, r.prompts = keys, bufio.NewScanner(prompts)
 	// An empty prompt says that the shell has ended: a background job may keep the pipe open.
 	_, err = fmt.Fprintln(keys, "exec 3>&1; trap 'echo >&3' EXIT")
-	must(t, err)
+	expect.NoError(t, err)
 
 	// A failed or hung step leaves background jobs, which are in the shell's process group.
 	kill := func() { _ = syscall.Kill(-bash.Process.Pid, syscall.SIGKILL) }
@@ -84,14 +85,14 @@ func newReader(t *testing.T, home string, env []string) *reader {
 func (r *reader) enter(commands string) string {
 	r.t.Helper()
 	log, err := os.CreateTemp(r.logs, "")
-	must(r.t, err)
-	defer func() { must(r.t, log.Close()) }()
+	expect.NoError(r.t, err)
+	defer func() { expect.NoError(r.t, log.Close()) }()
 	began := time.Now()
 	_, err = fmt.Fprintf(r.keys, "eval %s </dev/null >>%s 2>&1; pwd\n", shellWord(commands), shellWord(log.Name()))
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	alive := r.prompts.Scan() && r.prompts.Text() != ""
 	printed, err := io.ReadAll(log)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	if !alive {
 		r.t.Fatalf("this failed:\n%s\n%s", commands, printed)
 	}
@@ -126,22 +127,22 @@ func (r *reader) edit(s step) {
 	}
 	path := filepath.Join(r.dir, name[1])
 	source, err := os.ReadFile(path)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	opening, _, _ := strings.Cut(s.text, "\n")
 	before, declaration, found := strings.Cut(string(source), opening)
 	if !found {
 		r.t.Fatalf("%s: %s has no line %q", s.place, name[1], opening)
 	}
 	_, after, _ := strings.Cut(declaration, "\n}\n")
-	must(r.t, os.WriteFile(path, []byte(before+s.text+after), 0o666))
+	expect.NoError(r.t, os.WriteFile(path, []byte(before+s.text+after), 0o666))
 }
 
 // repository commits the SDK as it is now, changes included, to a new git repository.
 func repository(t *testing.T, env []string) *reader {
 	dir := t.TempDir()
 	for path, content := range contents(t, "../..") {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o777))
-		must(t, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o666))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, path)), 0o777))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, path), []byte(content), 0o666))
 	}
 	r := newReader(t, dir, env)
 	r.enter(`git init -q; git add .
@@ -150,6 +151,7 @@ func repository(t *testing.T, env []string) *reader {
 }
 
 func TestTutorial(t *testing.T) {
+	expect.FullRun(t, "it compiles a project")
 	t.Parallel()
 	steps := tutorial(t)
 	if len(steps) < 4 || steps[1].section != "Install" || steps[2].section == "Install" {
@@ -161,8 +163,8 @@ func TestTutorial(t *testing.T) {
 	env := goEnviron(t, "GOPATH="+home+"/go", "GOBIN="+home+"/go/bin", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	maintainer := repository(t, env)
 	newcomer := func(t *testing.T) *reader {
-		must(t, os.Mkdir(home, 0o777))
-		t.Cleanup(func() { must(t, os.RemoveAll(home)) })
+		expect.NoError(t, os.Mkdir(home, 0o777))
+		t.Cleanup(func() { expect.NoError(t, os.RemoveAll(home)) })
 		return newReader(t, home, append(env, "FORMATION_URL=file://"+maintainer.dir))
 	}
 	wantSDK := func(r *reader, version string) {

@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // otherClaim differs from withClaim in more than its size.
@@ -31,19 +32,19 @@ func TestLargerSizeGrowsTheClaimsAndTouchesNoPod(t *testing.T) {
 	w.spec(`volumeClaimTemplates: [{metadata: {name: data, labels: {tier: fast}}, spec: {
 		accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}, volumeMode: Filesystem, volumeAttributesClassName: gold}}]`)
 	w.ready()
-	twin.Equal(t, "labelled claims", len(twin.List(w.Ours, &corev1.PersistentVolumeClaimList{}, client.HasLabels{"tier"}).Items), 3)
-	w.eventually(func() error {
-		claim := twin.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: named(claimOn(w.pod("0")))})
-		return twin.Differ("attributes", ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), "gold")
+	expect.Equal(t, "labelled claims", len(harness.List(w.Ours, &corev1.PersistentVolumeClaimList{}, client.HasLabels{"tier"}).Items), 3)
+	w.Eventually(func() error {
+		claim := harness.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: harness.Named(claimOn(w.pod("0")))})
+		return harness.Differ("attributes", ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), "gold")
 	})
 	w.did("+2")
 }
 
 func TestPodIsNotUpdatedUntilItsClaimHasGrown(t *testing.T) {
 	w := newWorld(t)
-	class := &storagev1.StorageClass{ObjectMeta: named(w.Ours.Namespace), Provisioner: "kubernetes.io/host-path"}
+	class := &storagev1.StorageClass{ObjectMeta: harness.Named(w.Ours.Namespace), Provisioner: "kubernetes.io/host-path"}
 	w.Create(class)
-	w.restart()
+	w.Restart()
 	w.create(1, claimOf("1Gi", "storageClassName: "+class.Name))
 	w.ready()
 	w.spec(image("v2"), claimOf("2Gi", "storageClassName: "+class.Name))
@@ -68,7 +69,7 @@ func TestUnderRetainNoEditDiscardsDataAndARollbackFindsItAgain(t *testing.T) {
 	w.ready()
 	w.spec(withClaim)
 	w.ready()
-	twin.Equal(t, "claim", claimOn(w.pod("0")), first)
+	expect.Equal(t, "claim", claimOn(w.pod("0")), first)
 
 	w.spec(strategy("podUpgradePolicy: Replace"), image("v2"))
 	w.pods("1:v2")
@@ -77,7 +78,7 @@ func TestUnderRetainNoEditDiscardsDataAndARollbackFindsItAgain(t *testing.T) {
 	w.claims("0:1Gi 0:3Gi 1:1Gi")
 
 	// A later set takes them, if it has the same selector, and leaves a copy alone.
-	original := twin.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: named(first)})
+	original := harness.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: harness.Named(first)})
 	w.Create(&corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: "a-backup", Labels: original.Labels, Annotations: map[string]string{"formation/claim-name": first}},
 		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: original.Spec.AccessModes, Resources: original.Spec.Resources},
@@ -85,10 +86,10 @@ func TestUnderRetainNoEditDiscardsDataAndARollbackFindsItAgain(t *testing.T) {
 	later := w.other("later")
 	later.create(1, withClaim, deleteBoth)
 	later.ready()
-	twin.Equal(t, "the later set's claim", claimOn(later.pod("0")), first)
+	expect.Equal(t, "the later set's claim", claimOn(later.pod("0")), first)
 	w.Delete(later.key())
 	w.claims("0:1Gi 0:3Gi 1:1Gi")
-	twin.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: named("a-backup")})
+	harness.Get(w.Ours, &corev1.PersistentVolumeClaim{ObjectMeta: harness.Named("a-backup")})
 }
 
 func TestUnderDeleteClaimsGoWithTheirIDTheirTemplateAndTheirSet(t *testing.T) {
@@ -100,7 +101,7 @@ func TestUnderDeleteClaimsGoWithTheirIDTheirTemplateAndTheirSet(t *testing.T) {
 	w.claims("1:1Gi* 2:1Gi*") // what was retained stays so
 	w.record("1")
 
-	release := w.unready("v2")
+	release := w.Unready("v2")
 	w.spec(otherClaim, image("v2"))
 	w.pods("1:v2?")
 	w.pass()
@@ -113,19 +114,19 @@ func TestUnderDeleteClaimsGoWithTheirIDTheirTemplateAndTheirSet(t *testing.T) {
 	w.Stop()
 	w.spec(deleteBoth)
 	w.Delete(w.key())
-	w.restart()
+	w.Restart()
 	w.claims("")
 }
 
 func TestPodWhoseClaimWasDeletedBeforeItStartedGetsANewOne(t *testing.T) {
 	w := newWorld(t)
-	w.restart()
+	w.Restart()
 	w.create(1, withClaim, `template: {spec: {schedulerName: none}}`)
 	w.pods("0:v1?")
 	pod := w.pod("0")
-	w.Delete(&corev1.PersistentVolumeClaim{ObjectMeta: named(claimOn(pod))})
-	w.eventually(func() error {
-		return twin.Differ("a new pod", fmt.Sprint(slices.ContainsFunc(w.members(), func(next corev1.Pod) bool { return next.UID != pod.UID })), "true")
+	w.Delete(&corev1.PersistentVolumeClaim{ObjectMeta: harness.Named(claimOn(pod))})
+	w.Eventually(func() error {
+		return harness.Differ("a new pod", fmt.Sprint(slices.ContainsFunc(w.members(), func(next corev1.Pod) bool { return next.UID != pod.UID })), "true")
 	})
 	w.claims("0:1Gi")
 }
@@ -144,7 +145,7 @@ func TestSurgePodsLeaveRetainedClaimsAlone(t *testing.T) {
 
 func TestPodThatIsToBeExcludedIsNeitherReplacedNorScaledIn(t *testing.T) {
 	w := begin(t, 2, withClaim, deleteBoth, strategy("podUpgradePolicy: Replace, maxSurge: 2"))
-	w.unready("v2")
+	w.Unready("v2")
 	w.spec(image("v2"))
 	w.pods("0:v1 1:v1 2:v2? 3:v2?")
 	w.label("0", v1alpha1.ToReplaceKey)

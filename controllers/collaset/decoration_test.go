@@ -14,19 +14,22 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 func sidecar(image string) string {
 	return `selector: {matchLabels: {app: web}}, template: {containers: [{name: side, image: ` + image + `}]}`
 }
 
-func decoration() *v1alpha1.PodDecoration { return &v1alpha1.PodDecoration{ObjectMeta: named("mesh")} }
+func decoration() *v1alpha1.PodDecoration {
+	return &v1alpha1.PodDecoration{ObjectMeta: harness.Named("mesh")}
+}
 
 // sidecars waits until all pods are available with these, such as "0: 1:s1".
 func (w *world) sidecars(want string) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		var got []string
 		for _, pod := range w.members() {
 			word := idOf(&pod) + ":"
@@ -39,7 +42,7 @@ func (w *world) sidecars(want string) {
 			got = append(got, word)
 		}
 		slices.Sort(got)
-		return twin.Differ("sidecars", strings.Join(got, " "), want)
+		return harness.Differ("sidecars", strings.Join(got, " "), want)
 	})
 }
 
@@ -47,10 +50,10 @@ func (w *world) sidecars(want string) {
 func (w *world) decorated(want string) v1alpha1.PodDecorationStatus {
 	w.Helper()
 	var d *v1alpha1.PodDecoration
-	w.eventually(func() error {
-		d = twin.Get(w.Ours, decoration())
+	w.Eventually(func() error {
+		d = harness.Get(w.Ours, decoration())
 		s := d.Status
-		return twin.Differ("counts", fmt.Sprint(s.ObservedGeneration == d.Generation, s.MatchedPods, s.InjectedPods, s.UpdatedPods, s.UpdatedReadyPods,
+		return harness.Differ("counts", fmt.Sprint(s.ObservedGeneration == d.Generation, s.MatchedPods, s.InjectedPods, s.UpdatedPods, s.UpdatedReadyPods,
 			s.UpdatedAvailablePods, s.CurrentRevision == s.UpdatedRevision), "true "+want)
 	})
 	return d.Status
@@ -63,23 +66,23 @@ func TestDecorationRollsOutByTheSetsPolicyAndBudgetAndIsTakenOffBeforeItGoes(t *
 	w.sidecars("0:s1 1:s1")
 	w.kept(1, 2)
 	details := w.decorated("2 2 2 2 2 true").Details
-	twin.Equal(t, "details", fmt.Sprint(len(details), details[0].CollaSet, details[0].AffectedReplicas, len(details[0].Pods)), "1web2 2")
+	expect.Equal(t, "details", fmt.Sprint(len(details), details[0].CollaSet, details[0].AffectedReplicas, len(details[0].Pods)), "1web2 2")
 
 	w.patchSpec(decoration(), sidecar("s2"), "disablePodDetail: true")
 	w.sidecars("0:s2 1:s2")
 	w.did("~0 ~1")
-	twin.Equal(t, "pods in the details", w.decorated("2 2 2 2 2 true").Details[0].Pods, nil)
+	expect.Equal(t, "pods in the details", w.decorated("2 2 2 2 2 true").Details[0].Pods, nil)
 
 	release := w.protect("0", "1")
 	w.Delete(decoration())
-	w.eventually(func() error {
-		c := meta.FindStatusCondition(twin.Get(w.Ours, decoration()).Status.Conditions, "Ready")
-		return twin.Differ("reason", c.Reason, "StillInjected")
+	w.Eventually(func() error {
+		c := meta.FindStatusCondition(harness.Get(w.Ours, decoration()).Status.Conditions, "Ready")
+		return harness.Differ("reason", c.Reason, "StillInjected")
 	})
 	release()
 	w.sidecars("0: 1:")
-	w.eventually(func() error {
-		return twin.Differ("decorations", fmt.Sprint(len(twin.List(w.Ours, &v1alpha1.PodDecorationList{}).Items)), "0")
+	w.Eventually(func() error {
+		return harness.Differ("decorations", fmt.Sprint(len(harness.List(w.Ours, &v1alpha1.PodDecorationList{}).Items)), "0")
 	})
 }
 
@@ -91,15 +94,15 @@ func TestSetWithClaimsAndItsDecorationRollBack(t *testing.T) {
 	for i, release := range []string{"1", "2", "1"} {
 		w.spec(image("v" + release))
 		w.patchSpec(decoration(), sidecar("s"+release))
-		w.eventually(func() error {
+		w.Eventually(func() error {
 			var newest []string
-			for _, r := range twin.List(w.Ours, &appsv1.ControllerRevisionList{}).Items {
+			for _, r := range harness.List(w.Ours, &appsv1.ControllerRevisionList{}).Items {
 				if r.Revision == int64(i+1) {
 					newest = append(newest, metav1.GetControllerOf(&r).Kind)
 				}
 			}
 			slices.Sort(newest)
-			return twin.Differ(fmt.Sprint("the owners of revision ", i+1), strings.Join(newest, " "), "CollaSet PodDecoration")
+			return harness.Differ(fmt.Sprint("the owners of revision ", i+1), strings.Join(newest, " "), "CollaSet PodDecoration")
 		})
 	}
 	w.sidecars("0:s1")
@@ -107,7 +110,7 @@ func TestSetWithClaimsAndItsDecorationRollBack(t *testing.T) {
 
 func TestSetThatComesWithItsDecorationMakesNoPodWithoutIt(t *testing.T) {
 	w := newWorld(t)
-	w.restart()
+	w.Restart()
 	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1")))
 	w.create(0)
 	w.pass()
@@ -169,7 +172,7 @@ func TestDecorationsPartitionOutlastsTheLossOfThePodsThatItHoldsBack(t *testing.
 	w.Start(collaset.Decorations())
 	w.Create(custom(t, "PodDecoration", "mesh", sidecar("s1"), "updateStrategy: {rollingUpdate: {partition: 1}}"))
 	w.sidecars("0: 1:s1")
-	release := w.script(formationtest.Behavior{HoldTermination: true}, "0")
+	release := w.ScriptPods(formationtest.Behavior{HoldTermination: true}, "0")
 	w.Delete(w.pod("0"))
 	w.decorated("1 1 1 1 1 false")
 	release()

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // An episode is what has happened to the pods since the one before.
@@ -74,14 +74,14 @@ func (w *world) did(want string) {
 		slices.SortStableFunc(moves, func(a, b string) int { return strings.Compare(a[1:], b[1:]) })
 		return moves
 	}
-	twin.Equal(w.T, "moves", byID(w.take().moves), byID(strings.Fields(want)))
+	expect.Equal(w, "moves", byID(w.take().moves), byID(strings.Fields(want)))
 }
 
 // kept checks the fewest available pods, and the most pods, since the last call.
 func (w *world) kept(fewestAvailable, mostPods int) {
 	w.Helper()
 	e := w.take()
-	twin.Equal(w.T, "the fewest available and the most pods, in "+strings.Join(e.moves, " "), [2]int{e.fewestAvailable, e.mostPods}, [2]int{fewestAvailable, mostPods})
+	expect.Equal(w, "the fewest available and the most pods, in "+strings.Join(e.moves, " "), [2]int{e.fewestAvailable, e.mostPods}, [2]int{fewestAvailable, mostPods})
 }
 
 func (w *world) forget() { w.take() }

@@ -17,7 +17,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // route runs a traffic controller that is slow to drain. It returns what was done to pods
@@ -66,7 +67,7 @@ const expectsTraffic = `template: {metadata: {annotations: {formation/available-
 
 func TestNoPodIsTouchedWhileTrafficGoesToIt(t *testing.T) {
 	w := newWorld(t)
-	w.restart()
+	w.Restart()
 	w.create(3, expectsTraffic)
 	w.condition("Reconciling", "AwaitingTraffic", "Router/any/test")
 	w.counts("3 3 0 3 0")
@@ -78,27 +79,27 @@ func TestNoPodIsTouchedWhileTrafficGoesToIt(t *testing.T) {
 	w.versions("v3")
 	w.Delete(w.key())
 	w.gone()
-	twin.Equal(t, "touched", touched(), nil)
+	expect.Equal(t, "touched", touched(), nil)
 }
 
 func TestDrainThatHangsNamesWhoHoldsIt(t *testing.T) {
 	w, clock := newWorld(t), clocktesting.NewFakeClock(time.Now())
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	w.create(1)
 	w.ready()
 	release := w.protect("0")
 	w.spec(image("v2"))
 	w.condition("Reconciling", "Draining", "held by the finalizer "+protection)
 	pod := w.pod("0")
-	twin.Equal(t, "what is announced", lifecycle.Operations(pod), map[string]string{"collaset": "update"})
-	twin.Equal(t, "routable", lifecycle.Routable(pod), false)
+	expect.Equal(t, "what is announced", lifecycle.Operations(pod), map[string]string{"collaset": "update"})
+	expect.Equal(t, "routable", lifecycle.Routable(pod), false)
 	clock.Step(30 * time.Second)
 	w.condition(v1alpha1.ConditionDrainBlocked, "Held", pod.Name, protection)
 	release()
 	w.ready()
 	for _, c := range w.set().Status.Conditions {
-		twin.Equal(t, "DrainBlocked is left", c.Type == v1alpha1.ConditionDrainBlocked, false)
+		expect.Equal(t, "DrainBlocked is left", c.Type == v1alpha1.ConditionDrainBlocked, false)
 	}
 }
 
@@ -113,9 +114,9 @@ func (restart) WhenFinish(*corev1.Pod) error { return nil }
 
 func (w *world) permitted(id string, op restart) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		_, permitted := lifecycle.Permitted(op, w.pod(id))
-		return twin.Differ("permitted", fmt.Sprint(permitted), "true")
+		return harness.Differ("permitted", fmt.Sprint(permitted), "true")
 	})
 }
 
@@ -161,14 +162,14 @@ func TestPodThatIsToStayOfflineIsNotBroughtBack(t *testing.T) {
 
 func TestFinalizerOfAServiceThatIsGoneIsNoLongerAwaited(t *testing.T) {
 	w := begin(t, 1)
-	service := &corev1.Service{ObjectMeta: named("front"), Spec: corev1.ServiceSpec{ClusterIP: "None", Selector: map[string]string{"app": "web"}}}
+	service := &corev1.Service{ObjectMeta: harness.Named("front"), Spec: corev1.ServiceSpec{ClusterIP: "None", Selector: map[string]string{"app": "web"}}}
 	w.Create(service)
-	w.eventually(func() error { // the set may see the annotation before the Service
+	w.Eventually(func() error { // the set may see the annotation before the Service
 		w.edit("0", func(pod *corev1.Pod) error {
 			return lifecycle.Expect(pod, "Service/"+pod.Namespace+"/front", protection)
 		})
 		w.pass()
-		return twin.Differ("pods", w.describe(), "0:v1?")
+		return harness.Differ("pods", w.describe(), "0:v1?")
 	})
 	w.Delete(service)
 	w.pods("0:v1")
@@ -179,7 +180,7 @@ func TestFinalizerOfAServiceThatIsGoneIsNoLongerAwaited(t *testing.T) {
 
 func TestPodsThatWaitForTheirTrafficControllerGoOneByOneAndTakeAFix(t *testing.T) {
 	w := newWorld(t)
-	w.restart()
+	w.Restart()
 	w.create(3, expectsTraffic)
 	w.counts("3 3 0 3 0")
 	w.spec(image("v2"))

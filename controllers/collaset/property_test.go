@@ -17,7 +17,8 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 var extraSeed = flag.Uint64("seed", 0, "vary the property test")
@@ -34,15 +35,15 @@ func TestPromisesHoldUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := begin(t, 3, withClaim, c.spec, strategy(fmt.Sprintf("maxUnavailable: %d, maxSurge: %d", c.unavailable, c.surge)))
-			w.unready("bad")
-			w.script(formationtest.Behavior{StopDelay: 100 * time.Millisecond}, "v1")
+			w.Unready("bad")
+			w.ScriptPods(formationtest.Behavior{StopDelay: 100 * time.Millisecond}, "v1")
 			random, release := rand.New(rand.NewPCG(uint64(seed), *extraSeed)), func() {}
 			pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 			toPod := func(write func(*corev1.Pod) error) {
 				pods := w.members()
 				slices.SortFunc(pods, func(a, b corev1.Pod) int { return strings.Compare(idOf(&a), idOf(&b)) })
 				if i := random.IntN(4); i < len(pods) {
-					twin.Must(t, client.IgnoreNotFound(write(&pods[i])))
+					expect.NoError(t, client.IgnoreNotFound(write(&pods[i])))
 				}
 			}
 			patch := func(format string, args ...any) client.Patch {
@@ -76,7 +77,7 @@ func TestPromisesHoldUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 					release = w.Taps[0].HoldWatches(pick("pods", "persistentvolumeclaims", "resourcecontexts", "controllerrevisions"))
 				case 11:
 					release()
-					w.restart()
+					w.Restart()
 				}
 				w.pass()
 			}
@@ -93,7 +94,7 @@ func TestPromisesHoldUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 // the budget is held against what it has done itself: the pods that it took out of service,
 // and whose IDs have neither been available nor left since.
 // Spares and successors may be drained at any time.
-func checkPromises(t *testing.T, changes []twin.Change, budget int) {
+func checkPromises(t *testing.T, changes []harness.Change, budget int) {
 	pods, down, drains := map[types.UID]*corev1.Pod{}, map[string]bool{}, 0
 	for _, c := range changes {
 		switch obj := c.Object.(type) {

@@ -16,7 +16,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 func (w *world) toDelete(ids ...string) string {
@@ -42,7 +43,7 @@ func TestKubectlScalesAndTheLowestFreeIDComesFirst(t *testing.T) {
 	w.did("~1 -1 ~2 -2")
 	w.spec("replicas: 3")
 	w.pods("0:v1 1:v1 3:v1")
-	twin.Equal(t, "the claim of the ID's next holder", claimOn(w.pod("1")), claim)
+	expect.Equal(t, "the claim of the ID's next holder", claimOn(w.pod("1")), claim)
 
 	w.spec("replicas: 0", "scaleStrategy: {podToDelete: null}")
 	w.record("none")
@@ -52,9 +53,9 @@ func TestKubectlScalesAndTheLowestFreeIDComesFirst(t *testing.T) {
 func TestIdleSetCostsNoRequestAndARestartNoWrite(t *testing.T) {
 	w := begin(t, 2, withClaim)
 	w.counts("2 2 2 2 0")
-	w.restart()
+	w.Restart()
 	w.pass()
-	twin.Equal(t, "requests", w.Requests(func(r formationtest.Request) bool {
+	expect.Equal(t, "requests", w.Requests(func(r formationtest.Request) bool {
 		return r.Verb != "list" && r.Subresource != "status" || r.Resource == "pods" && r.IsWrite()
 	}), nil)
 }
@@ -65,21 +66,21 @@ func TestLostPodReturnsWithItsIDItsRevisionAndItsClaim(t *testing.T) {
 			w := begin(t, 2, withClaim, naming)
 			before := w.pod("0")
 			if naming != "" {
-				twin.Equal(t, "name and host name", before.Name+" "+before.Spec.Hostname, "web-0 web-0")
+				expect.Equal(t, "name and host name", before.Name+" "+before.Spec.Hostname, "web-0 web-0")
 			}
 			w.spec(partition(2), image("v2"), otherClaim)
 			w.pass()
 
 			// Its successor waits until it has stopped.
-			release := w.script(formationtest.Behavior{HoldTermination: true}, "0")
+			release := w.ScriptPods(formationtest.Behavior{HoldTermination: true}, "0")
 			w.Delete(before)
 			w.status(func(s *v1alpha1.CollaSetStatus) error {
-				return twin.Differ("replicas and terminating", fmt.Sprint(s.Replicas, s.TerminatingReplicas), map[string]string{"": "1 1", sequence: "2 1"}[naming])
+				return harness.Differ("replicas and terminating", fmt.Sprint(s.Replicas, s.TerminatingReplicas), map[string]string{"": "1 1", sequence: "2 1"}[naming])
 			})
 			w.pods("0:v1! 1:v1")
 			release()
 			w.pods("0:v1 1:v1")
-			twin.Equal(t, "claim", claimOn(w.pod("0")), claimOn(before))
+			expect.Equal(t, "claim", claimOn(w.pod("0")), claimOn(before))
 
 			failed := w.pod("1")
 			w.PatchStatus(failed, `{"phase":"Failed"}`)
@@ -95,7 +96,7 @@ func TestLostRecordAndTamperedLabelCostNoPod(t *testing.T) {
 	w.spec("replicas: 2", w.toDelete("0"))
 	w.record("1 2")
 	w.forget()
-	w.Delete(&v1alpha1.ResourceContext{ObjectMeta: named("web")})
+	w.Delete(&v1alpha1.ResourceContext{ObjectMeta: harness.Named("web")})
 	w.record("1 2")
 	w.Patch(w.pod("1"), `{"metadata":{"labels":{%q:"2"}}}`, v1alpha1.InstanceIDKey)
 	w.pods("1:v1 2:v1")
@@ -104,11 +105,11 @@ func TestLostRecordAndTamperedLabelCostNoPod(t *testing.T) {
 
 func TestScaleInTakesThePodWhoseLossCostsLeast(t *testing.T) {
 	w := begin(t, 1)
-	w.script(formationtest.Behavior{Fault: formationtest.ImagePull}, "1")
-	w.unready("2")
-	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop}, "3")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.ImagePull}, "1")
+	w.Unready("2")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.CrashLoop}, "3")
 	w.spec("replicas: 5")
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		if w.pods("0:v1 1:v1? 2:v1? 3:v1? 4:v1"); w.pod("2").Status.Phase != corev1.PodRunning || w.pod("3").Status.Phase != corev1.PodRunning {
 			return errors.New("they have not started")
 		}
@@ -128,7 +129,7 @@ func TestPodToDeleteIsObeyedOnce(t *testing.T) {
 	w.succeeded(first)
 	w.spec("replicas: 3")
 	w.ready()
-	w.restart()
+	w.Restart()
 	w.pass()
 	w.did("~0 -0 +0 +2")
 
@@ -140,7 +141,7 @@ func TestPodToDeleteIsObeyedOnce(t *testing.T) {
 func TestScaleInIsUndoneUntilItHasPermission(t *testing.T) {
 	w, clock := newWorld(t), clocktesting.NewFakeClock(time.Now())
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	w.create(1, withClaim, deleteBoth, "scaleStrategy: {operationDelaySeconds: 60}", strategy("operationDelaySeconds: 1"))
 	w.ready()
 	release := w.protect("0")
@@ -178,15 +179,17 @@ func TestPausedSetNeitherScalesNorUpdatesButKeepsItsPods(t *testing.T) {
 }
 
 func (w *world) quotaOfThree() {
-	quota := &corev1.ResourceQuota{ObjectMeta: named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("3")}}}
+	quota := &corev1.ResourceQuota{ObjectMeta: harness.Named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("3")}}}
 	w.Create(quota)
-	w.eventually(func() error { return twin.Differ("quota", twin.Get(w.Ours, quota).Status.Used.Pods().String(), "3") })
+	w.Eventually(func() error {
+		return harness.Differ("quota", harness.Get(w.Ours, quota).Status.Used.Pods().String(), "3")
+	})
 }
 
 // exactQuotaOfThree is for pods that come and go. A real quota is then recounted from a
 // cache, and now and then lets in a pod too many.
 func (w *world) exactQuotaOfThree() {
-	twin.Forbid(w.Ours, corev1.Resource("pods"), func(pod *corev1.Pod) error {
+	harness.Forbid(w.Ours, corev1.Resource("pods"), func(pod *corev1.Pod) error {
 		var pods corev1.PodList
 		err := w.Ours.List(w.Context(), &pods, client.InNamespace(pod.Namespace))
 		if pod.ResourceVersion == "" && len(slices.DeleteFunc(pods.Items, func(p corev1.Pod) bool { return ended(&p) })) >= 3 {
@@ -194,9 +197,9 @@ func (w *world) exactQuotaOfThree() {
 		}
 		return err
 	})
-	w.eventually(func() error {
-		probe := twin.At(w.Ours, &corev1.Pod{ObjectMeta: named("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "v1"}}}})
-		return twin.Differ("refused", fmt.Sprint(apierrors.IsForbidden(w.Ours.Create(w.Context(), probe, client.DryRunAll))), "true")
+	w.Eventually(func() error {
+		probe := harness.At(w.Ours, &corev1.Pod{ObjectMeta: harness.Named("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "v1"}}}})
+		return harness.Differ("refused", fmt.Sprint(apierrors.IsForbidden(w.Ours.Create(w.Context(), probe, client.DryRunAll))), "true")
 	})
 }
 
@@ -222,7 +225,7 @@ func TestQuotaHoldsUpNoUpdate(t *testing.T) {
 func TestNewMessageAloneWaitsThirtySeconds(t *testing.T) {
 	w, clock := newWorld(t), clocktesting.NewFakeClock(time.Now())
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	w.create(1, `template: {spec: {serviceAccountName: first}}`)
 	w.condition("!Scale", "ScaleOutFailed", `"first" not found`)
 	clock.Step(28 * time.Second)
@@ -237,8 +240,8 @@ func TestNewMessageAloneWaitsThirtySeconds(t *testing.T) {
 
 func (w *world) gone() {
 	w.Helper()
-	w.eventually(func() error {
-		return twin.Differ("sets", fmt.Sprint(len(twin.List(w.Ours, &v1alpha1.CollaSetList{}, client.MatchingFields{"metadata.name": w.name}).Items)), "0")
+	w.Eventually(func() error {
+		return harness.Differ("sets", fmt.Sprint(len(harness.List(w.Ours, &v1alpha1.CollaSetList{}, client.MatchingFields{"metadata.name": w.name}).Items)), "0")
 	})
 }
 
@@ -306,10 +309,10 @@ func TestPodMovesToAnotherSetWithItsClaim(t *testing.T) {
 	second.spec("replicas: 2", "scaleStrategy: {podToInclude: ["+pod.Name+"]}")
 	second.ready()
 	second.counts("2 2 2 2 0")
-	twin.Equal(t, "the pod", second.pod("1").UID, pod.UID)
+	expect.Equal(t, "the pod", second.pod("1").UID, pod.UID)
 	w.Delete(second.pod("1"))
 	second.pods("0:v1 1:v1")
-	twin.Equal(t, "its claim", claimOn(second.pod("1")), claimOn(pod))
+	expect.Equal(t, "its claim", claimOn(second.pod("1")), claimOn(pod))
 	w.did("-1 +1")
 }
 
@@ -318,10 +321,10 @@ func TestExclusionByLabelIsRefusedWhereTheNameIsTheID(t *testing.T) {
 	w.label("0", v1alpha1.ToExcludeKey)
 	w.event("ExcludeNotAllowed", "PersistentSequence")
 	w.spec("namingStrategy: {podNamingSuffixPolicy: Random}")
-	w.eventually(func() error {
-		return twin.Differ("pods", fmt.Sprint(len(twin.List(w.Ours, &corev1.PodList{}).Items)), "2")
+	w.Eventually(func() error {
+		return harness.Differ("pods", fmt.Sprint(len(harness.List(w.Ours, &corev1.PodList{}).Items)), "2")
 	})
 	w.ready()
-	left := twin.Get(w.Ours, &corev1.Pod{ObjectMeta: named("web-0")})
-	twin.Equal(t, "what is left of the set on it", fmt.Sprint(len(left.OwnerReferences), idOf(left), left.Labels["formation/orphaned"]), "0true")
+	left := harness.Get(w.Ours, &corev1.Pod{ObjectMeta: harness.Named("web-0")})
+	expect.Equal(t, "what is left of the set on it", fmt.Sprint(len(left.OwnerReferences), idOf(left), left.Labels["formation/orphaned"]), "0true")
 }

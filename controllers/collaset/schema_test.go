@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func submit(t *testing.T, obj *unstructured.Unstructured) error {
@@ -93,11 +93,11 @@ func TestSelectorCannotChange(t *testing.T) {
 func TestSchemaHasTheDefaults(t *testing.T) {
 	t.Parallel()
 	set := custom(t, "CollaSet", "web", basics)
-	twin.Must(t, submit(t, set))
+	expect.NoError(t, submit(t, set))
 	unstructured.RemoveNestedField(set.Object, "spec", "template")
 	got, err := json.Marshal(set.Object["spec"])
-	twin.Must(t, err)
-	twin.Equal(t, "spec", string(got), `{"historyLimit":20,"namingStrategy":{"podNamingSuffixPolicy":"Random"},"replicas":0,`+
+	expect.NoError(t, err)
+	expect.Equal(t, "spec", string(got), `{"historyLimit":20,"namingStrategy":{"podNamingSuffixPolicy":"Random"},"replicas":0,`+
 		`"scaleStrategy":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain","whenScaled":"Retain"}},"selector":{"matchLabels":{"app":"web"}},`+
 		`"updateStrategy":{"maxUnavailable":"25%","podUpgradePolicy":"InPlaceIfPossible"}}`)
 }

@@ -13,28 +13,29 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // injectSidecar has a real webhook put a container first in each new pod.
 func (w *world) injectSidecar() {
-	twin.Webhook(w.Ours, corev1.Resource("pods"), func(pod *corev1.Pod) string {
+	harness.Webhook(w.Ours, corev1.Resource("pods"), func(pod *corev1.Pod) string {
 		if pod.Spec.Containers[0].Name == "proxy" {
 			return "[]"
 		}
 		return `[{"op":"add","path":"/spec/containers/0","value":{"name":"proxy","image":"proxy"}}]`
 	})
-	w.eventually(func() error {
-		probe := twin.At(w.Ours, &corev1.Pod{ObjectMeta: named("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "v1"}}}})
-		twin.Must(w.T, w.Ours.Create(w.Context(), probe, client.DryRunAll))
-		return twin.Differ("the first container", probe.Spec.Containers[0].Name, "proxy")
+	w.Eventually(func() error {
+		probe := harness.At(w.Ours, &corev1.Pod{ObjectMeta: harness.Named("probe"), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "v1"}}}})
+		expect.NoError(w, w.Ours.Create(w.Context(), probe, client.DryRunAll))
+		return harness.Differ("the first container", probe.Spec.Containers[0].Name, "proxy")
 	})
 }
 
 func TestImageChangeKeepsThePodAndWhatWasInjectedAndAnyOtherKeepsTheIDAndTheClaim(t *testing.T) {
 	w := newWorld(t)
 	w.injectSidecar()
-	w.restart()
+	w.Restart()
 	w.create(2, withClaim, `template: {metadata: {labels: {dropped: a, changed: a}, annotations: {note: a}}}`)
 	w.ready()
 	w.Patch(w.pod("0"), `{"metadata":{"labels":{"theirs":"a"}}}`)
@@ -47,21 +48,21 @@ func TestImageChangeKeepsThePodAndWhatWasInjectedAndAnyOtherKeepsTheIDAndTheClai
 	w.ready()
 	w.kept(1, 2)
 	after := w.pod("0")
-	twin.Equal(t, "UID", after.UID, before.UID)
-	twin.Equal(t, "metadata", fmt.Sprint(after.Labels["dropped"], ",", after.Labels["changed"], ",", after.Labels["theirs"], ",", after.Annotations["note"]), ",b,a,b")
-	twin.Equal(t, "the sidecar", after.Spec.Containers[0], before.Spec.Containers[0])
+	expect.Equal(t, "UID", after.UID, before.UID)
+	expect.Equal(t, "metadata", fmt.Sprint(after.Labels["dropped"], ",", after.Labels["changed"], ",", after.Labels["theirs"], ",", after.Annotations["note"]), ",b,a,b")
+	expect.Equal(t, "the sidecar", after.Spec.Containers[0], before.Spec.Containers[0])
 	var states []string
 	for _, c := range after.Status.ContainerStatuses {
 		states = append(states, fmt.Sprint(c.Name, " ", c.Image, " ", c.RestartCount))
 	}
-	twin.Equal(t, "containers", states, []string{"proxy proxy 0", "app v2 1"})
+	expect.Equal(t, "containers", states, []string{"proxy proxy 0", "app v2 1"})
 	status := w.set().Status
-	twin.Equal(t, "the current revision", status.CurrentRevision, status.UpdatedRevision)
+	expect.Equal(t, "the current revision", status.CurrentRevision, status.UpdatedRevision)
 
 	w.spec(recreate)
 	w.ready()
 	w.did("~0 -0 +0 ~1 -1 +1")
-	twin.Equal(t, "claim", claimOn(w.pod("0")), claimOn(before))
+	expect.Equal(t, "claim", claimOn(w.pod("0")), claimOn(before))
 }
 
 func TestUpdateKeepsToItsBudgetWhateverThePolicy(t *testing.T) {
@@ -78,7 +79,7 @@ func TestUpdateKeepsToItsBudgetWhateverThePolicy(t *testing.T) {
 	} {
 		t.Run(c.strategy, func(t *testing.T) {
 			w := begin(t, 4, strategy(c.strategy))
-			release := w.unready("v2")
+			release := w.Unready("v2")
 			w.spec(image("v2"))
 			w.versions(c.halted)
 			w.pass()
@@ -97,7 +98,7 @@ func TestUpdateKeepsToItsBudgetWhateverThePolicy(t *testing.T) {
 func TestMinReadySecondsPacesAnUpdateOnATimer(t *testing.T) {
 	w, clock := newWorld(t), clocktesting.NewFakeClock(time.Now())
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	w.create(2, "minReadySeconds: 600")
 	w.counts("2 2 0 2 0")
 	w.spec(image("v2"))
@@ -113,14 +114,14 @@ func TestPartitionLeavesPodsAsTheyAreAndRaisingItRevertsNothing(t *testing.T) {
 	w.spec(partition(2), image("v2"), recreate)
 	w.ready()
 	w.versions("v1 v1 v2")
-	twin.Equal(t, "moves", len(w.take().moves), 3)
+	expect.Equal(t, "moves", len(w.take().moves), 3)
 	w.spec(partition(3))
 	w.ready()
 	w.spec("replicas: 5")
 	w.ready()
 	w.versions("v1 v1 v1 v2 v2")
-	twin.Equal(t, "the new IDs", imageOf(w.pod("3"))+imageOf(w.pod("4")), "v1v2")
-	twin.Equal(t, "the current revision", w.set().Status.CurrentRevision, first)
+	expect.Equal(t, "the new IDs", imageOf(w.pod("3"))+imageOf(w.pod("4")), "v1v2")
+	expect.Equal(t, "the current revision", w.set().Status.CurrentRevision, first)
 
 	// A rollback does not strand the pods that were tried.
 	w.spec(image("v1"), `template: {spec: {terminationGracePeriodSeconds: null}}`)
@@ -162,8 +163,8 @@ func TestBadRevisionIsReplacedByItsFixWithoutHelp(t *testing.T) {
 	for _, policy := range []string{"InPlaceIfPossible", "Recreate", "Replace"} {
 		t.Run(policy, func(t *testing.T) {
 			w := newWorld(t)
-			w.restart()
-			w.script(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad", "worse")
+			w.Restart()
+			w.ScriptPods(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad", "worse")
 			w.create(3, image("bad"), strategy("podUpgradePolicy: "+policy))
 			w.condition("Reconciling", "ImagePullBackOff")
 			w.spec(image("v1"))
@@ -175,7 +176,7 @@ func TestBadRevisionIsReplacedByItsFixWithoutHelp(t *testing.T) {
 				w.spec(image(fix))
 				w.ready()
 				w.versions(fix + " " + fix + " " + fix)
-				twin.Equal(t, "the fewest available", w.take().fewestAvailable, map[bool]int{true: 3, false: 2}[policy == "Replace"])
+				expect.Equal(t, "the fewest available", w.take().fewestAvailable, map[bool]int{true: 3, false: 2}[policy == "Replace"])
 			}
 		})
 	}
@@ -183,15 +184,15 @@ func TestBadRevisionIsReplacedByItsFixWithoutHelp(t *testing.T) {
 
 func TestUpdateInPlaceEndsWhenTheContainerHasRestartedWhateverTheDigest(t *testing.T) {
 	w := newWorld(t)
-	w.restart()
-	w.script(formationtest.Behavior{ImageID: "app@sha256:same"}, "v1", "v2")
+	w.Restart()
+	w.ScriptPods(formationtest.Behavior{ImageID: "app@sha256:same"}, "v1", "v2")
 	w.create(1)
 	w.ready()
 	w.spec(image("v2"))
 	w.ready()
-	twin.Equal(t, "restarts", w.pod("0").Status.ContainerStatuses[0].RestartCount, 1)
+	expect.Equal(t, "restarts", w.pod("0").Status.ContainerStatuses[0].RestartCount, 1)
 
-	release := w.script(formationtest.Behavior{StartDelay: time.Hour}, "v3")
+	release := w.ScriptPods(formationtest.Behavior{StartDelay: time.Hour}, "v3")
 	w.spec(image("v3"))
 	w.condition("Reconciling", "Draining", `container "app" to restart`)
 	w.counts("1 0 0 0 1")
@@ -206,7 +207,7 @@ func TestRollbackInTheGracePeriodReopensTheGateWithoutARestart(t *testing.T) {
 	w.spec(image("v1"))
 	w.ready()
 	w.did("~0")
-	twin.Equal(t, "restarts", w.pod("0").Status.ContainerStatuses[0].RestartCount, 0)
+	expect.Equal(t, "restarts", w.pod("0").Status.ContainerStatuses[0].RestartCount, 0)
 }
 
 func TestRollbackDeletesOnlyTheSurgePod(t *testing.T) {
@@ -225,14 +226,14 @@ func TestRollbackDeletesOnlyTheSurgePod(t *testing.T) {
 
 func TestReplacementFinishesBeforeAnUpdateAndAScaleOutAddsOnePod(t *testing.T) {
 	w := begin(t, 1, withClaim)
-	release := w.unready("1")
+	release := w.Unready("1")
 	w.label("0", v1alpha1.ToReplaceKey)
 	w.pods("0:v1 1:v1?")
 	w.spec(image("v2"))
 	w.pass()
 	w.spec("replicas: 2")
 	w.pods("0:v1 1:v1? 2:v2")
-	w.restart()
+	w.Restart()
 	w.record("0 1(Successor) 2")
 	release()
 	w.ready()
@@ -243,11 +244,11 @@ func TestReplacementFinishesBeforeAnUpdateAndAScaleOutAddsOnePod(t *testing.T) {
 
 func TestReplacementIsCalledOffWithItsLabelOrItsOrigin(t *testing.T) {
 	w := begin(t, 2)
-	w.unready("2")
+	w.Unready("2")
 	for _, callOff := range []func(){func() { w.label("0", "-"+v1alpha1.ToReplaceKey) }, func() { w.spec("replicas: 1", w.toDelete("0")) }} {
 		w.label("0", v1alpha1.ToReplaceKey)
 		w.pods("0:v1 1:v1 2:v1?")
-		twin.Equal(t, "what it replaces", w.pod("2").Labels["formation/replaces"], "0")
+		expect.Equal(t, "what it replaces", w.pod("2").Labels["formation/replaces"], "0")
 		callOff()
 		w.record(map[int32]string{2: "0 1", 1: "1"}[w.set().Spec.Replicas])
 	}
@@ -258,13 +259,13 @@ func TestHistoryIsTrimmedAroundWhatIsInUseAndARollbackReusesItsRevision(t *testi
 	w := begin(t, 1, partition(1), "historyLimit: 1")
 	history := func(want ...int64) {
 		t.Helper()
-		w.eventually(func() error {
+		w.Eventually(func() error {
 			var got []int64
-			for _, r := range twin.List(w.Ours, &appsv1.ControllerRevisionList{}).Items {
+			for _, r := range harness.List(w.Ours, &appsv1.ControllerRevisionList{}).Items {
 				got = append(got, r.Revision)
 			}
 			slices.Sort(got)
-			return twin.Differ("revisions", fmt.Sprint(got), fmt.Sprint(want))
+			return harness.Differ("revisions", fmt.Sprint(got), fmt.Sprint(want))
 		})
 	}
 	for i, want := range [][]int64{{1, 2}, {1, 2, 3}, {1, 3, 4}} {
@@ -289,15 +290,15 @@ func TestScaleInThatNeverHappensLiftsNoPartition(t *testing.T) {
 
 func TestPodThatWaitsToBeReplacedIsNotRecreatedMeanwhile(t *testing.T) {
 	w := begin(t, 2)
-	release := w.unready("2")
+	release := w.Unready("2")
 	w.label("0", v1alpha1.ToReplaceKey)
 	w.pods("0:v1 1:v1 2:v1?")
 	second := w.pod("1")
 	w.label("1", v1alpha1.ToReplaceKey)
-	w.eventually(func() error { return twin.Differ("label", w.pod("1").Labels[v1alpha1.ToReplaceKey], "true") })
+	w.Eventually(func() error { return harness.Differ("label", w.pod("1").Labels[v1alpha1.ToReplaceKey], "true") })
 	w.spec(recreate)
 	w.pass()
-	twin.Equal(t, "the second pod", w.pod("1").UID, second.UID)
+	expect.Equal(t, "the second pod", w.pod("1").UID, second.UID)
 	release()
 	w.record("0 2")
 }

@@ -18,16 +18,18 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 var (
 	options = formationtest.Options{AddToScheme: v1alpha1.AddToScheme, CRDs: []fs.FS{v1alpha1.CRDs}, Nodes: 1}
-	cluster = formationtest.Shared(options)
+	cluster = harness.Shared(options)
 )
 
-func TestMain(m *testing.M) { twin.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // Parts of a spec. Tests write YAML, as users do.
 const (
@@ -72,7 +74,7 @@ func merged(t testing.TB, parts ...string) map[string]any {
 	all := map[string]any{}
 	for _, part := range parts {
 		var fields map[string]any
-		twin.Must(t, yaml.Unmarshal([]byte("{"+strings.Join(strings.Fields(part), " ")+"}"), &fields))
+		expect.NoError(t, yaml.Unmarshal([]byte("{"+strings.Join(strings.Fields(part), " ")+"}"), &fields))
 		merge(all, fields)
 	}
 	return all
@@ -85,21 +87,23 @@ func custom(t testing.TB, kind, name string, spec ...string) *unstructured.Unstr
 	}}
 }
 
-func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
-
 // A world is about one CollaSet, which is "web" unless a test has a second.
 type world struct {
-	*twin.World
+	*harness.World
 	name    string
-	journal *twin.Journal
+	journal *harness.Journal
 	taken   int // of the journal's changes
 }
 
 // newWorld has no controller yet.
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{World: twin.New(t, cluster(t)), name: "web"}
-	w.journal = twin.Record(w.Ours, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &v1alpha1.ResourceContextList{})
+	w := &world{World: harness.NewWorld(t, cluster(t)), name: "web"}
+	w.Controllers = []formation.Controller{collaset.Definition()}
+	w.PodNames = func(pod *corev1.Pod) []string {
+		return []string{idOf(pod), imageOf(pod), idOf(pod) + ":" + imageOf(pod)}
+	}
+	w.journal = harness.Record(w.Ours, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &v1alpha1.ResourceContextList{})
 	return w
 }
 
@@ -107,7 +111,7 @@ func newWorld(t *testing.T) *world {
 func begin(t *testing.T, replicas int, spec ...string) *world {
 	t.Helper()
 	w := newWorld(t)
-	w.restart()
+	w.Restart()
 	w.create(replicas, spec...)
 	w.ready()
 	w.forget()
@@ -119,27 +123,24 @@ func (w *world) other(name string) *world {
 	return &world{World: w.World, name: name, journal: w.journal}
 }
 
-func (w *world) restart() {
-	w.Stop()
-	w.Start(collaset.Definition())
-}
-
 func (w *world) create(replicas int, spec ...string) {
 	w.Helper()
 	w.Create(custom(w.T, "CollaSet", w.name, append([]string{basics, fmt.Sprint("replicas: ", replicas)}, spec...)...))
 }
 
-func (w *world) key() *v1alpha1.CollaSet { return &v1alpha1.CollaSet{ObjectMeta: named(w.name)} }
+func (w *world) key() *v1alpha1.CollaSet {
+	return &v1alpha1.CollaSet{ObjectMeta: harness.Named(w.name)}
+}
 
 func (w *world) set() *v1alpha1.CollaSet {
 	w.Helper()
-	return twin.Get(w.Ours, w.key())
+	return harness.Get(w.Ours, w.key())
 }
 
 func (w *world) patchSpec(obj client.Object, parts ...string) {
 	w.Helper()
 	patch, err := (&unstructured.Unstructured{Object: map[string]any{"spec": merged(w.T, parts...)}}).MarshalJSON()
-	twin.Must(w.T, err)
+	expect.NoError(w, err)
 	w.Patch(obj, "%s", patch)
 }
 
@@ -149,17 +150,12 @@ func (w *world) spec(parts ...string) {
 	w.patchSpec(w.key(), parts...)
 }
 
-func (w *world) eventually(check func() error) {
-	w.Helper()
-	formationtest.Eventually(w.T, check)
-}
-
 // status waits for one that is about the present spec, and passes the check.
 func (w *world) status(check func(*v1alpha1.CollaSetStatus) error) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		set := w.set()
-		return errors.Join(twin.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation)), check(&set.Status))
+		return errors.Join(harness.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation)), check(&set.Status))
 	})
 }
 
@@ -169,7 +165,7 @@ func (w *world) condition(kind, reason string, parts ...string) {
 	kind, negated := strings.CutPrefix(kind, "!")
 	w.status(func(s *v1alpha1.CollaSetStatus) error {
 		c := meta.FindStatusCondition(s.Conditions, kind)
-		if c == nil || (c.Status == "False") != negated || c.Reason != reason || !twin.ContainsAll(c.Message, parts...) {
+		if c == nil || (c.Status == "False") != negated || c.Reason != reason || !harness.ContainsAll(c.Message, parts...) {
 			return fmt.Errorf("want %s for the reason %s and with %q, got %+v, and the pods %s", kind, reason, parts, s.Conditions, w.describe())
 		}
 		return nil
@@ -185,7 +181,7 @@ func (w *world) ready() {
 func (w *world) counts(want string) {
 	w.Helper()
 	w.status(func(s *v1alpha1.CollaSetStatus) error {
-		return twin.Differ("replicas, ready, available, updated, operating", fmt.Sprint(s.Replicas, s.ReadyReplicas, s.AvailableReplicas, s.UpdatedReplicas, s.OperatingReplicas), want)
+		return harness.Differ("replicas, ready, available, updated, operating", fmt.Sprint(s.Replicas, s.ReadyReplicas, s.AvailableReplicas, s.UpdatedReplicas, s.OperatingReplicas), want)
 	})
 }
 
@@ -210,7 +206,7 @@ func available(pod *corev1.Pod) bool {
 
 func (w *world) members() []corev1.Pod {
 	w.Helper()
-	return slices.DeleteFunc(twin.List(w.Ours, &corev1.PodList{}).Items, func(pod corev1.Pod) bool {
+	return slices.DeleteFunc(harness.List(w.Ours, &corev1.PodList{}).Items, func(pod corev1.Pod) bool {
 		controller := metav1.GetControllerOf(&pod)
 		return controller == nil || controller.Name != w.name
 	})
@@ -238,19 +234,19 @@ func (w *world) describe() string {
 // a tilde out of service for an operation, and an exclamation mark terminating.
 func (w *world) pods(want string) {
 	w.Helper()
-	w.eventually(func() error { return twin.Differ("pods", w.describe(), want) })
+	w.Eventually(func() error { return harness.Differ("pods", w.describe(), want) })
 }
 
 // versions is pods without the IDs, where the choice among them goes by the second.
 func (w *world) versions(want string) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		got := strings.Fields(w.describe())
 		for i := range got {
 			_, got[i], _ = strings.Cut(got[i], ":")
 		}
 		slices.Sort(got)
-		return twin.Differ("pods", strings.Join(got, " "), want)
+		return harness.Differ("pods", strings.Join(got, " "), want)
 	})
 }
 
@@ -267,7 +263,7 @@ func (w *world) pod(id string) *corev1.Pod {
 // succeeded waits until a pod's ID has another one that is available.
 func (w *world) succeeded(old *corev1.Pod) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		if !slices.ContainsFunc(w.members(), func(pod corev1.Pod) bool { return idOf(&pod) == idOf(old) && pod.UID != old.UID && available(&pod) }) {
 			return fmt.Errorf("%s has no successor among %s", old.Name, w.describe())
 		}
@@ -278,9 +274,9 @@ func (w *world) succeeded(old *corev1.Pod) {
 // edit updates a pod, as a cooperating controller does.
 func (w *world) edit(id string, change func(*corev1.Pod) error) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		pod := w.pod(id)
-		twin.Must(w.T, change(pod))
+		expect.NoError(w, change(pod))
 		return w.Ours.Update(w.Context(), pod)
 	})
 }
@@ -310,42 +306,31 @@ func (w *world) protect(ids ...string) (release func()) {
 	}
 }
 
-// script has the kubelet treat in some way the pods that have one of the images or IDs, or both, as in "0:v2".
-func (w *world) script(behavior formationtest.Behavior, which ...string) (remove func()) {
-	return w.Script(behavior, func(pod *corev1.Pod) bool {
-		return slices.Contains(which, imageOf(pod)) || slices.Contains(which, idOf(pod)) || slices.Contains(which, idOf(pod)+":"+imageOf(pod))
-	})
-}
-
-func (w *world) unready(which ...string) (remove func()) {
-	return w.script(formationtest.Behavior{Fault: formationtest.NeverReady}, which...)
-}
-
 // record waits for the IDs in the record, with their roles, such as "0 1 2(Spare)". It is "none" if there is no record.
 func (w *world) record(want string) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		got := []string{"none"}
-		for _, record := range twin.List(w.Ours, &v1alpha1.ResourceContextList{}, client.MatchingFields{"metadata.name": w.name}).Items {
+		for _, record := range harness.List(w.Ours, &v1alpha1.ResourceContextList{}, client.MatchingFields{"metadata.name": w.name}).Items {
 			got = nil
 			for _, entry := range record.Spec.Contexts {
 				got = append(got, strings.TrimSuffix(fmt.Sprintf("%d(%s)", entry.ID, entry.Role), "()"))
 			}
 		}
-		return twin.Differ("record", strings.Join(got, " "), want)
+		return harness.Differ("record", strings.Join(got, " "), want)
 	})
 }
 
 // claims waits for all claims by ID and size, such as "0:1Gi 1:2Gi*". A star marks one that has an owner.
 func (w *world) claims(want string) {
 	w.Helper()
-	w.eventually(func() error {
+	w.Eventually(func() error {
 		var got []string
-		for _, claim := range twin.List(w.Ours, &corev1.PersistentVolumeClaimList{}).Items {
+		for _, claim := range harness.List(w.Ours, &corev1.PersistentVolumeClaimList{}).Items {
 			got = append(got, fmt.Sprint(idOf(&claim), ":", claim.Spec.Resources.Requests.Storage(), strings.Repeat("*", len(claim.OwnerReferences))))
 		}
 		slices.Sort(got)
-		return twin.Differ("claims", strings.Join(got, " "), want)
+		return harness.Differ("claims", strings.Join(got, " "), want)
 	})
 }
 

@@ -18,14 +18,15 @@ import (
 	"github.com/formation-sdk/formation/controllers/daemonset"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // These tests are about where ours is meant to differ from the built-in controller.
 
 // Other tests' nodes would wake it, so this one does not run beside them.
 func TestHeartbeatWakesNothingAndAnIdleSetCostsNoRequest(t *testing.T) {
-	w := nativeWorld{newWorld(t, "a b", ourCluster(t))}
+	w := newNative(t, "a b", ourCluster(t))
 	var builds atomic.Int32
 	counted := daemonset.Definition()
 	counted.Build = func(ctx context.Context, set *appsv1.DaemonSet, view formation.View) (*formation.Formation, error) {
@@ -36,7 +37,7 @@ func TestHeartbeatWakesNothingAndAnIdleSetCostsNoRequest(t *testing.T) {
 	w.begin("a:v1 b:v1")
 	w.counts(2, 2, 2, 2, 2, 0)
 	writes := w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Subresource == "" })
-	twin.Equal(t, "writes but to status", len(writes), 3)
+	expect.Equal(t, "writes but to status", len(writes), 3)
 
 	w.pass()
 	w.ResetTaps()
@@ -46,7 +47,7 @@ func TestHeartbeatWakesNothingAndAnIdleSetCostsNoRequest(t *testing.T) {
 		at := metav1.Now().Add(time.Duration(i) * time.Minute).UTC().Format(time.RFC3339)
 		w.PatchStatus(w.node("a"), `{"conditions":[{"type":"Ready","status":"True","lastHeartbeatTime":%q}],"allocatable":{"cpu":"%d"}}`, at, 100+i)
 	}
-	twin.Equal(t, "requests", w.Requests(func(formationtest.Request) bool { return true }), nil)
+	expect.Equal(t, "requests", w.Requests(func(formationtest.Request) bool { return true }), nil)
 	// Watches keep their order, so this is seen after all of those. It costs a pass, and so may the status that follows.
 	w.taint("b", corev1.TaintEffectNoSchedule)
 	w.counts(1, 1, 1, 1, 1, 1)
@@ -62,9 +63,9 @@ func TestPodThatKeepsEndingIsReplacedEverMoreSlowlyAndOtherNodesCarryOn(t *testi
 	}{{corev1.PodFailed, "0"}, {corev1.PodFailed, "1"}, {corev1.PodSucceeded, "0"}} {
 		t.Run(fmt.Sprint(c.phase, " with surge ", c.surge), func(t *testing.T) {
 			t.Parallel()
-			w, clock := nativeWorld{newWorld(t, "a b", ourCluster(t))}, clocktesting.NewFakeClock(time.Now())
+			w, clock := newNative(t, "a b", ourCluster(t)), clocktesting.NewFakeClock(time.Now())
 			w.Options.Clock = clock
-			w.restart()
+			w.Restart()
 			w.begin("a:v1 b:v1", budgets(map[string]string{"0": "1", "1": "0"}[c.surge], c.surge))
 			w.endPod("a:v1", c.phase)
 			w.pods("a:v1 b:v1")
@@ -101,10 +102,10 @@ func TestNodeThatFallsWithTheNewPodHaltsTheRolloutAndIsNamed(t *testing.T) {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
 			w := alone(t, "a b c")
 			w.begin("a:v1 b:v1 c:v1", budgets(budget[0], budget[1]))
-			release := w.unready("v2")
+			release := w.Unready("v2")
 			w.image("v2")
 			w.await(func(s state) error {
-				return twin.Differ("started", fmt.Sprint(slices.ContainsFunc(s.Pods, func(pod corev1.Pod) bool { return nameOf(&pod) == "c:v2" && pod.Status.StartTime != nil })), "true")
+				return harness.Differ("started", fmt.Sprint(slices.ContainsFunc(s.Pods, func(pod corev1.Pod) bool { return nameOf(&pod) == "c:v2" && pod.Status.StartTime != nil })), "true")
 			})
 			w.kill("c")
 			release()
@@ -120,10 +121,10 @@ func TestNodeThatFallsWithTheNewPodHaltsTheRolloutAndIsNamed(t *testing.T) {
 func TestNodeThatIsNotReadyWithTheNewPodHaltsTheRolloutAlthoughThePodIs(t *testing.T) {
 	w := alone(t, "a b")
 	w.begin("a:v1 b:v1")
-	release := w.unready("v2")
+	release := w.Unready("v2")
 	w.image("v2")
 	w.await(func(s state) error {
-		return twin.Differ("started", fmt.Sprint(slices.ContainsFunc(s.Pods, func(pod corev1.Pod) bool { return imageOf(&pod) == "v2" && pod.Status.StartTime != nil })), "true")
+		return harness.Differ("started", fmt.Sprint(slices.ContainsFunc(s.Pods, func(pod corev1.Pod) bool { return imageOf(&pod) == "v2" && pod.Status.StartTime != nil })), "true")
 	})
 	w.PatchStatus(w.node("b"), `{"conditions":[{"type":"Ready","status":"False"}]}`)
 	w.stuck("NodeNotReady", w.node("b").Name)
@@ -141,7 +142,7 @@ func TestRolloutGoesZoneByZone(t *testing.T) {
 	w.begin("a:v1 b:v1 c:v1 d:v1")
 	w.image("v2")
 	w.pods("a:v2 b:v2 c:v2 d:v2")
-	twin.Equal(t, "order", w.journals[w.Ours].take().moves, strings.Fields("-c:v1 +c:v2 -a:v1 +a:v2 -d:v1 +d:v2 -b:v1 +b:v2"))
+	expect.Equal(t, "order", w.journals[w.Ours].take().moves, strings.Fields("-c:v1 +c:v2 -a:v1 +a:v2 -d:v1 +d:v2 -b:v1 +b:v2"))
 }
 
 func TestDeletedNodeLeavesTheCountsAtOnce(t *testing.T) {
@@ -155,10 +156,10 @@ func TestDeletedNodeLeavesTheCountsAtOnce(t *testing.T) {
 func TestOfTwoPodsTheReadyOneStays(t *testing.T) {
 	w := alone(t, "a")
 	w.Stop()
-	w.unready("first")
+	w.Unready("first")
 	w.Create(w.stray("a", "first"), w.stray("a", "second"), w.daemonSet(onDelete))
-	formationtest.Eventually(t, func() error { return twin.Differ("pods", describe(stateAt(w.Ours).Pods), "a:first? a:second") })
-	w.restart()
+	formationtest.Eventually(t, func() error { return harness.Differ("pods", describe(stateAt(w.Ours).Pods), "a:first? a:second") })
+	w.Restart()
 	w.pods("a:second")
 }
 
@@ -172,7 +173,7 @@ func TestDuplicateRevisionHidesNoOutdatedPod(t *testing.T) {
 	w.duplicate("v2")
 	w.await(func(s state) error {
 		relabelled := slices.DeleteFunc(slices.Clone(s.Pods), func(pod corev1.Pod) bool { return pod.Labels[hashLabel] != "copy" })
-		return twin.Differ("relabelled", describe(relabelled), "a:v2")
+		return harness.Differ("relabelled", describe(relabelled), "a:v2")
 	})
 	w.pass()
 	w.counts(2, 2, 2, 2, 1, 0)
@@ -189,7 +190,7 @@ func TestRefusedPodStopsNoOtherNode(t *testing.T) {
 	})
 	w.Create(w.daemonSet())
 	w.pods("a:v1 b:v1 c:v1 d:v1")
-	twin.Equal(t, "order", w.journals[w.Ours].take().moves[3], "+a:v1")
+	expect.Equal(t, "order", w.journals[w.Ours].take().moves[3], "+a:v1")
 }
 
 func TestLaggingCacheMakesNoDuplicateAndSpendsNoBudgetTwice(t *testing.T) {
@@ -199,7 +200,7 @@ func TestLaggingCacheMakesNoDuplicateAndSpendsNoBudgetTwice(t *testing.T) {
 	w.addNodes("d")
 	w.counts(4, 4, 3, 3, 4, 0)
 	w.spec(`"updateStrategy":{"rollingUpdate":{"maxUnavailable":2}}`)
-	w.unready("v2")
+	w.Unready("v2")
 	w.image("v2")
 	w.pass()
 	w.pass()
@@ -220,10 +221,10 @@ func TestSetThatIsBeingDeletedGetsNoWrite(t *testing.T) {
 		set.Spec.Template.Spec.Containers[0].Image = "witness"
 	})
 	w.Create(witness)
-	w.restart()
+	w.Restart()
 	formationtest.Eventually(t, func() error {
-		return twin.Differ("available", fmt.Sprint(twin.Get(w.Ours, witness).Status.NumberAvailable), "1")
+		return harness.Differ("available", fmt.Sprint(harness.Get(w.Ours, witness).Status.NumberAvailable), "1")
 	})
-	twin.Equal(t, "pods", describe(stateAt(w.Ours).Pods), "a:witness")
-	twin.Equal(t, "writes", w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Name == "agent" }), nil)
+	expect.Equal(t, "pods", describe(stateAt(w.Ours).Pods), "a:witness")
+	expect.Equal(t, "writes", w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Name == "agent" }), nil)
 }

@@ -15,7 +15,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // These tests take ExtendedDaemonSets end to end.
@@ -25,7 +26,7 @@ func TestOnFiftyNodesAGoodReleaseSpreadsAndACrashingOneNeverLeavesItsCanaries(t 
 	w.begin(`{"canary":{"replicas":"6%","duration":"1s"},"rollingUpdate":{"maxUnavailable":"20%","slowStartAdditiveIncrease":25}}`)
 	w.counts("50 50 50 50 50, active 50 50 50 50")
 
-	release := w.unready("v2")
+	release := w.Unready("v2")
 	w.image("v2")
 	w.counts("50 50 47 47 3, active 47 47 47 47, canary 3 3 0 0")
 	w.state(v1alpha1.StateCanary, "")
@@ -39,24 +40,24 @@ func TestOnFiftyNodesAGoodReleaseSpreadsAndACrashingOneNeverLeavesItsCanaries(t 
 		t.Errorf("got %+v", got)
 	}
 
-	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop, RunTime: 100 * time.Millisecond}, "crash")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.CrashLoop, RunTime: 100 * time.Millisecond}, "crash")
 	w.image("crash")
 	spec := w.set().Spec
 	w.state(v1alpha1.StateCanaryFailed, "Error")
 	w.counts("50 50 50 50 50, unknown 0 0 0 0, active 50 50 50 50, canary-failed 0 0 0 0")
 	w.condition("Stalled", "CanaryFailed", "has restarted more than autoFail.maxRestarts, 5")
 	w.condition(v1alpha1.ConditionCanaryFailed, "Error")
-	twin.Equal(t, "the spec", w.set().Spec, spec)
+	expect.Equal(t, "the spec", w.set().Spec, spec)
 	for _, move := range w.journals[w.Ours].take().moves {
 		if !slices.Contains([]string{"00", "01", "02"}, move[1:3]) {
 			t.Errorf("%s is not on a canary's node", move)
 		}
 	}
 
-	w.restart()
+	w.Restart()
 	w.pass()
 	w.state(v1alpha1.StateCanaryFailed, "Error")
-	twin.Equal(t, "the writes after a restart", slices.Compact(w.Requests(formationtest.Request.IsWrite)), []string{"patch extendeddaemonsets/status agent"})
+	expect.Equal(t, "the writes after a restart", slices.Compact(w.Requests(formationtest.Request.IsWrite)), []string{"patch extendeddaemonsets/status agent"})
 	w.image("v2")
 	w.condition("Ready", "Ready")
 	w.did("")
@@ -64,24 +65,24 @@ func TestOnFiftyNodesAGoodReleaseSpreadsAndACrashingOneNeverLeavesItsCanaries(t 
 
 func TestRestartInMidCanaryKeepsItsNodesAndItsTimers(t *testing.T) {
 	t.Parallel()
-	w, clock := extendedWorld{newWorld(t, "b c d", ourCluster(t))}, clocktesting.NewFakeClock(time.Now())
+	w, clock := newExtended(t, "b c d", ourCluster(t)), clocktesting.NewFakeClock(time.Now())
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	w.begin(`{"canary":{"duration":"1h","autoFail":{"canaryTimeout":"2h"}}}`)
 	w.image("v2")
 	w.counts("3 3 3 3 1, active 2 2 2 2, canary 1 1 1 1")
 	before := w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
-		return twin.Differ("ready", fmt.Sprint(s.Canary.Ready), "1")
+		return harness.Differ("ready", fmt.Sprint(s.Canary.Ready), "1")
 	}).Canary
-	twin.Equal(t, "nodes", before.Nodes, []string{w.node("b").Name})
+	expect.Equal(t, "nodes", before.Nodes, []string{w.node("b").Name})
 
 	w.Stop()
 	w.addNodes("a") // it would be chosen now
 	clock.SetTime(before.PromoteAt.Add(-time.Second))
-	w.restart()
+	w.Restart()
 	w.pods("a:v1 b:v2 c:v1 d:v1")
 	w.pass()
-	twin.Equal(t, "the canary", w.set().Status.Canary, before)
+	expect.Equal(t, "the canary", w.set().Status.Canary, before)
 	clock.Step(time.Second)
 	w.pods("a:v2 b:v2 c:v2 d:v2")
 }
@@ -89,11 +90,11 @@ func TestRestartInMidCanaryKeepsItsNodesAndItsTimers(t *testing.T) {
 func TestCrashAtAnyWriteForgetsNoCanaryNodeAndNoFailure(t *testing.T) {
 	w := extended(t, "a b c")
 	w.begin(`{"canary":{"replicas":2,"autoPause":{"maxRestarts":0},"autoFail":{"maxRestarts":0}}}`)
-	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop}, "crash")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.CrashLoop}, "crash")
 	w.Stop()
 	w.image("crash")
 	for done := false; !done; {
-		w.restart()
+		w.Restart()
 		cut := w.Taps[0].CutOffAfter(1)
 		formationtest.Eventually(t, func() error {
 			select {
@@ -116,10 +117,10 @@ func TestCrashAtAnyWriteForgetsNoCanaryNodeAndNoFailure(t *testing.T) {
 func TestManualControlIsNotOverriddenAndDoesNotCarryOver(t *testing.T) {
 	w := extended(t, "a b")
 	w.begin(`{"canary":{"autoPause":{"maxRestarts":0}}}`)
-	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop}, "v2", "v3")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.CrashLoop}, "v2", "v3")
 	w.image("v2")
 	w.state(v1alpha1.StateCanaryPaused, "Error")
-	w.restart()
+	w.Restart()
 	w.pass()
 	w.condition(v1alpha1.ConditionCanaryPaused, "Error", "autoPause.maxRestarts")
 	w.condition("Stalled", "CanaryPaused")
@@ -141,10 +142,10 @@ func TestManualControlIsNotOverriddenAndDoesNotCarryOver(t *testing.T) {
 func TestBrokenCanariesAllGoAtOnceWhenTheyAreFailed(t *testing.T) {
 	w := extended(t, numbered(15))
 	w.begin(`{"canary":{"replicas":12},"rollingUpdate":{"slowStartAdditiveIncrease":15}}`)
-	w.unready("bad")
+	w.Unready("bad")
 	w.image("bad")
 	w.counts("15 15 3 3 12, active 3 3 3 3, canary 12 12 0 0")
-	w.unready("00", "01", "02", "03", "04", "05", "06", "07", "08", "09", "10", "11")
+	w.Unready("00", "01", "02", "03", "04", "05", "06", "07", "08", "09", "10", "11")
 	w.command(v1alpha1.CanaryFailKey)
 	w.counts("15 15 3 3 15, active 15 15 3 3, canary-failed 0 0 0 0")
 }
@@ -154,7 +155,7 @@ func TestDeadNodeIsSkippedAndCounted(t *testing.T) {
 	w.begin(`{"canary":{"duration":"0s"}}`)
 	w.kill("a")
 	w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
-		return twin.Differ("ignored", fmt.Sprint(s.IgnoredUnresponsiveNodes), "1")
+		return harness.Differ("ignored", fmt.Sprint(s.IgnoredUnresponsiveNodes), "1")
 	})
 	w.image("v2")
 	w.pods("a:v1? b:v2 c:v2")
@@ -162,7 +163,7 @@ func TestDeadNodeIsSkippedAndCounted(t *testing.T) {
 	w.revive("a")
 	w.pods("a:v2 b:v2 c:v2")
 	w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
-		return twin.Differ("ignored", fmt.Sprint(s.IgnoredUnresponsiveNodes), "0")
+		return harness.Differ("ignored", fmt.Sprint(s.IgnoredUnresponsiveNodes), "0")
 	})
 }
 
@@ -175,13 +176,13 @@ func TestNodesWhereThePodDoesNotFitAreListed(t *testing.T) {
 	w.Create(set)
 	w.pods("a:v1? b:v1? c:v1")
 	w.condition(v1alpha1.ConditionUnschedule, "Unschedulable", "nodes:"+w.node("a").Name+";"+w.node("b").Name)
-	twin.Equal(t, "nodes", w.set().Status.UnscheduledNodes, []string{w.node("a").Name, w.node("b").Name})
+	expect.Equal(t, "nodes", w.set().Status.UnscheduledNodes, []string{w.node("a").Name, w.node("b").Name})
 
 	w.Delete(w.node("a"))
 	w.taint("b", corev1.TaintEffectNoSchedule)
 	w.pods("c:v1")
 	w.condition("Ready", "Ready")
-	twin.Equal(t, "nodes", w.set().Status.UnscheduledNodes, nil)
+	expect.Equal(t, "nodes", w.set().Status.UnscheduledNodes, nil)
 }
 
 func TestTemplateThatTheServerRefusesCostsNoPod(t *testing.T) {
@@ -242,9 +243,9 @@ func TestPodsAreMarkedAndMirroredAndGoWithTheirSet(t *testing.T) {
 	w := extended(t, "a")
 	w.begin(plain)
 	const autoscaler = "cluster-autoscaler.kubernetes.io/daemonset-pod"
-	twin.Equal(t, "the pod's annotation", w.pod("a:v1").Annotations[autoscaler], "true")
-	mirror := twin.Get(w.Ours, &corev1.PodTemplate{ObjectMeta: named("agent")})
-	twin.Equal(t, "the mirror", [2]string{mirror.Labels[autoscaler], mirror.Template.Spec.Containers[0].Image}, [2]string{"true", "v1"})
+	expect.Equal(t, "the pod's annotation", w.pod("a:v1").Annotations[autoscaler], "true")
+	mirror := harness.Get(w.Ours, &corev1.PodTemplate{ObjectMeta: harness.Named("agent")})
+	expect.Equal(t, "the mirror", [2]string{mirror.Labels[autoscaler], mirror.Template.Spec.Containers[0].Image}, [2]string{"true", "v1"})
 	w.Kubectl("get eds", "agent 1 1 1 1 1 Running")
 	w.Kubectl("wait --for=condition=Ready eds/agent", "condition met")
 
@@ -259,10 +260,10 @@ func TestPodsAreMarkedAndMirroredAndGoWithTheirSet(t *testing.T) {
 func TestSetsOfOneNameInTwoNamespacesLeaveEachOtherAlone(t *testing.T) {
 	t.Parallel()
 	// Only this test has an ExtendedDaemonSet with that label, so its controller can watch all namespaces.
-	w := extendedWorld{newWorld(t, "a", ourCluster(t))}
-	other := extendedWorld{newWorld(t, "b", ourCluster(t))}
+	w := newExtended(t, "a", ourCluster(t))
+	other := newExtended(t, "b", ourCluster(t))
 	w.Options.Namespace, w.Options.Selector = "", labels.SelectorFromSet(labels.Set{"pair": w.pool})
-	w.restart()
+	w.Restart()
 	for _, each := range []extendedWorld{w, other} {
 		each.Ours.Adapt = func(obj client.Object) { obj.SetLabels(map[string]string{"pair": w.pool}) }
 		each.begin(plain)

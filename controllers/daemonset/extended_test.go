@@ -11,30 +11,34 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/daemonset"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // An extendedWorld is about the ExtendedDaemonSet "agent".
 type extendedWorld struct{ *world }
 
-func extended(t *testing.T, nodes string) extendedWorld {
-	t.Parallel()
-	w := extendedWorld{newWorld(t, nodes, ourCluster(t))}
-	w.restart()
-	return w
+// newExtended has no running controller yet.
+func newExtended(t *testing.T, nodes string, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) extendedWorld {
+	w := newWorld(t, nodes, ours, theirs...)
+	w.Controllers = []formation.Controller{daemonset.Extended()}
+	return extendedWorld{w}
 }
 
-func (w extendedWorld) restart() {
-	w.Stop()
-	w.Start(daemonset.Extended())
+func extended(t *testing.T, nodes string) extendedWorld {
+	t.Parallel()
+	w := newExtended(t, nodes, ourCluster(t))
+	w.Restart()
+	return w
 }
 
 // extendedSet takes the strategy as JSON.
 func (w *world) extendedSet(strategy string) *v1alpha1.ExtendedDaemonSet {
 	w.Helper()
-	set := &v1alpha1.ExtendedDaemonSet{ObjectMeta: named("agent"), Spec: v1alpha1.ExtendedDaemonSetSpec{Template: w.template()}}
-	twin.Must(w.T, json.Unmarshal([]byte(strategy), &set.Spec.Strategy))
+	set := &v1alpha1.ExtendedDaemonSet{ObjectMeta: harness.Named("agent"), Spec: v1alpha1.ExtendedDaemonSetSpec{Template: w.template()}}
+	expect.NoError(w, json.Unmarshal([]byte(strategy), &set.Spec.Strategy))
 	return set
 }
 
@@ -48,7 +52,7 @@ func (w extendedWorld) begin(strategy string) {
 
 func (w extendedWorld) set() *v1alpha1.ExtendedDaemonSet {
 	w.Helper()
-	return twin.Get(w.Ours, &v1alpha1.ExtendedDaemonSet{ObjectMeta: named("agent")})
+	return harness.Get(w.Ours, &v1alpha1.ExtendedDaemonSet{ObjectMeta: harness.Named("agent")})
 }
 
 func (w extendedWorld) spec(format string, args ...any) {
@@ -70,16 +74,16 @@ func (w extendedWorld) annotate(key, value string) {
 func (w extendedWorld) command(key string) {
 	w.Helper()
 	w.annotate(key, w.set().Status.Canary.Revision)
-	formationtest.Eventually(w.T, func() error { return twin.Differ(key, w.set().Annotations[key], "") })
+	w.Eventually(func() error { return harness.Differ(key, w.set().Annotations[key], "") })
 }
 
 // status waits for one that is about the present spec, and passes the check.
 func (w extendedWorld) status(check func(*v1alpha1.ExtendedDaemonSetStatus) error) *v1alpha1.ExtendedDaemonSetStatus {
 	w.Helper()
 	var set *v1alpha1.ExtendedDaemonSet
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		set = w.set()
-		return errors.Join(twin.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation)), check(&set.Status))
+		return errors.Join(harness.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation)), check(&set.Status))
 	})
 	return &set.Status
 }
@@ -87,7 +91,7 @@ func (w extendedWorld) status(check func(*v1alpha1.ExtendedDaemonSetStatus) erro
 func (w extendedWorld) state(state v1alpha1.DaemonState, reason string) {
 	w.Helper()
 	w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
-		return twin.Differ("state and reason", fmt.Sprint(s.State, ", ", s.Reason), fmt.Sprint(state, ", ", reason))
+		return harness.Differ("state and reason", fmt.Sprint(s.State, ", ", s.Reason), fmt.Sprint(state, ", ", reason))
 	})
 }
 
@@ -96,7 +100,7 @@ func (w extendedWorld) condition(kind, reason string, parts ...string) {
 	w.Helper()
 	w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
 		c := meta.FindStatusCondition(s.Conditions, kind)
-		if c == nil || c.Status != "True" || c.Reason != reason || !twin.ContainsAll(c.Message, parts...) {
+		if c == nil || c.Status != "True" || c.Reason != reason || !harness.ContainsAll(c.Message, parts...) {
 			return fmt.Errorf("want %s for the reason %s and with %q, got %+v", kind, reason, parts, s.Conditions)
 		}
 		return nil
@@ -111,7 +115,7 @@ func (w extendedWorld) counts(want string) {
 		for _, r := range s.Revisions {
 			got += fmt.Sprint(", ", r.Role, " ", r.Desired, r.Current, r.Ready, r.Available)
 		}
-		return twin.Differ("desired, current, ready, available and up to date", got, want)
+		return harness.Differ("desired, current, ready, available and up to date", got, want)
 	})
 }
 
@@ -131,6 +135,6 @@ func (w extendedWorld) pass() {
 
 func (w *world) pod(name string) (found *corev1.Pod) {
 	w.Helper()
-	w.withPod(name, func(_ *twin.World, pod *corev1.Pod) { found = pod })
+	w.withPod(name, func(_ *harness.World, pod *corev1.Pod) { found = pod })
 	return found
 }

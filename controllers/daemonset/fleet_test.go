@@ -10,7 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // These tests are about an ExtendedDaemonSet's choice of nodes and its budgets, with no cluster.
@@ -64,10 +65,10 @@ func TestCanaryNodes(t *testing.T) {
 			s := newSim(t, "a b c d e f", `{"canary":{`+c.canary+`}}`)
 			c.lead(s)
 			want := strings.Fields(c.want)
-			twin.Equal(t, "nodes", s.set.Status.Canary.Nodes, want)
-			twin.Equal(t, "the canary's pods in "+s.describe(), strings.Count(s.describe(), ":v2"), len(want))
+			expect.Equal(t, "nodes", s.set.Status.Canary.Nodes, want)
+			expect.Equal(t, "the canary's pods in "+s.describe(), strings.Count(s.describe(), ":v2"), len(want))
 			for _, node := range want {
-				twin.Equal(t, "its label", s.pod(node + ":v2").Labels["formation/canary"], "true")
+				expect.Equal(t, "its label", s.pod(node + ":v2").Labels["formation/canary"], "true")
 			}
 		})
 	}
@@ -86,10 +87,10 @@ func TestCanaryThatNarrowsItsNodesDeletesNothingElsewhere(t *testing.T) {
 			s.node("a").Spec.Taints = []corev1.Taint{{Key: "special", Effect: corev1.TaintEffectNoSchedule}}
 			s.node("c").Spec.Taints = []corev1.Taint{{Key: "special", Effect: corev1.TaintEffectNoExecute}}
 			steps(spec(`{"strategy":`+canary+`}`), narrow, release("v2"), lose("a:v1"), settle)(s)
-			twin.Equal(t, "on trial", s.outcome(), "Canary on b: a:v1 b:v2 c:v1")
+			expect.Equal(t, "on trial", s.outcome(), "Canary on b: a:v1 b:v2 c:v1")
 			steps(command(v1alpha1.CanaryPromoteKey), settle)(s)
-			twin.Equal(t, "promoted", s.outcome(), "Running: b:v2")
-			twin.Equal(t, "its label", s.pod("b:v2").Labels["formation/canary"], "")
+			expect.Equal(t, "promoted", s.outcome(), "Running: b:v2")
+			expect.Equal(t, "its label", s.pod("b:v2").Labels["formation/canary"], "")
 		})
 	}
 }
@@ -98,19 +99,19 @@ func TestBrokenPodsDoNotWaitForTheBudgetAndHealthyOnesGoOneByOne(t *testing.T) {
 	broken := func() *sim {
 		s := newSim(t, numbered(15), `{"canary":{"replicas":12}}`)
 		s.release("bad")
-		twin.Equal(t, "pods", count(s.describe()), map[string]int{"bad?": 12, "v1": 3})
+		expect.Equal(t, "pods", count(s.describe()), map[string]int{"bad?": 12, "v1": 3})
 		return s
 	}
 	s := broken()
 	steps(command(v1alpha1.CanaryFailKey), pass)(s)
-	twin.Equal(t, "once it has failed", count(s.describe()), map[string]int{"bad!": 12, "v1": 3})
+	expect.Equal(t, "once it has failed", count(s.describe()), map[string]int{"bad!": 12, "v1": 3})
 	s.kubelets()
 	s.pass()
-	twin.Equal(t, "then", count(s.describe()), map[string]int{"v1?": 12, "v1": 3})
+	expect.Equal(t, "then", count(s.describe()), map[string]int{"v1?": 12, "v1": 3})
 
 	s = broken()
 	steps(spec(`{"strategy":{"canary":null}}`), image("good"), pass)(s)
-	twin.Equal(t, "once a fix ships", count(s.describe()), map[string]int{"bad!": 12, "v1": 3})
+	expect.Equal(t, "once a fix ships", count(s.describe()), map[string]int{"bad!": 12, "v1": 3})
 	for counts := count(""); counts["good"] < 15; counts = count(s.describe()) {
 		s.kubelets()
 		if s.pass(); count(s.describe())["v1"] < 3 && counts["good"]+counts["good?"] < 12 || count(s.describe())["v1!"] > 1 {
@@ -123,22 +124,22 @@ func TestUnhealthyNodesSpoilNoCanaryAndStallNoRollout(t *testing.T) {
 	s := newSim(t, numbered(10), `{"canary":{"replicas":2}}`)
 	s.waits("01:v1", "CrashLoopBackOff")
 	steps(kill("00"), release("v2"))(s)
-	twin.Equal(t, "nodes", s.set.Status.Canary.Nodes, []string{"02", "03"})
+	expect.Equal(t, "nodes", s.set.Status.Canary.Nodes, []string{"02", "03"})
 	steps(wait(served), settle)(s)
-	twin.Equal(t, "pods", count(s.describe()), map[string]int{"v1?": 1, "v2": 9})
-	twin.Equal(t, "ignored", s.set.Status.IgnoredUnresponsiveNodes, 1)
+	expect.Equal(t, "pods", count(s.describe()), map[string]int{"v1?": 1, "v2": 9})
+	expect.Equal(t, "ignored", s.set.Status.IgnoredUnresponsiveNodes, 1)
 	plan, _ := s.pass()
-	twin.Equal(t, "the outcome, "+plan.Message, string(plan.State), "Ready")
+	expect.Equal(t, "the outcome, "+plan.Message, string(plan.State), "Ready")
 
 	// One that goes down after it has got the new pod does count.
 	steps(release("v3"), command(v1alpha1.CanaryPromoteKey), kill("01"), settle)(s)
-	twin.Equal(t, "pods", count(s.describe()), map[string]int{"v1?": 1, "v2": 7, "v3": 1, "v3?": 1})
+	expect.Equal(t, "pods", count(s.describe()), map[string]int{"v1?": 1, "v2": 7, "v3": 1, "v3?": 1})
 }
 
 func TestSlowStartCapsThePodsThatAreStarting(t *testing.T) {
 	s := newSim(t, "", `{"rollingUpdate":{"slowStartAdditiveIncrease":"20%","slowStartIntervalDuration":"30s","maxParallelPodCreation":5}}`)
 	for name := range strings.FieldsSeq(numbered(10)) {
-		s.nodes = append(s.nodes, &corev1.Node{ObjectMeta: named(name)})
+		s.nodes = append(s.nodes, &corev1.Node{ObjectMeta: harness.Named(name)})
 	}
 	s.image("bad")
 	for _, step := range []struct {
@@ -147,26 +148,26 @@ func TestSlowStartCapsThePodsThatAreStarting(t *testing.T) {
 	}{{0, 30 * time.Second, 2}, {29 * time.Second, time.Second, 2}, {time.Second, 30 * time.Second, 4}, {time.Minute, 510 * time.Second, 5}} {
 		steps(wait(step.after), settle)(s)
 		plan, _ := s.pass()
-		twin.Equal(t, "pods and timer", fmt.Sprint(len(s.pods), plan.Timer), fmt.Sprint(step.pods, step.timer))
+		expect.Equal(t, "pods and timer", fmt.Sprint(len(s.pods), plan.Timer), fmt.Sprint(step.pods, step.timer))
 	}
 	s.setReady(s.pods[0], true)
 	s.settle()
-	twin.Equal(t, "pods once one is ready", len(s.pods), 6)
+	expect.Equal(t, "pods once one is ready", len(s.pods), 6)
 
 	// The ramp starts again after a pause.
 	steps(annotate(v1alpha1.RolloutFrozenKey), settle)(s)
 	s.pods = nil
 	delete(s.set.Annotations, v1alpha1.RolloutFrozenKey)
 	s.settle()
-	twin.Equal(t, "pods after a freeze", len(s.pods), 2)
+	expect.Equal(t, "pods after a freeze", len(s.pods), 2)
 }
 
 func TestPodIsNotDeletedBeforeItsSuccessorCouldStart(t *testing.T) {
 	s := newSim(t, numbered(10), `{"rollingUpdate":{"maxUnavailable":5,"slowStartAdditiveIncrease":2}}`)
 	s.release("bad")
-	twin.Equal(t, "pods", count(s.describe()), map[string]int{"bad?": 2, "v1": 8})
+	expect.Equal(t, "pods", count(s.describe()), map[string]int{"bad?": 2, "v1": 8})
 	steps(wait(time.Hour), settle)(s)
-	twin.Equal(t, "pods", count(s.describe()), map[string]int{"bad?": 5, "v1": 5})
+	expect.Equal(t, "pods", count(s.describe()), map[string]int{"bad?": 5, "v1": 5})
 }
 
 func TestStuckPodsAreToleratedUpToANumber(t *testing.T) {
@@ -181,28 +182,28 @@ func TestStuckPodsAreToleratedUpToANumber(t *testing.T) {
 		s.pod("d:v1").DeletionTimestamp = new(metav1.NewTime(s.now))
 		steps(image("v2"), wait(30*time.Second))(s)
 		round()
-		twin.Equal(t, "before it is stuck", count(s.describe()), map[string]int{"v1!": 1, "v1": 3})
+		expect.Equal(t, "before it is stuck", count(s.describe()), map[string]int{"v1!": 1, "v1": 3})
 		s.wait(time.Second)
 		round()
-		twin.Equal(t, "then", count(s.describe()), want)
-		twin.Equal(t, "ignored", s.set.Status.IgnoredUnresponsiveNodes, 1)
+		expect.Equal(t, "then", count(s.describe()), want)
+		expect.Equal(t, "ignored", s.set.Status.IgnoredUnresponsiveNodes, 1)
 	}
 }
 
 func TestPodThatWasNeverBoundIsReplacedByAFix(t *testing.T) {
 	s := newSim(t, "a", plain)
 	steps(image("huge"), pass, lose("a:v1"), pass, wait(time.Hour), pass)(s)
-	twin.Equal(t, "ignored", s.set.Status.IgnoredUnresponsiveNodes, 1)
+	expect.Equal(t, "ignored", s.set.Status.IgnoredUnresponsiveNodes, 1)
 	steps(image("v2"), pass)(s)
-	twin.Equal(t, "pods", s.describe(), "a:huge!")
+	expect.Equal(t, "pods", s.describe(), "a:huge!")
 }
 
 func TestMinReadySecondsAndSurge(t *testing.T) {
 	s := newSim(t, "a b", `{"rollingUpdate":{"maxUnavailable":0,"maxSurge":1}}`)
 	steps(spec(`{"minReadySeconds":60}`), release("v2"), wait(59*time.Second), settle)(s)
-	twin.Equal(t, "pods", s.describe(), "a:v1 b:v1 b:v2")
+	expect.Equal(t, "pods", s.describe(), "a:v1 b:v1 b:v2")
 	steps(wait(time.Second), settle)(s)
-	twin.Equal(t, "pods", s.describe(), "a:v1 a:v2 b:v2")
+	expect.Equal(t, "pods", s.describe(), "a:v1 a:v2 b:v2")
 }
 
 func TestReleaseThatHarmsItsNodeReachesNoOther(t *testing.T) {
@@ -251,7 +252,7 @@ func TestReleaseThatHarmsItsNodeReachesNoOther(t *testing.T) {
 			}
 			reason = plan.Reason
 		}
-		twin.Equal(t, c.strategy+" and "+c.harm, fmt.Sprint(len(harmed), " ", reason), "1 "+c.reason)
+		expect.Equal(t, c.strategy+" and "+c.harm, fmt.Sprint(len(harmed), " ", reason), "1 "+c.reason)
 	}
 }
 
@@ -260,5 +261,5 @@ func TestBrokenPodOnANodeThatWasNotReadyIsReplacedOutsideTheBudget(t *testing.T)
 	s.sicken("a")
 	s.setReady(s.pod("a:v1"), false)
 	steps(wait(time.Second), image("v2"), pass)(s)
-	twin.Equal(t, "pods", s.describe(), "a:v1! b:v1 c:v1!")
+	expect.Equal(t, "pods", s.describe(), "a:v1! b:v1 c:v1!")
 }

@@ -9,14 +9,15 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // migrating has the built-in controller's pods on each node, and returns their successor, which is yet to be created.
 func migrating(t *testing.T) (extendedWorld, *v1alpha1.ExtendedDaemonSet) {
 	t.Parallel()
-	w := extendedWorld{newWorld(t, "a b c", theirCluster(t))}
-	w.restart()
+	w := newExtended(t, "a b c", theirCluster(t))
+	w.Restart()
 	w.Create(w.daemonSet(onDelete))
 	w.pods("a:v1 b:v1 c:v1")
 	w.forget()
@@ -30,7 +31,7 @@ func migrating(t *testing.T) (extendedWorld, *v1alpha1.ExtendedDaemonSet) {
 func TestMigrationReplacesADaemonSetsPodsWithinTheBudget(t *testing.T) {
 	w, set := migrating(t)
 	w.keepOff("a b c", 0)
-	release := w.unready("v2")
+	release := w.Unready("v2")
 	w.Create(set)
 	w.pods("a:v1 b:v1 c:v2?")
 	w.counts("3 1 0 0 1, active 3 1 0 0")
@@ -38,7 +39,7 @@ func TestMigrationReplacesADaemonSetsPodsWithinTheBudget(t *testing.T) {
 	w.pods("a:v2 b:v2 c:v2")
 	w.condition("Ready", "Ready")
 	w.kept(2, 3)
-	twin.Equal(t, "writes to the old set", w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == "daemonsets" }), nil)
+	expect.Equal(t, "writes to the old set", w.Requests(func(r formationtest.Request) bool { return r.IsWrite() && r.Resource == "daemonsets" }), nil)
 
 	w.Delete(w.daemonSet())
 	w.event(corev1.EventTypeNormal, "OldDaemonSetMissing")
@@ -52,9 +53,9 @@ func TestMigrationDoesNotFightADaemonSetThatIsStillAtWork(t *testing.T) {
 	w.Create(set)
 	born := w.set().CreationTimestamp
 	formationtest.Eventually(t, func() error {
-		return twin.Differ("a new second", fmt.Sprint(metav1.Now().Rfc3339Copy().After(born.Time)), "true")
+		return harness.Differ("a new second", fmt.Sprint(metav1.Now().Rfc3339Copy().After(born.Time)), "true")
 	})
-	w.restart()
+	w.Restart()
 	w.condition("Stalled", "OldDaemonSetActive", "taint")
 	w.pass()
 	w.forget()

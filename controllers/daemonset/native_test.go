@@ -10,18 +10,26 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/formation-sdk/formation/controllers/daemonset"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // A nativeWorld is about the DaemonSet "agent".
 type nativeWorld struct{ *world }
 
+// newNative has no running controller yet.
+func newNative(t *testing.T, nodes string, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) nativeWorld {
+	w := newWorld(t, nodes, ours, theirs...)
+	w.Controllers = []formation.Controller{daemonset.Definition()}
+	return nativeWorld{w}
+}
+
 // alone returns a world with only our controller.
 func alone(t *testing.T, nodes string) nativeWorld {
 	t.Parallel()
-	w := nativeWorld{newWorld(t, nodes, ourCluster(t))}
-	w.restart()
+	w := newNative(t, nodes, ourCluster(t))
+	w.Restart()
 	return w
 }
 
@@ -29,18 +37,13 @@ func alone(t *testing.T, nodes string) nativeWorld {
 // Each wait in it ends only when both have the same pods, revisions and status.
 func beside(t *testing.T, nodes string) nativeWorld {
 	t.Parallel()
-	w := nativeWorld{newWorld(t, nodes, ourCluster(t), theirCluster(t))}
-	w.restart()
+	w := newNative(t, nodes, ourCluster(t), theirCluster(t))
+	w.Restart()
 	return w
 }
 
-func (w nativeWorld) restart() {
-	w.Stop()
-	w.Start(daemonset.Definition())
-}
-
 func (w *world) daemonSet(options ...func(*appsv1.DaemonSet)) *appsv1.DaemonSet {
-	set := &appsv1.DaemonSet{ObjectMeta: named("agent"), Spec: appsv1.DaemonSetSpec{
+	set := &appsv1.DaemonSet{ObjectMeta: harness.Named("agent"), Spec: appsv1.DaemonSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "agent"}}, Template: w.template(),
 	}}
 	for _, option := range options {
@@ -70,7 +73,7 @@ func (w nativeWorld) begin(pods string, options ...func(*appsv1.DaemonSet)) {
 // set returns ours.
 func (w nativeWorld) set() *appsv1.DaemonSet {
 	w.Helper()
-	return twin.Get(w.Ours, &appsv1.DaemonSet{ObjectMeta: named("agent")})
+	return harness.Get(w.Ours, &appsv1.DaemonSet{ObjectMeta: harness.Named("agent")})
 }
 
 func (w nativeWorld) spec(format string, args ...any) {
@@ -88,7 +91,7 @@ func (w nativeWorld) counts(desired, current, ready, available, updated, missche
 	w.Helper()
 	w.await(func(s state) error {
 		c := s.Sets[0].Status
-		return twin.Differ("desired, current, ready, available, updated, misscheduled, unavailable",
+		return harness.Differ("desired, current, ready, available, updated, misscheduled, unavailable",
 			fmt.Sprint(c.DesiredNumberScheduled, c.CurrentNumberScheduled, c.NumberReady, c.NumberAvailable, c.UpdatedNumberScheduled, c.NumberMisscheduled, c.NumberUnavailable),
 			fmt.Sprint(desired, current, ready, available, updated, misscheduled, desired-available))
 	})
@@ -97,10 +100,10 @@ func (w nativeWorld) counts(desired, current, ready, available, updated, missche
 // stuck waits for our condition.
 func (w nativeWorld) stuck(reason string, parts ...string) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		conditions := w.set().Status.Conditions
 		if len(conditions) != 1 || conditions[0].Type != "Stuck" || conditions[0].Status != corev1.ConditionTrue || conditions[0].Reason != reason ||
-			!twin.ContainsAll(conditions[0].Message, parts...) {
+			!harness.ContainsAll(conditions[0].Message, parts...) {
 			return fmt.Errorf("want one condition with the reason %s and %q, got %+v", reason, parts, conditions)
 		}
 		return nil
@@ -113,9 +116,9 @@ func (w nativeWorld) pass() {
 	for range 2 {
 		w.spec(`"revisionHistoryLimit":%d`, *w.set().Spec.RevisionHistoryLimit+1)
 		for _, s := range w.Sites {
-			formationtest.Eventually(w.T, func() error {
-				set := twin.Get(s, w.daemonSet())
-				return twin.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation))
+			w.Eventually(func() error {
+				set := harness.Get(s, w.daemonSet())
+				return harness.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation))
 			})
 		}
 	}
@@ -127,11 +130,11 @@ func (w *world) keepOff(nodes string, desired int) {
 	w.Helper()
 	w.taint(nodes, corev1.TaintEffectNoSchedule)
 	nudges := 0
-	twin.Await(w.World, func(s *twin.Site) int32 {
+	harness.Await(w.World, func(s *harness.Site) int32 {
 		if s == w.Ours {
 			nudges++
 			w.Patch(w.daemonSet(), `{"metadata":{"labels":{"nudge":"%d"}}}`, nudges)
 		}
-		return twin.Get(s, w.daemonSet()).Status.DesiredNumberScheduled
-	}, func(got int32) error { return twin.Differ("desired", fmt.Sprint(got), fmt.Sprint(desired)) }, nil)
+		return harness.Get(s, w.daemonSet()).Status.DesiredNumberScheduled
+	}, func(got int32) error { return harness.Differ("desired", fmt.Sprint(got), fmt.Sprint(desired)) }, nil)
 }

@@ -13,13 +13,12 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/daemonset"
-	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // setting gives the nodes with a label some CPU.
 func setting(name, set, label, cpu string) *v1alpha1.ExtendedDaemonsetSetting {
-	return &v1alpha1.ExtendedDaemonsetSetting{ObjectMeta: named(name), Spec: v1alpha1.ExtendedDaemonsetSettingSpec{
+	return &v1alpha1.ExtendedDaemonsetSetting{ObjectMeta: harness.Named(name), Spec: v1alpha1.ExtendedDaemonsetSettingSpec{
 		Reference:    v1alpha1.SettingReference{Name: set},
 		NodeSelector: metav1.LabelSelector{MatchLabels: map[string]string{label: "yes"}},
 		Containers: []v1alpha1.SettingContainer{{Name: "app", Resources: corev1.ResourceRequirements{
@@ -45,15 +44,15 @@ func (w extendedWorld) cpus(want string) {
 			}
 		}
 		slices.Sort(got)
-		return twin.Differ("requests", strings.Join(got, " "), want)
+		return harness.Differ("requests", strings.Join(got, " "), want)
 	})
 }
 
 func (w extendedWorld) judged(name string, state v1alpha1.SettingState, parts ...string) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
-		s := twin.Get(w.Ours, &v1alpha1.ExtendedDaemonsetSetting{ObjectMeta: named(name)}).Status
-		if s.Status != state || !twin.ContainsAll(s.Error, parts...) || meta.IsStatusConditionTrue(s.Conditions, "Ready") != (state == v1alpha1.SettingValid) {
+	w.Eventually(func() error {
+		s := harness.Get(w.Ours, &v1alpha1.ExtendedDaemonsetSetting{ObjectMeta: harness.Named(name)}).Status
+		if s.Status != state || !harness.ContainsAll(s.Error, parts...) || meta.IsStatusConditionTrue(s.Conditions, "Ready") != (state == v1alpha1.SettingValid) {
 			return fmt.Errorf("setting %s: want %s and %q, got %+v", name, state, parts, s)
 		}
 		return nil
@@ -112,7 +111,7 @@ func TestMalformedAnnotationIsReportedAndHarmsNoNode(t *testing.T) {
 	w.condition(v1alpha1.ConditionInvalidOverrides, "InvalidOverrides", `no container "typo"`)
 	w.annotateNode("b", "typo", "")
 	w.status(func(s *v1alpha1.ExtendedDaemonSetStatus) error {
-		return twin.Differ("the condition", fmt.Sprint(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInvalidOverrides)), "nil")
+		return harness.Differ("the condition", fmt.Sprint(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionInvalidOverrides)), "nil")
 	})
 }
 

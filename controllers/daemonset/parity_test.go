@@ -11,7 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // These tests are about which nodes get a pod. Each runs beside the built-in controller.
@@ -127,7 +128,7 @@ func TestEndedPodsAreReplaced(t *testing.T) {
 func TestTerminatingPodHoldsItsSuccessorBack(t *testing.T) {
 	w := beside(t, "a")
 	w.begin("a:v1")
-	release := w.script(formationtest.Behavior{HoldTermination: true}, "a")
+	release := w.ScriptPods(formationtest.Behavior{HoldTermination: true}, "a")
 	w.deletePod("a:v1")
 	w.pass()
 	w.pods("a:v1!")
@@ -152,7 +153,7 @@ func TestStrayIsAdoptedAndADuplicateRemoved(t *testing.T) {
 
 	unbound := w.stray("b", "second")
 	unbound.Spec.NodeName, unbound.Spec.SchedulerName = "", "none"
-	w.withPod("b:v1", func(_ *twin.World, pod *corev1.Pod) { unbound.Spec.Affinity = pod.Spec.Affinity })
+	w.withPod("b:v1", func(_ *harness.World, pod *corev1.Pod) { unbound.Spec.Affinity = pod.Spec.Affinity })
 	w.Create(unbound)
 	w.pods("a:stray b:v1")
 	w.did("+b:second -b:second")
@@ -161,7 +162,7 @@ func TestStrayIsAdoptedAndADuplicateRemoved(t *testing.T) {
 func TestPodThatStopsMatchingIsReleasedAndSucceeded(t *testing.T) {
 	w := beside(t, "a")
 	w.begin("a:v1")
-	w.withPod("a:v1", func(w *twin.World, pod *corev1.Pod) { w.Patch(pod, `{"metadata":{"labels":{"app":"debug"}}}`) })
+	w.withPod("a:v1", func(w *harness.World, pod *corev1.Pod) { w.Patch(pod, `{"metadata":{"labels":{"app":"debug"}}}`) })
 	w.pods("a:v1 a:v1")
 	w.counts(1, 1, 1, 1, 1, 0)
 }
@@ -170,7 +171,7 @@ func TestOrphansAreTakenBackWithoutARestart(t *testing.T) {
 	w := beside(t, "a b")
 	w.begin("a:v1 b:v1")
 	w.DeleteWith(w.daemonSet(), client.PropagationPolicy(metav1.DeletePropagationOrphan))
-	w.await(func(s state) error { return twin.Differ("sets", fmt.Sprint(len(s.Sets)), "0") })
+	w.await(func(s state) error { return harness.Differ("sets", fmt.Sprint(len(s.Sets)), "0") })
 	w.Create(w.daemonSet())
 	w.counts(2, 2, 2, 2, 2, 0)
 	w.history("1:v1")
@@ -182,7 +183,7 @@ func TestOrphanOfTheSameTemplateGenerationCountsAsUpdated(t *testing.T) {
 	w.begin("a:v1")
 	succeed := func(generation string) {
 		w.DeleteWith(w.daemonSet(), client.PropagationPolicy(metav1.DeletePropagationOrphan))
-		w.await(func(s state) error { return twin.Differ("sets", fmt.Sprint(len(s.Sets)), "0") })
+		w.await(func(s state) error { return harness.Differ("sets", fmt.Sprint(len(s.Sets)), "0") })
 		w.Create(w.daemonSet(func(set *appsv1.DaemonSet) {
 			set.Annotations = map[string]string{appsv1.DeprecatedTemplateGeneration: generation}
 			set.Spec.Template.Spec.Containers[0].Image = "v2"
@@ -202,16 +203,16 @@ func TestReadyIsNotYetAvailableAndOthersConditionsStay(t *testing.T) {
 	w.counts(1, 1, 1, 0, 1, 0)
 	w.spec(`"minReadySeconds":2`)
 	w.counts(1, 1, 1, 1, 1, 0)
-	twin.Equal(t, "conditions", w.set().Status.Conditions, []appsv1.DaemonSetCondition{{Type: "Theirs", Status: corev1.ConditionTrue}})
+	expect.Equal(t, "conditions", w.set().Status.Conditions, []appsv1.DaemonSetCondition{{Type: "Theirs", Status: corev1.ConditionTrue}})
 }
 
 // quota limits the number of pods, once it is in force.
 func (w *world) quota(pods int) {
 	w.Helper()
-	quota := &corev1.ResourceQuota{ObjectMeta: named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(int64(pods), resource.DecimalSI)}}}
+	quota := &corev1.ResourceQuota{ObjectMeta: harness.Named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(int64(pods), resource.DecimalSI)}}}
 	w.Create(quota)
 	for _, s := range w.Sites {
-		formationtest.Eventually(w.T, func() error { return twin.Differ("quota", fmt.Sprint(len(twin.Get(s, quota).Status.Used)), "1") })
+		w.Eventually(func() error { return harness.Differ("quota", fmt.Sprint(len(harness.Get(s, quota).Status.Used)), "1") })
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/show"
 )
 
@@ -37,7 +37,7 @@ func (s *sim) outcome() string {
 func checkPlans(t *testing.T, dir string, cases []planCase) {
 	dir = filepath.Join("testdata", dir)
 	stale, err := filepath.Glob(filepath.Join(dir, "*"))
-	twin.Must(t, err)
+	expect.NoError(t, err)
 	for _, c := range cases {
 		path := filepath.Join(dir, strings.ReplaceAll(c.name, " ", "-")+".golden.txt")
 		stale = slices.DeleteFunc(stale, func(other string) bool { return other == path })
@@ -54,15 +54,15 @@ func checkPlans(t *testing.T, dir string, cases []planCase) {
 				t.Fatalf("got  %s\nwant %s\n%s", outcome, c.want, got)
 			}
 			if flag.Lookup("update").Value.String() == "true" {
-				twin.Must(t, os.MkdirAll(dir, 0o777))
-				twin.Must(t, os.WriteFile(path, []byte(got), 0o666))
+				expect.NoError(t, os.MkdirAll(dir, 0o777))
+				expect.NoError(t, os.WriteFile(path, []byte(got), 0o666))
 			}
 			want, err := os.ReadFile(path)
-			twin.Must(t, err)
-			twin.Equal(t, path+", which -update writes", got, string(want))
+			expect.NoError(t, err)
+			expect.Equal(t, path+", which -update writes", got, string(want))
 		})
 	}
-	twin.Equal(t, "the files of no case", stale, nil)
+	expect.Equal(t, "the files of no case", stale, nil)
 }
 
 // steps runs them in order.
@@ -225,6 +225,6 @@ func TestEveryReasonNotToStartPausesACanary(t *testing.T) {
 		CreateContainerConfigError CreateContainerError PreCreateHookError PreStartHookError PostStartHookError`) {
 		s := newSim(t, "a", canary)
 		steps(release("v2"), waits(reason), pass)(s)
-		twin.Equal(t, "outcome", s.outcome(), "Canary Paused ("+reason+") on a: a:v2?")
+		expect.Equal(t, "outcome", s.outcome(), "Canary Paused ("+reason+") on a: a:v2?")
 	}
 }

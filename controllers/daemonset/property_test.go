@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/seeded"
 )
 
@@ -92,7 +93,7 @@ func TestNoMoreAvailablePodsAreTakenDownThanTheBudgetAllows(t *testing.T) {
 			}),
 			func() {
 				if name := nodes.Draw(t, "node"); s.node(name) == nil {
-					s.nodes = append(s.nodes, &corev1.Node{ObjectMeta: named(name)})
+					s.nodes = append(s.nodes, &corev1.Node{ObjectMeta: harness.Named(name)})
 				}
 			},
 		}

@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // These tests are about a DaemonSet's updates and revisions, mostly beside the built-in controller.
@@ -21,14 +22,14 @@ import (
 func (w nativeWorld) versions(want string) {
 	w.Helper()
 	for _, s := range w.Sites {
-		formationtest.Eventually(w.T, func() error {
+		w.Eventually(func() error {
 			var got []string
 			for pod := range strings.FieldsSeq(describe(stateAt(s).Pods)) {
 				_, version, _ := strings.Cut(pod, ":")
 				got = append(got, version)
 			}
 			slices.Sort(got)
-			return twin.Differ(w.Whose(s), strings.Join(got, " "), want)
+			return harness.Differ(w.Whose(s), strings.Join(got, " "), want)
 		})
 	}
 }
@@ -46,7 +47,7 @@ func TestRollingUpdateKeepsToItsBudget(t *testing.T) {
 		t.Run(fmt.Sprint(c.unavailable, " and ", c.surge), func(t *testing.T) {
 			w := beside(t, "a b c d")
 			w.begin("a:v1 b:v1 c:v1 d:v1", budgets(c.unavailable, c.surge))
-			release := w.unready("v2")
+			release := w.Unready("v2")
 			w.image("v2")
 			w.versions(c.halted)
 			w.pass()
@@ -56,7 +57,7 @@ func TestRollingUpdateKeepsToItsBudget(t *testing.T) {
 			w.counts(4, 4, 4, 4, 4, 0)
 			w.history("1:v1 2:v2")
 			for _, s := range w.Sites {
-				twin.Equal(t, w.Whose(s)+": the fewest nodes served", w.journals[s].take().fewestServed, c.fewestServed)
+				expect.Equal(t, w.Whose(s)+": the fewest nodes served", w.journals[s].take().fewestServed, c.fewestServed)
 			}
 		})
 	}
@@ -65,11 +66,11 @@ func TestRollingUpdateKeepsToItsBudget(t *testing.T) {
 func TestDuringASurgeStatusCountsTheOldPod(t *testing.T) {
 	w := beside(t, "a")
 	w.begin("a:v1", budgets("0", "1"))
-	w.unready("v2")
+	w.Unready("v2")
 	// Pods are ranked by their age in seconds, and then by their random names.
 	born := metav1.Now().Rfc3339Copy()
 	formationtest.Eventually(t, func() error {
-		return twin.Differ("a new second", fmt.Sprint(metav1.Now().Rfc3339Copy() != born), "true")
+		return harness.Differ("a new second", fmt.Sprint(metav1.Now().Rfc3339Copy() != born), "true")
 	})
 	w.image("v2")
 	w.pods("a:v1 a:v2?")
@@ -80,7 +81,7 @@ func TestBrokenOldPodsAreReplacedWhateverTheBudget(t *testing.T) {
 	for _, budget := range [][2]string{{"1", "0"}, {"0", "1"}} {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
 			w := beside(t, "a b c")
-			w.unready("v1", "v2")
+			w.Unready("v1", "v2")
 			w.begin("a:v1? b:v1? c:v1?", budgets(budget[0], budget[1]))
 			w.image("v2")
 			w.pods("a:v2? b:v2? c:v2?")
@@ -91,7 +92,7 @@ func TestBrokenOldPodsAreReplacedWhateverTheBudget(t *testing.T) {
 func TestRollbackInMidRolloutRestartsOnlyWhatWasReplaced(t *testing.T) {
 	w := beside(t, "a b c")
 	w.begin("a:v1 b:v1 c:v1")
-	w.script(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad")
 	w.image("bad")
 	w.versions("bad? v1 v1")
 	w.stuck("ImagePullBackOff", "cannot pull bad")
@@ -99,9 +100,9 @@ func TestRollbackInMidRolloutRestartsOnlyWhatWasReplaced(t *testing.T) {
 	w.versions("v1 v1 v1")
 	w.pass()
 	for _, s := range w.Sites {
-		twin.Equal(t, w.Whose(s)+": deletes and creates", len(w.journals[s].take().moves), 4)
+		expect.Equal(t, w.Whose(s)+": deletes and creates", len(w.journals[s].take().moves), 4)
 	}
-	twin.Equal(t, "conditions", w.set().Status.Conditions, nil)
+	expect.Equal(t, "conditions", w.set().Status.Conditions, nil)
 
 	// Which pod is of which generation is random until all have been replaced.
 	w.image("v3")
@@ -111,7 +112,7 @@ func TestRollbackInMidRolloutRestartsOnlyWhatWasReplaced(t *testing.T) {
 
 func TestOnDeleteReplacesOnlyWhatIsDeleted(t *testing.T) {
 	w := beside(t, "a b")
-	w.unready("b:v1")
+	w.Unready("b:v1")
 	w.begin("a:v1 b:v1?", onDelete)
 	w.image("v2")
 	w.pass()
@@ -139,7 +140,7 @@ func TestSurgeKeepsOldPodsOnUntoleratedNodesUntilNewOnesAreAvailable(t *testing.
 	w.begin("a:v1 b:v1", budgets("0", "1"), func(set *appsv1.DaemonSet) {
 		set.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Key: "old", Operator: corev1.TolerationOpExists}}
 	})
-	releaseC, releaseD := w.unready("c"), w.unready("d")
+	releaseC, releaseD := w.Unready("c"), w.Unready("d")
 	w.spec(`"template":{"spec":{"tolerations":[{"key":"special","operator":"Exists"}],"containers":[{"name":"app","image":"v2"}]}}`)
 	w.pass()
 	w.pods("a:v1 b:v1 c:v2? d:v2?")
@@ -166,7 +167,7 @@ func TestHistoryIsTrimmedAroundWhatIsInUse(t *testing.T) {
 }
 
 // revision returns the site's revision of an image.
-func revision(s *twin.Site, image string) *appsv1.ControllerRevision {
+func revision(s *harness.Site, image string) *appsv1.ControllerRevision {
 	s.Helper()
 	all := stateAt(s).Revisions
 	i := slices.IndexFunc(all, func(r appsv1.ControllerRevision) bool { return imageIn(&r) == image })
@@ -195,7 +196,7 @@ func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 	w.image("v2")
 	w.pods("a:v2")
 	w.history("0:stranger 3:v1 4:v2")
-	twin.Equal(t, "collisionCount", w.set().Status.CollisionCount, new(int32(1)))
+	expect.Equal(t, "collisionCount", w.set().Status.CollisionCount, new(int32(1)))
 }
 
 // duplicate adds a newer revision of the same template as an existing one.
@@ -217,8 +218,8 @@ func TestDuplicateRevisionGoesOnceItsPodsAreRelabelled(t *testing.T) {
 	w.duplicate("v1")
 	w.pass()
 	// Kubernetes' conformance suite expects to find both for a moment.
-	twin.Equal(t, "our revisions", len(stateAt(w.Ours).Revisions), 2)
+	expect.Equal(t, "our revisions", len(stateAt(w.Ours).Revisions), 2)
 	w.history("2:v1")
-	twin.Equal(t, "the pods' hash", stateAt(w.Ours).Pods[0].Labels[hashLabel], "copy")
+	expect.Equal(t, "the pods' hash", stateAt(w.Ours).Pods[0].Labels[hashLabel], "copy")
 	w.did("")
 }

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 const container = `template: {spec: {containers: [{name: app, image: v1}]}}`
@@ -18,7 +18,7 @@ const container = `template: {spec: {containers: [{name: app, image: v1}]}}`
 func submit(t *testing.T, kind, name, spec string) (*unstructured.Unstructured, error) {
 	t.Helper()
 	obj := &unstructured.Unstructured{}
-	twin.Must(t, yaml.Unmarshal(fmt.Appendf(nil,
+	expect.NoError(t, yaml.Unmarshal(fmt.Appendf(nil,
 		`{apiVersion: apps.formation-sdk.io/v1alpha1, kind: %s, metadata: {name: %s, namespace: default}, spec: {%s}}`, kind, name, spec), obj))
 	return obj, ourCluster(t).Client().Create(t.Context(), obj, client.DryRunAll, client.FieldValidation("Strict"))
 }
@@ -75,11 +75,11 @@ func TestImpossibleSpecIsRefusedWithAClearMessage(t *testing.T) {
 func TestSchemaHasTheDefaults(t *testing.T) {
 	t.Parallel()
 	set, err := submit(t, "ExtendedDaemonSet", "agent", container+", strategy: {canary: {}}")
-	twin.Must(t, err)
+	expect.NoError(t, err)
 	strategy, _, _ := unstructured.NestedMap(set.Object, "spec", "strategy")
 	got, err := json.Marshal(strategy)
-	twin.Must(t, err)
-	twin.Equal(t, "strategy", string(got), `{"canary":{"autoFail":{"enabled":true,"maxRestarts":5},"autoPause":{"enabled":true,"maxRestarts":2},`+
+	expect.NoError(t, err)
+	expect.Equal(t, "strategy", string(got), `{"canary":{"autoFail":{"enabled":true,"maxRestarts":5},"autoPause":{"enabled":true,"maxRestarts":2},`+
 		`"replicas":1,"validationMode":"auto"},"rollingUpdate":{"maxParallelPodCreation":250,"maxPodSchedulerFailure":0,"maxSurge":0,"maxUnavailable":1,`+
 		`"slowStartAdditiveIncrease":1,"slowStartIntervalDuration":"1m"}}`)
 }

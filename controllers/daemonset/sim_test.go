@@ -21,6 +21,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/daemonset"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/offline"
@@ -31,7 +32,7 @@ var offlineAPI = sync.OnceValues(func() (*offline.API, error) { return offline.N
 // A sim takes an ExtendedDaemonSet through its life with no cluster, by carrying out its
 // plans. Time passes only when the test says so.
 type sim struct {
-	failer
+	expect.T
 	now       time.Time
 	set       *v1alpha1.ExtendedDaemonSet
 	nodes     []*corev1.Node
@@ -41,14 +42,9 @@ type sim struct {
 	made      int
 }
 
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
 // newSim has settled at the image v1. The strategy is JSON.
-func newSim(t failer, nodes, strategy string) *sim {
-	s := &sim{failer: t, now: offline.Now(), set: &v1alpha1.ExtendedDaemonSet{
+func newSim(t expect.T, nodes, strategy string) *sim {
+	s := &sim{T: t, now: offline.Now(), set: &v1alpha1.ExtendedDaemonSet{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "agent", UID: "agent", Annotations: map[string]string{}},
 		Spec:       v1alpha1.ExtendedDaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "v1"}}}}},
 	}}
@@ -61,17 +57,10 @@ func newSim(t failer, nodes, strategy string) *sim {
 	return s
 }
 
-func (s *sim) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatalf("%v", err)
-	}
-}
-
 // spec merges JSON into the set's spec.
 func (s *sim) spec(format string, args ...any) {
 	s.Helper()
-	s.must(json.Unmarshal(fmt.Appendf(nil, format, args...), &s.set.Spec))
+	expect.NoError(s, json.Unmarshal(fmt.Appendf(nil, format, args...), &s.set.Spec))
 }
 
 func (s *sim) image(image string) { s.set.Spec.Template.Spec.Containers[0].Image = image }
@@ -188,17 +177,17 @@ func (s *sim) settle() {
 func (s *sim) pass() (plan formation.Plan, wrote bool) {
 	s.Helper()
 	api, err := offlineAPI()
-	s.must(err)
+	expect.NoError(s, err)
 	var documents []input.Document
 	for _, obj := range slices.Concat(objects(s.nodes), objects(s.pods), objects(s.revisions), s.others, []client.Object{s.set}) {
 		u := &unstructured.Unstructured{Object: s.tree(obj)}
 		kind, err := apiutil.GVKForObject(obj, api.Scheme)
-		s.must(err)
+		expect.NoError(s, err)
 		u.SetGroupVersionKind(kind)
 		documents = append(documents, input.Document{Object: u})
 	}
 	plan, err = api.Plan(context.Background(), s.now, daemonset.Extended(), s.set, documents)
-	s.must(err)
+	expect.NoError(s, err)
 	plan.Steps = slices.DeleteFunc(plan.Steps, func(step formation.PlannedStep) bool { return step.Kind.Kind == "PodTemplate" })
 	for _, step := range plan.Steps {
 		for _, step := range append(step.Members, step) {
@@ -228,7 +217,7 @@ func objects[T client.Object](typed []T) (all []client.Object) {
 
 func (s *sim) tree(obj client.Object) manifest.Object {
 	tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
-	s.must(err)
+	expect.NoError(s, err)
 	return tree
 }
 
@@ -239,7 +228,7 @@ func carryOut[T any, P interface {
 	next, i := P(new(T)), slices.IndexFunc(all, func(obj P) bool { return obj.GetName() == step.Name })
 	switch step.Action {
 	case formation.ActionCreate:
-		s.must(runtime.DefaultUnstructuredConverter.FromUnstructured(step.Wanted.Object, next))
+		expect.NoError(s, runtime.DefaultUnstructuredConverter.FromUnstructured(step.Wanted.Object, next))
 		if s.made++; next.GetGenerateName() != "" {
 			next.SetName(fmt.Sprint(strings.NewReplacer("<", "", ">", "").Replace(step.Name), "-", s.made))
 		}
@@ -255,14 +244,14 @@ func carryOut[T any, P interface {
 	tree := s.tree(all[i])
 	for _, change := range step.Changes {
 		path, err := manifest.ParsePath(change.Path)
-		s.must(err)
+		expect.NoError(s, err)
 		var value any
 		if change.To != "" {
-			s.must(json.Unmarshal([]byte(change.To), &value))
+			expect.NoError(s, json.Unmarshal([]byte(change.To), &value))
 		}
 		tree.Set(path, value)
 	}
-	s.must(runtime.DefaultUnstructuredConverter.FromUnstructured(tree, next))
+	expect.NoError(s, runtime.DefaultUnstructuredConverter.FromUnstructured(tree, next))
 	all[i] = next
 	return all
 }

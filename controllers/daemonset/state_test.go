@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 const hashLabel = "controller-revision-hash"
@@ -23,8 +23,8 @@ type state struct {
 	Revisions []appsv1.ControllerRevision
 }
 
-func stateAt(s *twin.Site) state {
-	return state{twin.List(s, &appsv1.DaemonSetList{}).Items, twin.List(s, &corev1.PodList{}).Items, twin.List(s, &appsv1.ControllerRevisionList{}).Items}
+func stateAt(s *harness.Site) state {
+	return state{harness.List(s, &appsv1.DaemonSetList{}).Items, harness.List(s, &corev1.PodList{}).Items, harness.List(s, &appsv1.ControllerRevisionList{}).Items}
 }
 
 // normalize drops what the cluster, and not the controller, decides. A hash moves with the Go
@@ -96,7 +96,7 @@ func describe(pods []corev1.Pod) string {
 
 // A journal is of a site's pods.
 type journal struct {
-	*twin.Journal
+	*harness.Journal
 	taken int // changes
 }
 

@@ -10,27 +10,27 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // This one switches the built-in controller off, so it does not run beside the others.
 func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	cluster := theirCluster(t)
-	w := nativeWorld{newWorld(t, "a b", cluster)}
+	w := newNative(t, "a b", cluster)
 	w.begin("a:v1 b:v1")
 	w.image("v2")
 	w.pods("a:v2 b:v2")
 	w.forget()
 
 	w.TakeOver(builtIn, func() {
-		w.restart()
+		w.Restart()
 		w.pass()
-		twin.Equal(t, "the writes of taking over", slices.Compact(w.Requests(formationtest.Request.IsWrite)), []string{"patch daemonsets/status agent"})
+		expect.Equal(t, "the writes of taking over", slices.Compact(w.Requests(formationtest.Request.IsWrite)), []string{"patch daemonsets/status agent"})
 		w.image("v3")
 		w.pods("a:v3 b:v3")
 		w.did("-a:v2 -b:v2 +a:v3 +b:v3")
 		// After a rollback the pods are of an earlier generation, and only their hash saves them.
-		release := w.unready("v4")
+		release := w.Unready("v4")
 		w.image("v4")
 		w.pods("a:v3 b:v4?")
 		w.image("v3")
@@ -64,7 +64,7 @@ func TestRevisionFromAnEarlierReleaseRestartsNoPod(t *testing.T) {
 				ObjectMeta: metav1.ObjectMeta{Name: stored.Name, Labels: stored.Labels, OwnerReferences: stored.OwnerReferences},
 				Data:       runtime.RawExtension{Raw: data}, Revision: 1,
 			})
-			w.restart()
+			w.Restart()
 			w.pass()
 			w.counts(2, 2, 2, 2, 2, 0)
 			w.did("")
@@ -84,7 +84,7 @@ func TestKubectlRollsOut(t *testing.T) {
 	w.Patch(w.daemonSet(), `{"metadata":{"annotations":{"kubernetes.io/change-cause":"second"}}}`)
 	w.image("v2")
 	kubectl("rollout status --timeout=1m", "successfully rolled out")
-	twin.Equal(t, "pods", describe(stateAt(w.Ours).Pods), "a:v2 b:v2")
+	expect.Equal(t, "pods", describe(stateAt(w.Ours).Pods), "a:v2 b:v2")
 	kubectl("rollout history", "1 <none>", "2 second")
 	kubectl("rollout history --revision=1", "Image: v1")
 	kubectl("rollout undo --to-revision=2", "skipped rollback") // it compares the bytes

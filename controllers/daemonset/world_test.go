@@ -16,47 +16,47 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 const builtIn = "daemonset-controller"
 
 var (
-	theirCluster = formationtest.Shared(options())
-	ourCluster   = formationtest.Shared(options(builtIn))
+	theirCluster = harness.Shared(options())
+	ourCluster   = harness.Shared(options(builtIn))
 )
 
 func options(disabled ...string) formationtest.Options {
 	return formationtest.Options{AddToScheme: v1alpha1.AddToScheme, CRDs: []fs.FS{v1alpha1.CRDs}, Nodes: 1, DisableControllers: disabled}
 }
 
-func TestMain(m *testing.M) { twin.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // A world is about the set "agent", of either kind. Tests share their clusters, so each has a
 // pool of nodes of its own, which it knows by short names.
 type world struct {
-	*twin.World
+	*harness.World
 	pool     string
-	journals map[*twin.Site]*journal
+	journals map[*harness.Site]*journal
 }
 
 func newWorld(t *testing.T, nodes string, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *world {
-	w := &world{World: twin.New(t, ours, theirs...), journals: map[*twin.Site]*journal{}}
+	w := &world{World: harness.NewWorld(t, ours, theirs...), journals: map[*harness.Site]*journal{}}
+	w.PodNames = func(pod *corev1.Pod) []string { return []string{nodeOf(pod), imageOf(pod), nameOf(pod)} }
 	w.pool = "pool" + w.Ours.Namespace[strings.LastIndex(w.Ours.Namespace, "-")+1:]
 	for _, s := range w.Sites {
-		w.journals[s] = &journal{Journal: twin.Record(s, &corev1.PodList{})}
+		w.journals[s] = &journal{Journal: harness.Record(s, &corev1.PodList{})}
 		t.Cleanup(func() {
-			twin.Must(t, s.DeleteAllOf(context.Background(), &corev1.Node{}, client.MatchingLabels{"pool": w.pool}))
+			expect.NoError(t, s.DeleteAllOf(context.Background(), &corev1.Node{}, client.MatchingLabels{"pool": w.pool}))
 		})
 	}
 	w.addNodes(nodes)
 	return w
 }
 
-func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
-
 func (w *world) node(name string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: named(w.pool + "-" + name)}
+	return &corev1.Node{ObjectMeta: harness.Named(w.pool + "-" + name)}
 }
 
 // short undoes the pool's part in the name of a node.
@@ -66,7 +66,7 @@ func (w *world) eachNode(names string, do func(kubelet *formationtest.Kubelet, n
 	w.Helper()
 	for _, s := range w.Sites {
 		for name := range strings.FieldsSeq(names) {
-			twin.Must(w.T, do(s.Cluster.Kubelet(), w.node(name).Name))
+			expect.NoError(w, do(s.Cluster.Kubelet(), w.node(name).Name))
 		}
 	}
 }
@@ -126,23 +126,11 @@ func (w *world) template() corev1.PodTemplateSpec {
 	}
 }
 
-// script has the kubelet treat in some way the pods that have one of the images, or are
-// on one of the nodes, or both, as in "a:v2".
-func (w *world) script(behavior formationtest.Behavior, which ...string) (remove func()) {
-	return w.Script(behavior, func(pod *corev1.Pod) bool {
-		return slices.Contains(which, imageOf(pod)) || slices.Contains(which, nodeOf(pod)) || slices.Contains(which, nameOf(pod))
-	})
-}
-
-func (w *world) unready(which ...string) (remove func()) {
-	return w.script(formationtest.Behavior{Fault: formationtest.NeverReady}, which...)
-}
-
 // withPod does something at each site to its pod, such as "a:v1", whose real names differ.
-func (w *world) withPod(name string, do func(*twin.World, *corev1.Pod)) {
+func (w *world) withPod(name string, do func(*harness.World, *corev1.Pod)) {
 	w.Helper()
 	for _, s := range w.Sites {
-		pods := twin.List(s, &corev1.PodList{}).Items
+		pods := harness.List(s, &corev1.PodList{}).Items
 		i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return nameOf(&pod) == name })
 		if i < 0 {
 			w.Fatalf("%s: there is no pod %s", w.Whose(s), name)
@@ -153,18 +141,18 @@ func (w *world) withPod(name string, do func(*twin.World, *corev1.Pod)) {
 
 func (w *world) deletePod(name string) {
 	w.Helper()
-	w.withPod(name, func(w *twin.World, pod *corev1.Pod) { w.Delete(pod) })
+	w.withPod(name, func(w *harness.World, pod *corev1.Pod) { w.Delete(pod) })
 }
 
 func (w *world) endPod(name string, phase corev1.PodPhase) {
 	w.Helper()
-	w.withPod(name, func(w *twin.World, pod *corev1.Pod) { w.PatchStatus(pod, `{"phase":%q}`, phase) })
+	w.withPod(name, func(w *harness.World, pod *corev1.Pod) { w.PatchStatus(pod, `{"phase":%q}`, phase) })
 }
 
 // await waits until the check passes at every site, and the sites are in the same state.
 func (w *world) await(check func(state) error) {
 	w.Helper()
-	twin.Await(w.World, stateAt, check, (*state).normalize)
+	harness.Await(w.World, stateAt, check, (*state).normalize)
 }
 
 // pods waits for the pods, such as "a:v1 b:v2?", and until the DaemonSet's controller has seen its spec.
@@ -172,9 +160,9 @@ func (w *world) await(check func(state) error) {
 func (w *world) pods(want string) {
 	w.Helper()
 	w.await(func(s state) error {
-		err := twin.Differ("pods", describe(s.Pods), want)
+		err := harness.Differ("pods", describe(s.Pods), want)
 		for i := range s.Sets {
-			err = errors.Join(err, twin.Differ("observedGeneration", fmt.Sprint(s.Sets[i].Status.ObservedGeneration), fmt.Sprint(s.Sets[i].Generation)))
+			err = errors.Join(err, harness.Differ("observedGeneration", fmt.Sprint(s.Sets[i].Status.ObservedGeneration), fmt.Sprint(s.Sets[i].Generation)))
 		}
 		return err
 	})
@@ -189,7 +177,7 @@ func (w *world) history(want string) {
 			got = append(got, fmt.Sprint(s.Revisions[i].Revision, ":", imageIn(&s.Revisions[i])))
 		}
 		slices.Sort(got)
-		return twin.Differ("revisions", strings.Join(got, " "), want)
+		return harness.Differ("revisions", strings.Join(got, " "), want)
 	})
 }
 
@@ -203,7 +191,7 @@ func imageIn(r *appsv1.ControllerRevision) string {
 func (w *world) did(want string) {
 	w.Helper()
 	for _, s := range w.Sites {
-		twin.Equal(w.T, w.Whose(s), slices.Sorted(slices.Values(w.journals[s].take().moves)), slices.Sorted(strings.FieldsSeq(want)))
+		expect.Equal(w, w.Whose(s), slices.Sorted(slices.Values(w.journals[s].take().moves)), slices.Sorted(strings.FieldsSeq(want)))
 	}
 }
 
@@ -212,7 +200,7 @@ func (w *world) kept(fewestServed, mostPods int) {
 	w.Helper()
 	for _, s := range w.Sites {
 		got := w.journals[s].take()
-		twin.Equal(w.T, w.Whose(s)+": the fewest nodes served, and the most pods", [2]int{got.fewestServed, got.mostPods}, [2]int{fewestServed, mostPods})
+		expect.Equal(w, w.Whose(s)+": the fewest nodes served, and the most pods", [2]int{got.fewestServed, got.mostPods}, [2]int{fewestServed, mostPods})
 	}
 }
 

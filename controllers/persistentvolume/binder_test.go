@@ -24,7 +24,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 var idle = flag.Int("idle", 500, "how many released volumes the test of idle ones has")
@@ -48,7 +49,7 @@ func TestBindingIsFourWritesInOrderAndThenNothing(t *testing.T) {
 	w.ResetTaps()
 	w.Create(w.claim("x", "1Gi"))
 	w.sync("a:Bound>x | x:Bound>a")
-	twin.Equal(t, "requests", w.requests(notSync), []string{
+	expect.Equal(t, "requests", w.requests(notSync), []string{
 		"get persistentvolumeclaims x",
 		"patch persistentvolumes a", "patch persistentvolumes/status a", "patch persistentvolumeclaims x", "patch persistentvolumeclaims/status x",
 	})
@@ -68,7 +69,7 @@ func TestTakingOverSettledPairsWritesNothing(t *testing.T) {
 	w.TakeOver(builtIn, func() {
 		w.startBinder()
 		w.sync(settled)
-		twin.Equal(t, "requests", w.requests(notSync), nil)
+		expect.Equal(t, "requests", w.requests(notSync), nil)
 	})
 }
 
@@ -99,7 +100,7 @@ func TestClaimThatGoesInMidBindingDoesNotHaveTheVolumeReclaimed(t *testing.T) {
 	w.await("a:Available>x | x:Pending")
 	w.Delete(w.claim("x", "0"))
 	w.await("a:Available |")
-	twin.Equal(t, "pods", w.requests(func(r formationtest.Request) bool { return r.Resource == "pods" && r.IsWrite() }), nil)
+	expect.Equal(t, "pods", w.requests(func(r formationtest.Request) bool { return r.Resource == "pods" && r.IsWrite() }), nil)
 }
 
 func TestRestoredVolumeWhoseClaimIsGoneIsNotHandedOut(t *testing.T) {
@@ -124,7 +125,7 @@ func TestOlderClaimIsServedFirst(t *testing.T) {
 	w.Options.Workers = 1 // parallel workers start in this order too, but may overtake each other
 	w.startBinder()
 	w.Create(w.claim("z", "1Gi"))
-	second := twin.Get(w.Ours, w.claim("z", "0")).CreationTimestamp.Add(time.Second)
+	second := harness.Get(w.Ours, w.claim("z", "0")).CreationTimestamp.Add(time.Second)
 	formationtest.Eventually(t, func() error {
 		if time.Now().Before(second) {
 			return errors.New("a claim made now would be as old")
@@ -166,8 +167,8 @@ func TestNothingIsLostOrReleasedOnTheWordOfTheCache(t *testing.T) {
 
 func (w *world) inBulk(n int, object func(i int) client.Object) {
 	errs := make([]error, n)
-	workqueue.ParallelizeUntil(w.Context(), 8, n, func(i int) { errs[i] = w.Ours.Create(w.Context(), twin.At(w.Ours, object(i))) })
-	twin.Must(w.T, errors.Join(errs...))
+	workqueue.ParallelizeUntil(w.Context(), 8, n, func(i int) { errs[i] = w.Ours.Create(w.Context(), harness.At(w.Ours, object(i))) })
+	expect.NoError(w, errors.Join(errs...))
 }
 
 // This one is large, so it does not run beside the others.
@@ -201,14 +202,14 @@ func TestNewVolumeIsBoundAtOnceDespiteAConflictAndManyReleasedOnes(t *testing.T)
 	began := time.Now()
 	w.Create(w.volume("a", "1Gi"))
 	formationtest.Eventually(t, func() error {
-		if phase := twin.Get(w.Ours, w.claim("x", "0")).Status.Phase; phase != corev1.ClaimBound {
+		if phase := harness.Get(w.Ours, w.claim("x", "0")).Status.Phase; phase != corev1.ClaimBound {
 			return fmt.Errorf("the claim is %s", phase)
 		}
 		return nil
 	})
 	t.Logf("bound in %s beside %d released volumes", time.Since(began), *idle)
-	twin.Equal(t, "conflicts", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), []string{"patch persistentvolumes a"})
-	twin.Equal(t, "requests about the others", w.requests(func(r formationtest.Request) bool { return strings.Contains(r.Name, "idle") || r.Name == "gone" }), nil)
+	expect.Equal(t, "conflicts", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), []string{"patch persistentvolumes a"})
+	expect.Equal(t, "requests about the others", w.requests(func(r formationtest.Request) bool { return strings.Contains(r.Name, "idle") || r.Name == "gone" }), nil)
 }
 
 // removeAll spares later tests the listing of many objects.
@@ -286,9 +287,9 @@ func TestRacingClaimsEndInExactPairs(t *testing.T) {
 				}
 				return err
 			})
-			twin.Equal(t, "volumes that went from one claim to another while bound", rebound(), nil)
+			expect.Equal(t, "volumes that went from one claim to another while bound", rebound(), nil)
 			if name != "two copies" {
-				twin.Equal(t, "conflicts of one copy with itself", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), nil)
+				expect.Equal(t, "conflicts of one copy with itself", w.requests(func(r formationtest.Request) bool { return r.Code == 409 }), nil)
 			}
 		})
 	}
@@ -297,13 +298,13 @@ func TestRacingClaimsEndInExactPairs(t *testing.T) {
 // watchForRebinding returns a function that names the volumes whose claimRef has changed without being cleared.
 func (w *world) watchForRebinding() func() []string {
 	list := &corev1.PersistentVolumeList{}
-	twin.Must(w.T, w.Ours.List(w.Context(), list, client.Limit(1)))
+	expect.NoError(w, w.Ours.List(w.Context(), list, client.Limit(1)))
 	watcher, err := watchtools.NewRetryWatcherWithContext(w.Context(), list.ResourceVersion, &toolscache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
 			return w.Ours.Watch(ctx, list, &client.ListOptions{LabelSelector: w.Options.Selector, Raw: &raw})
 		},
 	})
-	twin.Must(w.T, err)
+	expect.NoError(w, err)
 	result := make(chan []string, 1)
 	go func() {
 		var rebound []string

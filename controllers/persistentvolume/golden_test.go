@@ -5,15 +5,15 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func TestGolden(t *testing.T) {
 	binder := persistentvolume.Binder{}
 	local, err := persistentvolume.LocalPath{}.Provisioner()
-	twin.Must(t, err)
+	expect.NoError(t, err)
 	controllers, err := local.Controllers()
-	twin.Must(t, err)
+	expect.NoError(t, err)
 	for _, c := range append(controllers, binder.Claims(), binder.Volumes()) {
 		t.Run(c.ControllerName(), func(t *testing.T) {
 			formationtest.Golden(t, "testdata/"+c.ControllerName(), c, formationtest.Options{})

@@ -12,7 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // Each test here runs against the built-in binder and ours. At every wait the two must
@@ -28,7 +29,7 @@ func TestEitherSideMayComeFirstAndARetainedVolumeIsFreedByHand(t *testing.T) {
 	w.await("a:Bound>early b:Available | early:Bound>a")
 	w.Create(w.claim("late", "1Gi"))
 	w.await("a:Bound>early b:Bound>late | early:Bound>a late:Bound>b")
-	if twin.Get(w.Ours, w.volume("b", "0")).Status.LastPhaseTransitionTime == nil {
+	if harness.Get(w.Ours, w.volume("b", "0")).Status.LastPhaseTransitionTime == nil {
 		t.Error("the phase has no time")
 	}
 
@@ -155,7 +156,7 @@ func TestVolumeThatItsClaimPassedOverIsUnbound(t *testing.T) {
 	w.Create(w.volume("a", "1Gi"), w.claim("x", "1Gi"))
 	w.await("a:Bound>x | x:Bound>a")
 	for _, s := range w.Sites {
-		uid := twin.Get(s, w.claim("x", "0")).UID
+		uid := harness.Get(s, w.claim("x", "0")).UID
 		pointing := func(annotations map[string]string) func(*pv) {
 			return func(v *pv) {
 				v.Annotations, v.Spec.ClaimRef = annotations, &corev1.ObjectReference{Name: "x", UID: uid}
@@ -232,8 +233,8 @@ func TestSchedulerChoosesForADelayedClaim(t *testing.T) {
 
 func (w *world) appRunsOn(node string) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
-		if got := twin.Get(w.Ours, user("app", "", "")).Spec.NodeName; got != node {
+	w.Eventually(func() error {
+		if got := harness.Get(w.Ours, user("app", "", "")).Spec.NodeName; got != node {
 			return fmt.Errorf("the pod is on %q, want %q", got, node)
 		}
 		return nil
@@ -258,8 +259,8 @@ func TestHandOffWorksWithARealExternalProvisioner(t *testing.T) {
 	for _, s := range w.Sites {
 		cmd := exec.CommandContext(t.Context(), program, s.Cluster.Kubeconfig(), "example.com/"+w.id)
 		_, err := cmd.StdinPipe()
-		twin.Must(t, err)
-		twin.Must(t, cmd.Start())
+		expect.NoError(t, err)
+		expect.NoError(t, cmd.Start())
 		t.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it
 	}
 	w.await("for-x:Bound>x for-y:Bound>y | x:Bound>for-x y:Bound>for-y")
@@ -278,7 +279,7 @@ func TestClaimWithNoClassGetsALaterDefault(t *testing.T) {
 	defer setDefault("standard", "true")
 	for _, s := range w.Sites {
 		formationtest.Eventually(t, func() error { // admission has a cache of its own
-			trial := twin.At(s, w.claim("trial", "1Gi", func(c *pvc) { c.Spec.StorageClassName = nil }))
+			trial := harness.At(s, w.claim("trial", "1Gi", func(c *pvc) { c.Spec.StorageClassName = nil }))
 			if err := s.Create(t.Context(), trial, client.DryRunAll); err != nil || trial.Spec.StorageClassName != nil {
 				return fmt.Errorf("admission still gives a class: %w", err)
 			}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 const localPath = "formation-sdk.io/local-path"
@@ -18,13 +19,13 @@ const localPath = "formation-sdk.io/local-path"
 // tests serve all volumes, and do not run beside the others.
 func withLocalPath(w *world) {
 	plugin, err := persistentvolume.LocalPath{Root: "/srv/volumes/", Helpers: persistentvolume.Helpers{Namespace: w.helperSite.Namespace}}.Provisioner()
-	twin.Must(w.T, err)
+	expect.NoError(w, err)
 	w.startPlugIn(plugin)
 }
 
 func (w *world) startPlugIn(plugin persistentvolume.Provisioner) {
 	controllers, err := plugin.Controllers()
-	twin.Must(w.T, err)
+	expect.NoError(w, err)
 	w.Start(controllers...)
 }
 
@@ -56,16 +57,16 @@ func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *test
 			finish := w.script(formationtest.Behavior{KeepRunning: true})
 			w.Create(w.claim("x", "1Gi"), user("app", "x", "node-2"))
 			setUp := w.helpers(1, nil)[0]
-			directory := "pvc-" + string(twin.Get(w.Ours, w.claim("x", "0")).UID)
-			twin.Equal(t, "the set-up", []string{setUp.Spec.NodeName, setUp.Spec.Volumes[0].HostPath.Path, setUp.Spec.Containers[0].Args[1]}, []string{"node-2", "/srv/volumes", directory})
+			directory := "pvc-" + string(harness.Get(w.Ours, w.claim("x", "0")).UID)
+			expect.Equal(t, "the set-up", []string{setUp.Spec.NodeName, setUp.Spec.Volumes[0].HostPath.Path, setUp.Spec.Containers[0].Args[1]}, []string{"node-2", "/srv/volumes", directory})
 			w.await("| x:Pending")
 			finish()
 			volume := w.provisioned()
 			w.appRunsOn("node-2")
-			twin.Equal(t, "the volume's path", volume.Spec.Local.Path, "/srv/volumes/"+directory)
-			twin.Equal(t, "its owners", volume.OwnerReferences, nil)
+			expect.Equal(t, "the volume's path", volume.Spec.Local.Path, "/srv/volumes/"+directory)
+			expect.Equal(t, "its owners", volume.OwnerReferences, nil)
 			formationtest.Eventually(t, func() error {
-				if finalizers := twin.Get(w.Ours, w.claim("x", "0")).Finalizers; len(finalizers) != 1 {
+				if finalizers := harness.Get(w.Ours, w.claim("x", "0")).Finalizers; len(finalizers) != 1 {
 					return fmt.Errorf("the claim has the finalizers %q", finalizers)
 				}
 				return nil
@@ -78,7 +79,7 @@ func TestLocalPathMakesADirectoryAndThenAVolumeAndDeletesThemInThatOrder(t *test
 			w.Delete(user("app", "x", ""), w.claim("x", "0"))
 			start()
 			removal := w.helpers(1, running)[0]
-			twin.Equal(t, "the removal", []string{removal.Spec.NodeName, removal.Spec.Containers[0].Args[1]}, []string{"node-2", directory})
+			expect.Equal(t, "the removal", []string{removal.Spec.NodeName, removal.Spec.Containers[0].Args[1]}, []string{"node-2", directory})
 			w.await("for-x:Released>x |")
 			finish()
 			w.await("|")
@@ -96,7 +97,7 @@ func TestLocalPathKeepsWhatIsRetainedAndNeverRemakesALostVolume(t *testing.T) {
 	w.Patch(volume, `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
 	w.Delete(volume, user("app", "x", ""), w.claim("x", "0"))
 	w.await("|")
-	twin.Equal(t, "removals", w.podsMade("delete-"), 0)
+	expect.Equal(t, "removals", w.podsMade("delete-"), 0)
 
 	w.Create(w.claim("x", "1Gi"), user("app", "x", "node-1"))
 	volume = w.provisioned()
@@ -117,10 +118,10 @@ func TestLocalPathGivesUpOnANodeAndOnARemoval(t *testing.T) {
 	mend := w.script(formationtest.Behavior{Fault: formationtest.Exit})
 	claim := w.claim("x", "100Gi", func(c *pvc) { c.Annotations = map[string]string{"volume.kubernetes.io/selected-node": "node-3"} })
 	w.Create(claim)
-	w.stepUntil(clock, corev1.PodFailed, func() bool { return twin.Get(w.Ours, claim).Annotations["volume.kubernetes.io/selected-node"] == "" })
+	w.stepUntil(clock, corev1.PodFailed, func() bool { return harness.Get(w.Ours, claim).Annotations["volume.kubernetes.io/selected-node"] == "" })
 	w.Event(claim, "Warning", "ProvisioningFailed", "on node node-3, 3 tries have failed")
 	w.helpers(0, nil)
-	twin.Equal(t, "set-ups", w.podsMade("set-up-"), 3)
+	expect.Equal(t, "set-ups", w.podsMade("set-up-"), 3)
 
 	mend()
 	clock = withClock(w)
@@ -131,9 +132,9 @@ func TestLocalPathGivesUpOnANodeAndOnARemoval(t *testing.T) {
 	volume := w.provisioned()
 	mend = w.script(formationtest.Behavior{Fault: formationtest.Exit})
 	w.Delete(claim)
-	w.stepUntil(clock, corev1.PodFailed, func() bool { return twin.Get(w.Ours, volume).Status.Phase == corev1.VolumeFailed })
+	w.stepUntil(clock, corev1.PodFailed, func() bool { return harness.Get(w.Ours, volume).Status.Phase == corev1.VolumeFailed })
 	w.helpers(0, nil)
-	twin.Equal(t, "removals", w.podsMade("delete-"), 3)
+	expect.Equal(t, "removals", w.podsMade("delete-"), 3)
 	mend()
 	w.Patch(volume, `{"metadata":{"annotations":{"formation/attempt":null}}}`)
 	w.await("|")
@@ -149,7 +150,7 @@ func TestAnotherPlugInProvisionsAndDeletesThroughItsOwnResources(t *testing.T) {
 	w.await("for-x:Bound>x | x:Bound>for-x")
 	w.Delete(w.claim("x", "0"))
 	w.await("|")
-	twin.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
+	expect.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
 }
 
 func TestStorageThatWasBegunIsDeletedEvenIfItsClaimGoesFirst(t *testing.T) {
@@ -169,7 +170,7 @@ func TestStorageThatWasBegunIsDeletedEvenIfItsClaimGoesFirst(t *testing.T) {
 	w.await("| x:Pending")
 	finish()
 	w.await("|")
-	twin.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
+	expect.Equal(t, "Jobs to create and to delete", []int{w.podsMade("create-"), w.podsMade("delete-")}, []int{1, 1})
 }
 
 func TestClaimDeletedJustAsItsWorkBeginsLeavesNoHelper(t *testing.T) {
@@ -183,7 +184,7 @@ func TestClaimDeletedJustAsItsWorkBeginsLeavesNoHelper(t *testing.T) {
 	w.startBinder()
 	withLocalPath(w)
 	formationtest.Eventually(t, func() error {
-		return twin.Differ("set-ups and removals", fmt.Sprint(w.podsMade("set-up-"), w.podsMade("delete-")), "1 1")
+		return harness.Differ("set-ups and removals", fmt.Sprint(w.podsMade("set-up-"), w.podsMade("delete-")), "1 1")
 	})
 	w.await("|")
 	w.helpers(0, nil)
@@ -200,7 +201,7 @@ func TestDirectoryStaysWhileAClaimNamesItsVolume(t *testing.T) {
 	w.await("for-x:Available>x? | x:Lost>for-x")
 	w.Create(w.claim("y", "1Gi"), user("other", "y", "node-1"))
 	w.await("for-x:Available>x? for-y:Bound>y | x:Lost>for-x y:Bound>for-y")
-	twin.Equal(t, "removals", w.podsMade("delete-"), 0)
+	expect.Equal(t, "removals", w.podsMade("delete-"), 0)
 	w.Delete(user("app", "x", ""), w.claim("x", "0"), user("other", "y", ""), w.claim("y", "0"))
 	w.await("|")
 }

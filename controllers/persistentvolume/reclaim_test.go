@@ -15,7 +15,8 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // released returns a world in which the volume "a" has just lost its claim, and its scrub behaves in some way.
@@ -37,13 +38,13 @@ func TestOnlyOurOwnScrubOfThisReleaseFreesAVolume(t *testing.T) {
 	w.Create(impostor)
 	finish := released(w, formationtest.Behavior{KeepRunning: true}, onNode("node-2"))
 	first := w.helpers(1, running)[0]
-	twin.Equal(t, "the scrub's node and path", first.Spec.NodeName+first.Spec.Volumes[0].HostPath.Path, "node-2/srv/"+w.id+"-a")
+	expect.Equal(t, "the scrub's node and path", first.Spec.NodeName+first.Spec.Volumes[0].HostPath.Path, "node-2/srv/"+w.id+"-a")
 	w.Create(w.claim("y", "1Gi"))
 	w.Stop()
 	w.startBinder()
 	w.Event(w.claim("y", "0"), "Warning", "ProvisioningFailed")
 	w.await("a:Released>x | y:Pending")
-	twin.Equal(t, "the pod after a restart", w.helpers(1, nil)[0].UID, first.UID)
+	expect.Equal(t, "the pod after a restart", w.helpers(1, nil)[0].UID, first.UID)
 
 	// A finished pod with the very name is not trusted either.
 	w.Stop()
@@ -74,7 +75,7 @@ func TestHostPathVolumeThatNamesNoNodeIsScrubbedOnEach(t *testing.T) {
 	for _, pod := range w.helpers(3, running) {
 		nodes[pod.Spec.NodeName] = true
 	}
-	twin.Equal(t, "nodes", nodes, map[string]bool{"node-1": true, "node-2": true, "node-3": true})
+	expect.Equal(t, "nodes", nodes, map[string]bool{"node-1": true, "node-2": true, "node-3": true})
 	finish()
 	w.await("a:Available |")
 }
@@ -89,7 +90,7 @@ func withClock(w *world) *clocktesting.FakeClock {
 // stepUntil has time pass whenever there is a helper pod in the phase.
 func (w *world) stepUntil(clock *clocktesting.FakeClock, phase corev1.PodPhase, done func() bool) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		if done() {
 			return nil
 		}
@@ -123,17 +124,17 @@ func TestScrubThatFailsOrCannotStartIsTriedThreeTimesAndThenOnRequest(t *testing
 			mend := released(w, formationtest.Behavior{Fault: c.fault}, onNode("node-1"), func(v *pv) { v.Spec.Capacity = size(c.size) })
 			volume := w.volume("a", "0")
 			w.Event(volume, "Warning", "RecyclerPod", c.event)
-			w.stepUntil(clock, c.phase, func() bool { return twin.Get(w.Ours, volume).Status.Phase == corev1.VolumeFailed })
+			w.stepUntil(clock, c.phase, func() bool { return harness.Get(w.Ours, volume).Status.Phase == corev1.VolumeFailed })
 			w.Event(volume, "Warning", "VolumeFailedRecycle", "3 tries have failed", c.last)
 			w.helpers(0, nil)
-			twin.Equal(t, "pods made", w.podsMade("recycler-for-"), 3)
+			expect.Equal(t, "pods made", w.podsMade("recycler-for-"), 3)
 
 			w.Stop()
 			w.Options.Clock = nil
 			w.startBinder()
 			w.sync("a:Failed>x |")
-			twin.Equal(t, "requests once it has given up", w.requests(notSync), nil)
-			if message := twin.Get(w.Ours, volume).Status.Message; !strings.Contains(message, c.last) || !strings.Contains(message, "remove the annotation formation/attempt") {
+			expect.Equal(t, "requests once it has given up", w.requests(notSync), nil)
+			if message := harness.Get(w.Ours, volume).Status.Message; !strings.Contains(message, c.last) || !strings.Contains(message, "remove the annotation formation/attempt") {
 				t.Errorf("got the message %q", message)
 			}
 			mend()
@@ -150,7 +151,7 @@ func TestScrubWaitsForThePodsOfAClaimThatWasForcedAway(t *testing.T) {
 	w.Delete(w.claim("x", "0"))
 	w.Patch(w.claim("x", "0"), `{"metadata":{"finalizers":null}}`)
 	w.Event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "/app, which still uses the volume")
-	twin.Equal(t, "pods made", w.podsMade(""), 0)
+	expect.Equal(t, "pods made", w.podsMade(""), 0)
 	w.Delete(user("app", "x", ""))
 	w.await("a:Available |")
 }
@@ -190,7 +191,7 @@ func TestVolumeThatSomeoneRebindsIsNotScrubbedOnTheWordOfTheCache(t *testing.T) 
 	})
 	release()
 	w.sync("a:Bound>y | y:Bound>a")
-	twin.Equal(t, "pods made", w.podsMade(""), 0)
+	expect.Equal(t, "pods made", w.podsMade(""), 0)
 }
 
 func TestScrubGoesOnlyToTheNodeThatAFieldNames(t *testing.T) {
@@ -200,8 +201,8 @@ func TestScrubGoesOnlyToTheNodeThatAFieldNames(t *testing.T) {
 			MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: "In", Values: []string{"node-2"}}},
 		}}
 	})
-	twin.Equal(t, "the node", w.helpers(1, running)[0].Spec.NodeName, "node-2")
-	twin.Equal(t, "pods made", w.podsMade(""), 1)
+	expect.Equal(t, "the node", w.helpers(1, running)[0].Spec.NodeName, "node-2")
+	expect.Equal(t, "pods made", w.podsMade(""), 1)
 }
 
 func TestScrubPodThatASlowSecondCopyMakesTooLateNeverRuns(t *testing.T) {
@@ -231,7 +232,7 @@ func TestScrubPodThatASlowSecondCopyMakesTooLateNeverRuns(t *testing.T) {
 		return nil
 	})
 	w.helpers(0, nil)
-	twin.Equal(t, "gates opened", w.requests(func(r formationtest.Request) bool { return r.Verb == "patch" && r.Resource == "pods" }), nil)
+	expect.Equal(t, "gates opened", w.requests(func(r formationtest.Request) bool { return r.Verb == "patch" && r.Resource == "pods" }), nil)
 }
 
 func TestBuiltInRecyclersLeftoverPodGoesBeforeTheScrub(t *testing.T) {
@@ -242,7 +243,7 @@ func TestBuiltInRecyclersLeftoverPodGoesBeforeTheScrub(t *testing.T) {
 	w.Create(leftover)
 	released(w, formationtest.Behavior{})
 	w.Event(w.volume("a", "0"), "Normal", "VolumeFailedRecycle", "the built-in recycler's pod")
-	twin.Equal(t, "it is deleted, and pods made", fmt.Sprint(twin.Get(w.Ours, leftover).DeletionTimestamp != nil, w.podsMade("")), "true 0")
+	expect.Equal(t, "it is deleted, and pods made", fmt.Sprint(harness.Get(w.Ours, leftover).DeletionTimestamp != nil, w.podsMade("")), "true 0")
 	w.Patch(leftover, `{"metadata":{"finalizers":null}}`)
 	w.await("a:Available |")
 }
@@ -265,7 +266,7 @@ func TestScrubThatCannotBeCreatedOrWhoseNodeIsDeadFailsToo(t *testing.T) {
 				w.helpers(1, running)
 			}
 			formationtest.Eventually(t, func() error {
-				if clock.Step(20 * time.Second); twin.Get(w.Ours, volume).Status.Phase != corev1.VolumeFailed {
+				if clock.Step(20 * time.Second); harness.Get(w.Ours, volume).Status.Phase != corev1.VolumeFailed {
 					return errors.New("it has not given up")
 				}
 				return nil
@@ -284,5 +285,5 @@ func TestVolumeInConstantUseIsRecycledEveryTime(t *testing.T) {
 		w.Delete(w.claim("x", "0"))
 		w.await("a:Available |")
 	}
-	twin.Equal(t, "scrubs", w.podsMade(""), 6)
+	expect.Equal(t, "scrubs", w.podsMade(""), 6)
 }

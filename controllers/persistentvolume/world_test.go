@@ -19,28 +19,28 @@ import (
 	"github.com/formation-sdk/formation/controllers/persistentvolume"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 const builtIn = "persistentvolume-binder-controller"
 
 var (
-	theirCluster = formationtest.Shared(formationtest.Options{})
-	ourCluster   = formationtest.Shared(formationtest.Options{DisableControllers: []string{builtIn}})
+	theirCluster = harness.Shared(formationtest.Options{})
+	ourCluster   = harness.Shared(formationtest.Options{DisableControllers: []string{builtIn}})
 	worlds       atomic.Int32
 )
 
-func TestMain(m *testing.M) { twin.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // A world's volumes and classes have its ID before their names, and all its objects have it as a label.
 type world struct {
-	*twin.World
+	*harness.World
 	id         string
-	helperSite *twin.Site // of our helper pods
+	helperSite *harness.Site // of our helper pods
 }
 
 func newWorld(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *world {
-	w := &world{twin.New(t, ours, theirs...), fmt.Sprint("w", worlds.Add(1)), twin.NewSite(t, ours)}
+	w := &world{harness.NewWorld(t, ours, theirs...), fmt.Sprint("w", worlds.Add(1)), harness.NewSite(t, ours)}
 	own := labels.Set{"world": w.id}
 	w.Options = formation.Options{Selector: labels.SelectorFromSet(own)}
 	for _, s := range w.Sites {
@@ -158,10 +158,10 @@ type state struct {
 	Claims  []pvc
 }
 
-func (w *world) state(s *twin.Site) state {
-	return state{slices.DeleteFunc(twin.List(s, &corev1.PersistentVolumeList{}).Items, func(v pv) bool {
+func (w *world) state(s *harness.Site) state {
+	return state{slices.DeleteFunc(harness.List(s, &corev1.PersistentVolumeList{}).Items, func(v pv) bool {
 		return v.Labels["world"] != w.id && (v.Spec.ClaimRef == nil || v.Spec.ClaimRef.Namespace != s.Namespace)
-	}), twin.List(s, &corev1.PersistentVolumeClaimList{}).Items}
+	}), harness.List(s, &corev1.PersistentVolumeClaimList{}).Items}
 }
 
 // normalize drops what differs between any two clusters. A provisioned volume is named for its claim.
@@ -213,19 +213,19 @@ func (s state) String() string {
 // await waits until every site is as described, and the sites have the same specs, annotations, finalizers and status.
 func (w *world) await(want string) {
 	w.Helper()
-	take := func(s *twin.Site) state { return w.state(s).normalize(w.id) } // the description is of a normalized state
-	twin.Await(w.World, take, func(s state) error { return twin.Differ("volumes | claims", s.String(), want) }, nil, cmpopts.EquateEmpty())
+	take := func(s *harness.Site) state { return w.state(s).normalize(w.id) } // the description is of a normalized state
+	harness.Await(w.World, take, func(s state) error { return harness.Differ("volumes | claims", s.String(), want) }, nil, cmpopts.EquateEmpty())
 }
 
 func (w *world) helperPods() []corev1.Pod {
 	w.Helper()
-	return twin.List(w.helperSite, &corev1.PodList{}, client.HasLabels{"formation/managed-by"}).Items
+	return harness.List(w.helperSite, &corev1.PodList{}, client.HasLabels{"formation/managed-by"}).Items
 }
 
 // helpers waits until there are n helper pods, and returns them.
 func (w *world) helpers(n int, keep func(corev1.Pod) bool) (pods []corev1.Pod) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		if pods = slices.DeleteFunc(w.helperPods(), func(pod corev1.Pod) bool { return keep != nil && !keep(pod) }); len(pods) != n {
 			return fmt.Errorf("got %d such helper pods, want %d", len(pods), n)
 		}

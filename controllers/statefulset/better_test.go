@@ -16,7 +16,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/statefulset"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // These tests are of what our controller does and the built-in one does not.
@@ -50,7 +50,7 @@ func (w *world) refuse(verb string, names ...string) (allow func()) {
 
 func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
 	w := alone(t)
-	w.script(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.ImagePull}, "bad")
 	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	w.image("bad")
@@ -60,11 +60,11 @@ func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
 	w.image("v2")
 	w.stuck("ImagePullBackOff", "web-2", "delete it, or annotate the set with formation/recover-rollout=true")
 	w.did("")
-	release := w.unready("v2")
+	release := w.Unready("v2")
 	w.Patch(web(0), `{"metadata":{"annotations":{%q:"true"}}}`, statefulset.RecoverKey)
 	w.pods("0:v1 1:v1 2:v2?")
 	// An old pod that is down for a moment is not traded for one that may never start.
-	recovers := w.unready("web-0")
+	recovers := w.Unready("web-0")
 	w.pods("0:v1? 1:v1 2:v2?")
 	w.did("-2 +2")
 	recovers()
@@ -79,7 +79,7 @@ func TestBadRevisionIsNamedAndOnRequestReplaced(t *testing.T) {
 
 func TestFirstRevisionThatNeverStartedIsRecovered(t *testing.T) {
 	w := alone(t)
-	w.script(formationtest.Behavior{Fault: formationtest.CrashLoop}, "v1")
+	w.ScriptPods(formationtest.Behavior{Fault: formationtest.CrashLoop}, "v1")
 	w.Create(web(2, func(set *appsv1.StatefulSet) { set.Annotations = map[string]string{statefulset.RecoverKey: "true"} }))
 	w.stuck("CrashLoopBackOff", "web-0")
 	w.image("v2")
@@ -102,14 +102,14 @@ func (w *world) withClock() (advance func(time.Duration)) {
 		}
 	}()
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	return clock.Step
 }
 
 func TestPodThatIsSlowToBeReadyIsNamedAfterAWhile(t *testing.T) {
 	w := alone(t)
 	advance := w.withClock()
-	w.unready("web-1")
+	w.Unready("web-1")
 	w.Create(web(3))
 	w.pods("0:v1 1:v1?")
 	if conditions := w.set().Status.Conditions; len(conditions) > 0 {
@@ -238,10 +238,10 @@ func TestPodThatKeepsFailingIsReplacedEverMoreSlowly(t *testing.T) {
 	w := alone(t)
 	clock := clocktesting.NewFakeClock(time.Now())
 	w.Options.Clock = clock
-	w.restart()
+	w.Restart()
 	w.Create(web(1))
 	evict := func() {
-		w.await(func(s state) error { return twin.Differ("pods", s.describePods(), "0:v1") })
+		w.await(func(s state) error { return harness.Differ("pods", s.describePods(), "0:v1") })
 		w.forget()
 		w.PatchStatus(pod("web-0"), `{"phase":"Failed","reason":"NodePorts"}`)
 	}
@@ -254,14 +254,14 @@ func TestPodThatKeepsFailingIsReplacedEverMoreSlowly(t *testing.T) {
 		w.did("")
 		clock.Step(time.Millisecond)
 	}
-	w.await(func(s state) error { return twin.Differ("pods", s.describePods(), "0:v1") })
+	w.await(func(s state) error { return harness.Differ("pods", s.describePods(), "0:v1") })
 }
 
 func TestEndedPodDoesNotWaitBehindAnUnreadyOneToBeCleared(t *testing.T) {
 	w := alone(t)
 	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
-	release := w.unready("web-0")
+	release := w.Unready("web-0")
 	w.pods("0:v1? 1:v1 2:v1")
 	w.PatchStatus(pod("web-2"), `{"phase":"Failed"}`)
 	w.pods("0:v1? 1:v1")
@@ -277,7 +277,7 @@ func TestRefusedAdoptionStopsNoOtherPod(t *testing.T) {
 	w.Create(orphan)
 	w.Create(web(2, parallel))
 	w.stuck("FailedAdopt", "web-5")
-	w.await(func(s state) error { return twin.Differ("pods", s.describePods(), "0:v1 1:v1 5:v1") })
+	w.await(func(s state) error { return harness.Differ("pods", s.describePods(), "0:v1 1:v1 5:v1") })
 	if deletes := w.Requests(func(r formationtest.Request) bool { return r.Verb == "delete" }); len(deletes) > 0 {
 		t.Errorf("what is not ours was deleted: %q", deletes)
 	}
@@ -315,7 +315,7 @@ func TestPodCostsOneWriteAndOneForEachClaimAndThenNothing(t *testing.T) {
 
 	for _, restart := range []bool{false, true} {
 		if w.ResetTaps(); restart {
-			w.restart()
+			w.Restart()
 		}
 		w.pass()
 		requests := w.Requests(func(r formationtest.Request) bool { return r.Verb != "list" || !restart })

@@ -9,7 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
@@ -27,7 +28,7 @@ func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
 			w.Create(web(2, retention(c.whenDeleted, c.whenScaled)))
 			w.pods("0:v1 1:v1")
 			w.claims(c.running)
-			release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
+			release := w.ScriptPods(formationtest.Behavior{HoldTermination: true}, "web-1")
 			w.spec(`"replicas":1`)
 			w.pods("0:v1 1:v1!")
 			w.claims(c.leaving)
@@ -42,13 +43,13 @@ func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
 
 func TestClaimOwnersFollowAChangeOfPolicyAndYieldToAnotherController(t *testing.T) {
 	w := beside(t)
-	w.Create(&corev1.ConfigMap{ObjectMeta: named("other")})
+	w.Create(&corev1.ConfigMap{ObjectMeta: harness.Named("other")})
 	for _, s := range w.Sites {
-		other := twin.Get(s, &corev1.ConfigMap{ObjectMeta: named("other")})
+		other := harness.Get(s, &corev1.ConfigMap{ObjectMeta: harness.Named("other")})
 		for name, controls := range map[string]bool{"data-web-0": false, "data-web-1": true} {
-			existing := twin.At(s, claim(name))
+			existing := harness.At(s, claim(name))
 			existing.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: other.Name, UID: other.UID, Controller: &controls}}
-			twin.Must(t, s.Create(t.Context(), existing))
+			expect.NoError(t, s.Create(t.Context(), existing))
 		}
 	}
 	w.Create(web(2, withClaim))
@@ -130,7 +131,7 @@ func TestScalingBackUpSavesTheClaimOfAPodThatIsStillThere(t *testing.T) {
 	w.Create(web(2, retention("Retain", "Delete")))
 	w.pods("0:v1 1:v1")
 	w.forget()
-	release := w.script(formationtest.Behavior{HoldTermination: true}, "web-1")
+	release := w.ScriptPods(formationtest.Behavior{HoldTermination: true}, "web-1")
 	w.spec(`"replicas":1`)
 	w.pods("0:v1 1:v1!")
 	w.spec(`"replicas":2`)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // Each test here runs against the built-in controller and ours. At every wait the two
@@ -37,13 +37,13 @@ func (w *world) history(want ...string) {
 		for _, revision := range want {
 			wanted[revision] = true
 		}
-		return twin.Differ("revisions", fmt.Sprint(found), fmt.Sprint(wanted))
+		return harness.Differ("revisions", fmt.Sprint(found), fmt.Sprint(wanted))
 	})
 }
 
 func TestOrderedScalingIsHaltedByAnUnreadyPod(t *testing.T) {
 	w := beside(t)
-	release := w.unready("web-1")
+	release := w.Unready("web-1")
 	w.Create(web(3, withClaim, func(set *appsv1.StatefulSet) {
 		set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "scratch"}, {Name: "data"}}
 		set.Spec.VolumeClaimTemplates[0].Labels = map[string]string{"app": "overridden", "tier": "disk"}
@@ -54,7 +54,7 @@ func TestOrderedScalingIsHaltedByAnUnreadyPod(t *testing.T) {
 	w.pods("0:v1 1:v1 2:v1")
 	w.did("=1 +data-web-2 +2 =2")
 
-	release = w.unready("web-0")
+	release = w.Unready("web-0")
 	w.pods("0:v1? 1:v1 2:v1")
 	w.spec(`"replicas":1`)
 	w.pods("0:v1? 1:v1 2:v1")
@@ -75,8 +75,8 @@ func TestUnhealthySurplusPodWaitsForTheUnhealthyOnesBelowIt(t *testing.T) {
 	w.Create(web(3))
 	w.pods("0:v1 1:v1 2:v1")
 	w.forget()
-	release := w.unready("web-1")
-	w.unready("web-2")
+	release := w.Unready("web-1")
+	w.Unready("web-2")
 	w.pods("0:v1 1:v1? 2:v1?")
 	w.spec(`"replicas":1`)
 	w.pods("0:v1 1:v1? 2:v1?")
@@ -87,7 +87,7 @@ func TestUnhealthySurplusPodWaitsForTheUnhealthyOnesBelowIt(t *testing.T) {
 
 func TestParallelScalingIgnoresUnreadyPods(t *testing.T) {
 	w := beside(t)
-	w.unready("web-0")
+	w.Unready("web-0")
 	w.Create(web(4, parallel, withClaim))
 	w.pods("0:v1? 1:v1 2:v1 3:v1")
 	w.spec(`"replicas":1`)
@@ -103,7 +103,7 @@ func TestRollingUpdateGoesDownAndRollsBack(t *testing.T) {
 			w.pods("0:v1 1:v1 2:v1")
 			w.forget()
 
-			release := w.unready("v2")
+			release := w.Unready("v2")
 			w.image("v2")
 			w.pods("0:v1 1:v1 2:v2?")
 			w.history("1:v1*", "2:v2")
@@ -152,7 +152,7 @@ func TestRollingUpdateWithoutItsBlockRestoresWhatIsNotYetUpdated(t *testing.T) {
 	w := beside(t)
 	w.Create(web(3, func(set *appsv1.StatefulSet) { set.Spec.UpdateStrategy.Type = "RollingUpdate" }))
 	w.pods("0:v1 1:v1 2:v1")
-	release := w.unready("v2")
+	release := w.Unready("v2")
 	w.image("v2")
 	w.pods("0:v1 1:v1 2:v2?")
 	w.Delete(pod("web-0"))
@@ -169,7 +169,7 @@ func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
 		w.pods("0:v1 1:v1 2:v1 3:v1")
 		w.forget()
 		w.spec(budget, "2")
-		release := w.script(formationtest.Behavior{HoldTermination: true}, "web-3")
+		release := w.ScriptPods(formationtest.Behavior{HoldTermination: true}, "web-3")
 		w.image("v2")
 		w.pods("0:v1 1:v1 2:v2 3:v1!")
 		release()
@@ -182,7 +182,7 @@ func TestMaxUnavailableTakesDownAGroup(t *testing.T) {
 		w.pods("0:v1 1:v1 2:v1 3:v1 4:v1")
 		w.forget()
 		w.spec(budget, `"59%"`)
-		release := w.unready("v2")
+		release := w.Unready("v2")
 		w.image("v2")
 		w.pods("0:v1 1:v1 2:v1 3:v2? 4:v2?")
 		w.didInAnyOrder("-4 -3 +3 +4")
@@ -246,7 +246,7 @@ func TestEndedPodsAreReplacedOnceTheyAreGone(t *testing.T) {
 
 func TestLostPredecessorReturnsWhileItsSuccessorIsUnready(t *testing.T) {
 	w := beside(t)
-	w.unready("web-1")
+	w.Unready("web-1")
 	w.Create(web(3))
 	w.pods("0:v1 1:v1?")
 	w.Delete(pod("web-0"))
@@ -260,7 +260,7 @@ func TestReadyIsNotYetAvailable(t *testing.T) {
 	w.pods("0:v1 1:v1")
 	available := func(n int32) func(state) error {
 		return func(s state) error {
-			return twin.Differ("available", fmt.Sprint(s.Sets[0].Status.AvailableReplicas), fmt.Sprint(n))
+			return harness.Differ("available", fmt.Sprint(s.Sets[0].Status.AvailableReplicas), fmt.Sprint(n))
 		}
 	}
 	w.await(available(0))
@@ -269,14 +269,14 @@ func TestReadyIsNotYetAvailable(t *testing.T) {
 }
 
 func quota(pods string) *corev1.ResourceQuota {
-	return &corev1.ResourceQuota{ObjectMeta: named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse(pods)}}}
+	return &corev1.ResourceQuota{ObjectMeta: harness.Named("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse(pods)}}}
 }
 
 func (w *world) limitPods(pods string) {
 	w.Create(quota(pods))
 	for _, s := range w.Sites {
-		formationtest.Eventually(w.T, func() error {
-			return twin.Differ("the quota in force", twin.Get(s, quota("0")).Status.Hard.Pods().String(), pods)
+		w.Eventually(func() error {
+			return harness.Differ("the quota in force", harness.Get(s, quota("0")).Status.Hard.Pods().String(), pods)
 		})
 	}
 }
@@ -300,7 +300,7 @@ func TestOrphansAreAdoptedWithoutARestart(t *testing.T) {
 	w.forget()
 	w.DeleteWith(web(0), client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	w.await(func(s state) error {
-		return errors.Join(twin.Differ("sets", fmt.Sprint(len(s.Sets)), "0"), twin.Differ("claims", s.describeClaims(), "data-web-0: data-web-1:"))
+		return errors.Join(harness.Differ("sets", fmt.Sprint(len(s.Sets)), "0"), harness.Differ("claims", s.describeClaims(), "data-web-0: data-web-1:"))
 	})
 
 	w.Create(web(1, retention("Delete", "Delete")))
@@ -317,7 +317,7 @@ func TestPodThatStopsMatchingIsReleasedAndBlocksItsName(t *testing.T) {
 	w.forget()
 	owners := func(want string) func(state) error {
 		return func(s state) error {
-			return errors.Join(twin.Differ("web-1's owners", fmt.Sprint(len(s.Pods[1].OwnerReferences)), want), s.checkCounts())
+			return errors.Join(harness.Differ("web-1's owners", fmt.Sprint(len(s.Pods[1].OwnerReferences)), want), s.checkCounts())
 		}
 	}
 	w.Patch(pod("web-1"), `{"metadata":{"labels":{"app":"quarantine"}}}`)
@@ -339,7 +339,7 @@ func TestIdentityIsRepairedAndOthersConditionsStay(t *testing.T) {
 	w.pods("0:v1 1:v1")
 	w.await(func(s state) error {
 		labels := s.Pods[0].Labels
-		return twin.Differ("identity", labels[appsv1.StatefulSetPodNameLabel]+" "+labels[appsv1.PodIndexLabel], "web-0 0")
+		return harness.Differ("identity", labels[appsv1.StatefulSetPodNameLabel]+" "+labels[appsv1.PodIndexLabel], "web-0 0")
 	})
 	if conditions := w.set().Status.Conditions; len(conditions) != 1 || conditions[0].Type != "Theirs" {
 		t.Errorf("got the conditions %v", conditions)
@@ -370,9 +370,11 @@ func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 	w.pods("0:v1")
 	taken := w.set().Status.UpdateRevision
 	w.Delete(web(0))
-	w.await(func(s state) error { return twin.Differ("what is left", fmt.Sprint(len(s.Pods)+len(s.Revisions)), "0") })
+	w.await(func(s state) error {
+		return harness.Differ("what is left", fmt.Sprint(len(s.Pods)+len(s.Revisions)), "0")
+	})
 
-	w.Create(&appsv1.ControllerRevision{ObjectMeta: named(taken), Data: runtime.RawExtension{Raw: []byte(`{"other":true}`)}})
+	w.Create(&appsv1.ControllerRevision{ObjectMeta: harness.Named(taken), Data: runtime.RawExtension{Raw: []byte(`{"other":true}`)}})
 	w.overlook = func(s *state) { // the built-in one labels a revision with the hash that collided
 		for _, r := range s.Revisions {
 			delete(r.Labels, "controller.kubernetes.io/hash")
@@ -381,7 +383,7 @@ func TestTakenRevisionNameRaisesTheCollisionCount(t *testing.T) {
 	w.Create(web(1))
 	w.pods("0:v1")
 	s := w.set().Status
-	hash := twin.Get(w.Ours, &appsv1.ControllerRevision{ObjectMeta: named(s.UpdateRevision)}).Labels["controller.kubernetes.io/hash"]
+	hash := harness.Get(w.Ours, &appsv1.ControllerRevision{ObjectMeta: harness.Named(s.UpdateRevision)}).Labels["controller.kubernetes.io/hash"]
 	if *s.CollisionCount != 1 || s.UpdateRevision == taken || s.UpdateRevision != "web-"+hash {
 		t.Errorf("got the count %d, and the revision %s with the hash %s", *s.CollisionCount, s.UpdateRevision, hash)
 	}

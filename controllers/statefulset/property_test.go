@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // The strategies have their own property tests. This one has the real engine, API server
@@ -41,25 +42,25 @@ func TestNoClaimIsLostUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 					policies := []string{"Retain", "Delete"}
 					w.spec(`"persistentVolumeClaimRetentionPolicy":{"whenScaled":%q,"whenDeleted":%q}`, policies[random.IntN(2)], policies[random.IntN(2)])
 				case 4:
-					twin.Must(t, client.IgnoreNotFound(w.Ours.Status().Patch(t.Context(), twin.At(w.Ours, pod(name)), client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`)))))
+					expect.NoError(t, client.IgnoreNotFound(w.Ours.Status().Patch(t.Context(), harness.At(w.Ours, pod(name)), client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Failed"}}`)))))
 				case 5:
-					twin.Must(t, client.IgnoreNotFound(w.Ours.Delete(t.Context(), twin.At(w.Ours, pod(name)))))
+					expect.NoError(t, client.IgnoreNotFound(w.Ours.Delete(t.Context(), harness.At(w.Ours, pod(name)))))
 				case 6:
 					release()
 					release = w.Taps[0].HoldWatches([]string{"pods", "persistentvolumeclaims", "controllerrevisions"}[random.IntN(3)])
 				case 7:
 					release()
-					w.restart()
+					w.Restart()
 				}
 				w.pass()
 			}
 			release()
-			w.restart()
+			w.Restart()
 			w.spec(`"replicas":4`)
 			w.image("last")
 			w.pods("0:last 1:last 2:last 3:last")
 			formationtest.Eventually(t, func() error {
-				return twin.Differ("claims", fmt.Sprint(len(stateAt(w.Ours).Claims)), "4")
+				return harness.Differ("claims", fmt.Sprint(len(stateAt(w.Ours).Claims)), "4")
 			})
 			checkClaims(t, w.journals[w.Ours].All())
 		})
@@ -68,7 +69,7 @@ func TestNoClaimIsLostUnderRandomEditsFailuresLagAndRestarts(t *testing.T) {
 
 // checkClaims replays the journal. The test waits for each change of the spec to be seen, so
 // the controller acts on the spec of the moment, or on the one before.
-func checkClaims(t *testing.T, changes []twin.Change) {
+func checkClaims(t *testing.T, changes []harness.Change) {
 	var (
 		specs   []appsv1.StatefulSetSpec
 		doomed  = map[types.UID]bool{} // claims whose last owner is a pod

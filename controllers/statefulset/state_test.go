@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // state is all that a controller has made at a site.
@@ -20,10 +20,10 @@ type state struct {
 	Revisions []appsv1.ControllerRevision
 }
 
-func stateAt(s *twin.Site) state {
+func stateAt(s *harness.Site) state {
 	return state{
-		twin.List(s, &appsv1.StatefulSetList{}).Items, twin.List(s, &corev1.PodList{}).Items,
-		twin.List(s, &corev1.PersistentVolumeClaimList{}).Items, twin.List(s, &appsv1.ControllerRevisionList{}).Items,
+		harness.List(s, &appsv1.StatefulSetList{}).Items, harness.List(s, &corev1.PodList{}).Items,
+		harness.List(s, &corev1.PersistentVolumeClaimList{}).Items, harness.List(s, &appsv1.ControllerRevisionList{}).Items,
 	}
 }
 
@@ -102,13 +102,13 @@ func (s state) checkCounts() error {
 			}
 		}
 	}
-	return twin.Differ("generation, replicas, ready, updated",
+	return harness.Differ("generation, replicas, ready, updated",
 		fmt.Sprint(set.Status.ObservedGeneration, set.Status.Replicas, set.Status.ReadyReplicas, set.Status.UpdatedReplicas), fmt.Sprint(set.Generation, all, ready, updated))
 }
 
 // A journal is of a site's pods, claims and sets.
 type journal struct {
-	*twin.Journal
+	*harness.Journal
 	taken int // lines
 }
 

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // This one switches the built-in controller off, so it does not run beside the others.
@@ -27,7 +27,7 @@ func TestTakingOverAndHandingBackReplaceNoPodAndAddNoRevision(t *testing.T) {
 	w.forget()
 
 	w.TakeOver(builtIn, func() {
-		w.restart()
+		w.Restart()
 		w.pass()
 		if writes := w.Requests(formationtest.Request.IsWrite); !slices.Equal(slices.Compact(writes), []string{"patch statefulsets/status web"}) {
 			t.Errorf("taking over wrote %q", writes)
@@ -68,7 +68,7 @@ func TestRevisionInAnOlderEncodingIsReused(t *testing.T) {
 	w := alone(t)
 	w.inherit(`"labels":{`, `"creationTimestamp":null,"labels":{`)
 	w.spec(`"replicas":3`) // so that status is of no help
-	w.restart()
+	w.Restart()
 	w.pods("0:v1 1:v1 2:v1")
 	w.history("1:v1*")
 	w.did("+2 =2")
@@ -82,9 +82,9 @@ func TestRevisionInAnOlderEncodingIsReused(t *testing.T) {
 func TestRevisionFromBeforeANewDefaultIsReused(t *testing.T) {
 	w := alone(t)
 	w.inherit(`"schedulerName":"default-scheduler",`, "")
-	w.restart()
+	w.Restart()
 	w.await(func(s state) error {
-		return twin.Differ("annotations", fmt.Sprint(len(s.Revisions[0].Annotations)), "1")
+		return harness.Differ("annotations", fmt.Sprint(len(s.Revisions[0].Annotations)), "1")
 	})
 	w.spec(`"replicas":3`)
 	w.pods("0:v1 1:v1 2:v1")

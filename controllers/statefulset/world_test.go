@@ -14,8 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/statefulset"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 const builtIn = "statefulset-controller"
@@ -23,24 +24,26 @@ const builtIn = "statefulset-controller"
 var (
 	gates = []string{"MaxUnavailableStatefulSet=true"} // off by default before 1.37
 
-	theirCluster = formationtest.Shared(formationtest.Options{FeatureGates: gates})
-	ourCluster   = formationtest.Shared(formationtest.Options{FeatureGates: gates, DisableControllers: []string{builtIn}})
+	theirCluster = harness.Shared(formationtest.Options{FeatureGates: gates})
+	ourCluster   = harness.Shared(formationtest.Options{FeatureGates: gates, DisableControllers: []string{builtIn}})
 )
 
-func TestMain(m *testing.M) { twin.Main(m) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // A world is about the set "web".
 type world struct {
-	*twin.World
-	journals map[*twin.Site]*journal
+	*harness.World
+	journals map[*harness.Site]*journal
 	// overlook removes an intended difference from a site's state.
 	overlook func(*state)
 }
 
 func newWorld(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *world {
-	w := &world{World: twin.New(t, ours, theirs...), journals: map[*twin.Site]*journal{}}
+	w := &world{World: harness.NewWorld(t, ours, theirs...), journals: map[*harness.Site]*journal{}}
+	w.Controllers = []formation.Controller{statefulset.Definition()}
+	w.PodNames = func(pod *corev1.Pod) []string { return []string{pod.Name, pod.Spec.Containers[0].Image} }
 	for _, s := range w.Sites {
-		w.journals[s] = &journal{Journal: twin.Record(s, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &appsv1.StatefulSetList{})}
+		w.journals[s] = &journal{Journal: harness.Record(s, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &appsv1.StatefulSetList{})}
 	}
 	return w
 }
@@ -49,7 +52,7 @@ func newWorld(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtes
 func alone(t *testing.T) *world {
 	t.Parallel()
 	w := newWorld(t, ourCluster(t))
-	w.restart()
+	w.Restart()
 	return w
 }
 
@@ -57,22 +60,14 @@ func alone(t *testing.T) *world {
 func beside(t *testing.T) *world {
 	t.Parallel()
 	w := newWorld(t, ourCluster(t), theirCluster(t))
-	w.restart()
+	w.Restart()
 	return w
 }
 
-// restart starts our controller afresh.
-func (w *world) restart() {
-	w.Stop()
-	w.Start(statefulset.Definition())
-}
-
-func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
-
-func pod(name string) *corev1.Pod { return &corev1.Pod{ObjectMeta: named(name)} }
+func pod(name string) *corev1.Pod { return &corev1.Pod{ObjectMeta: harness.Named(name)} }
 
 func claim(name string) *corev1.PersistentVolumeClaim {
-	return &corev1.PersistentVolumeClaim{ObjectMeta: named(name), Spec: corev1.PersistentVolumeClaimSpec{
+	return &corev1.PersistentVolumeClaim{ObjectMeta: harness.Named(name), Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 	}}
@@ -80,7 +75,7 @@ func claim(name string) *corev1.PersistentVolumeClaim {
 
 func web(replicas int32, options ...func(*appsv1.StatefulSet)) *appsv1.StatefulSet {
 	labels := map[string]string{"app": "web"}
-	set := &appsv1.StatefulSet{ObjectMeta: named("web"), Spec: appsv1.StatefulSetSpec{
+	set := &appsv1.StatefulSet{ObjectMeta: harness.Named("web"), Spec: appsv1.StatefulSetSpec{
 		Replicas: &replicas, ServiceName: "peers", Selector: &metav1.LabelSelector{MatchLabels: labels},
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{"escaped": "<a> & é"}},
@@ -112,7 +107,7 @@ func retention(whenDeleted, whenScaled appsv1.PersistentVolumeClaimRetentionPoli
 // set returns ours.
 func (w *world) set() *appsv1.StatefulSet {
 	w.Helper()
-	return twin.Get(w.Ours, &appsv1.StatefulSet{ObjectMeta: named("web")})
+	return harness.Get(w.Ours, &appsv1.StatefulSet{ObjectMeta: harness.Named("web")})
 }
 
 // spec changes the set's spec.
@@ -126,21 +121,10 @@ func (w *world) image(image string) {
 	w.spec(`"template":{"spec":{"containers":[{"name":"app","image":%q}]}}`, image)
 }
 
-// script has the kubelet treat in some way the pods that have one of the names, or of the images.
-func (w *world) script(behavior formationtest.Behavior, names ...string) (remove func()) {
-	return w.Script(behavior, func(pod *corev1.Pod) bool {
-		return slices.Contains(names, pod.Name) || slices.Contains(names, pod.Spec.Containers[0].Image)
-	})
-}
-
-func (w *world) unready(names ...string) (remove func()) {
-	return w.script(formationtest.Behavior{Fault: formationtest.NeverReady}, names...)
-}
-
 // await waits until the check passes at every site, and the sites are in the same state.
 func (w *world) await(check func(state) error) {
 	w.Helper()
-	twin.Await(w.World, stateAt, check, func(s *state) {
+	harness.Await(w.World, stateAt, check, func(s *state) {
 		if s.normalize(); w.overlook != nil {
 			w.overlook(s)
 		}
@@ -151,13 +135,15 @@ func (w *world) await(check func(state) error) {
 // question mark means unready, and an exclamation mark terminating.
 func (w *world) pods(want string) {
 	w.Helper()
-	w.await(func(s state) error { return errors.Join(twin.Differ("pods", s.describePods(), want), s.checkCounts()) })
+	w.await(func(s state) error {
+		return errors.Join(harness.Differ("pods", s.describePods(), want), s.checkCounts())
+	})
 }
 
 // claims waits for the claims with their owners, such as "data-web-0:web data-web-1:".
 func (w *world) claims(want string) {
 	w.Helper()
-	w.await(func(s state) error { return twin.Differ("claims", s.describeClaims(), want) })
+	w.await(func(s state) error { return harness.Differ("claims", s.describeClaims(), want) })
 }
 
 // did checks what has been created (+), become ready (=) and been deleted (-) since the last call, in order.
@@ -202,10 +188,10 @@ func (w *world) forget() {
 // stuck waits for our condition.
 func (w *world) stuck(reason string, parts ...string) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		conditions := w.set().Status.Conditions
 		if len(conditions) != 1 || conditions[0].Type != "Stuck" || conditions[0].Status != corev1.ConditionTrue || conditions[0].Reason != reason ||
-			!twin.ContainsAll(conditions[0].Message, parts...) {
+			!harness.ContainsAll(conditions[0].Message, parts...) {
 			return fmt.Errorf("want one condition with the reason %s and %q, got %+v", reason, parts, conditions)
 		}
 		return nil
@@ -223,9 +209,9 @@ func (w *world) pass() {
 	w.Helper()
 	for range 2 {
 		w.spec(`"revisionHistoryLimit":%d`, *w.set().Spec.RevisionHistoryLimit+1)
-		formationtest.Eventually(w.T, func() error {
+		w.Eventually(func() error {
 			set := w.set()
-			return twin.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation))
+			return harness.Differ("observedGeneration", fmt.Sprint(set.Status.ObservedGeneration), fmt.Sprint(set.Generation))
 		})
 	}
 }

@@ -41,6 +41,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/internal/assets"
 	"github.com/formation-sdk/formation/internal/controlplane"
@@ -132,7 +133,10 @@ func (c *Cluster) setUp(ctx, life context.Context, api *offline.API) error {
 	config := c.Config()
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	var err error
-	if c.client, err = client.NewWithWatch(config, client.Options{Scheme: api.Scheme}); err != nil {
+	// With no logger, or with logr.Discard, the client would use controller-runtime's global one.
+	// After a slow install that prints a stack trace, and keeps the caller from setting their own.
+	quiet := logr.New(log.NullLogSink{})
+	if c.client, err = client.NewWithWatch(config, client.Options{Scheme: api.Scheme, Log: quiet}); err != nil {
 		return err
 	}
 	if err := installCRDs(ctx, c.client, api.CRDs); err != nil {

@@ -25,6 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 func newClaim(namespace, name string) *corev1.PersistentVolumeClaim {
@@ -39,18 +41,18 @@ func newClaim(namespace, name string) *corev1.PersistentVolumeClaim {
 
 func TestGarbageCollectorKnowsTheCRDs(t *testing.T) {
 	widget := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "test.formation-sdk.io/v1", "kind": "Widget"}}
-	widget.SetNamespace(cluster.Namespace(t))
+	widget.SetNamespace(cluster(t).Namespace(t))
 	widget.SetName("owner")
 	create(t, widget)
 	child := newConfigMap(widget.GetNamespace(), "child")
 	child.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(widget, widget.GroupVersionKind())}
 	create(t, child)
-	must(t, cluster.Client().Delete(t.Context(), widget))
+	expect.NoError(t, cluster(t).Client().Delete(t.Context(), widget))
 	awaitGone(t, child)
 }
 
 func TestClaimsBind(t *testing.T) {
-	namespace := cluster.Namespace(t)
+	namespace := cluster(t).Namespace(t)
 	late := newClaim(namespace, "late")
 	late.Spec.StorageClassName = &create(t, &storagev1.StorageClass{
 		ObjectMeta:        metav1.ObjectMeta{Name: namespace},
@@ -71,31 +73,31 @@ func TestClaimsBind(t *testing.T) {
 }
 
 func TestDisabledControllerDoesNothing(t *testing.T) {
-	pod := newPod(cluster.Namespace(t), "web", "app:1")
+	pod := newPod(cluster(t).Namespace(t), "web", "app:1")
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "web"}}, Spec: pod.Spec}
 	off := create(t, &corev1.ReplicationController{ObjectMeta: pod.ObjectMeta, Spec: corev1.ReplicationControllerSpec{Template: &template}})
 	on := create(t, &appsv1.Deployment{ObjectMeta: pod.ObjectMeta, Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template,
 	}})
 	await(t, on, "available", func() bool { return on.Status.AvailableReplicas == 1 })
-	must(t, cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(off), off))
+	expect.NoError(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(off), off))
 	if off.Status.ObservedGeneration != 0 {
 		t.Errorf("the disabled controller wrote %v", off.Status)
 	}
 }
 
 func TestAuthorizationAndAdmissionAreEnforced(t *testing.T) {
-	namespace := cluster.Namespace(t)
+	namespace := cluster(t).Namespace(t)
 	refused := func(err error, why string) {
 		t.Helper()
 		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %v, want Forbidden for %q", err, why)
 		}
 	}
-	config := cluster.Config()
+	config := cluster(t).Config()
 	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":default"
 	account, err := client.New(config, client.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	owner := newConfigMap(namespace, "owner")
 	refused(account.Create(t.Context(), owner), "cannot create")
 
@@ -109,7 +111,7 @@ func TestAuthorizationAndAdmissionAreEnforced(t *testing.T) {
 
 	strict := create(t, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "strict-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}})
 	await(t, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: strict.Name, Name: "default"}}, "there", func() bool { return true })
-	refused(cluster.Client().Create(t.Context(), newPod(strict.Name, "lax", "app:1")), "PodSecurity")
+	refused(cluster(t).Client().Create(t.Context(), newPod(strict.Name, "lax", "app:1")), "PodSecurity")
 }
 
 func TestAPIServerCallsALoopbackWebhook(t *testing.T) {
@@ -123,7 +125,7 @@ func TestAPIServerCallsALoopbackWebhook(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	defer server.Close()
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace(t), Name: "probe"}}
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: cluster(t).Namespace(t), Name: "probe"}}
 	hook := create(t, &registrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: secret.Namespace},
 		Webhooks: []registrationv1.ValidatingWebhook{{
@@ -139,17 +141,17 @@ func TestAPIServerCallsALoopbackWebhook(t *testing.T) {
 		}},
 	})
 	formationtest.Eventually(t, func() error {
-		if err := cluster.Client().Create(t.Context(), secret.DeepCopy(), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "not today") {
+		if err := cluster(t).Client().Create(t.Context(), secret.DeepCopy(), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "not today") {
 			return errors.Join(errors.New("the webhook has not refused"), err)
 		}
 		return nil
 	})
-	must(t, cluster.Client().Delete(t.Context(), hook))
+	expect.NoError(t, cluster(t).Client().Delete(t.Context(), hook))
 }
 
 func TestNamespaceIsNamedAfterTheTest(t *testing.T) {
 	t.Run("ünruly NAME", func(t *testing.T) {
-		first, second := cluster.Namespace(t), cluster.Namespace(t)
+		first, second := cluster(t).Namespace(t), cluster(t).Namespace(t)
 		if first == second || !strings.HasPrefix(first, "namespaceisnamedafterthetest") {
 			t.Errorf("got %q and %q, want two names that start with the test's", first, second)
 		}
@@ -175,9 +177,7 @@ func TestBadOptionsAreRefusedBeforeAnythingStarts(t *testing.T) {
 // It has a cluster of its own, as it restarts and stops it.
 func TestClusterSurvivesAnAPIServerRestartAndStopsClean(t *testing.T) {
 	t.Parallel()
-	own, err := formationtest.Start(t.Context(), formationtest.Options{Nodes: 1})
-	must(t, err)
-	defer func() { must(t, own.Stop()) }()
+	own := harness.NewCluster(t, formationtest.Options{Nodes: 1})
 	c, namespace := own.Client(), own.Namespace(t)
 	kubectl := func(args ...string) string {
 		t.Helper()
@@ -191,24 +191,24 @@ func TestClusterSurvivesAnAPIServerRestartAndStopsClean(t *testing.T) {
 		t.Errorf("got nodes %q, want node-1 with no taint", got)
 	}
 	claim := newClaim(namespace, "data")
-	must(t, c.Create(t.Context(), claim))
+	expect.NoError(t, c.Create(t.Context(), claim))
 	kubectl("wait", "pvc/data", "--for=jsonpath={.status.phase}=Bound", "--timeout=1m")
 
-	must(t, own.StopAPIServer())
+	expect.NoError(t, own.StopAPIServer())
 	if err := c.Get(t.Context(), client.ObjectKeyFromObject(claim), claim); err == nil {
 		t.Fatal("the stopped API server answers")
 	}
-	must(t, own.StartAPIServer(t.Context()))
-	must(t, c.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
+	expect.NoError(t, own.StartAPIServer(t.Context()))
+	expect.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(claim), claim))
 	// This needs the controller manager, the scheduler and the kubelet.
 	kubectl("create", "deployment", "web", "--image=app:1")
 	kubectl("rollout", "status", "deployment/web", "--timeout=2m")
 
 	folder := kubectl("get", "pv", claim.Spec.VolumeName, "-o=jsonpath={.spec.hostPath.path}")
-	_, err = os.Stat(folder)
-	must(t, err)
-	must(t, own.StopAPIServer())
-	must(t, own.Stop())
+	_, err := os.Stat(folder)
+	expect.NoError(t, err)
+	expect.NoError(t, own.StopAPIServer())
+	expect.NoError(t, own.Stop())
 	for _, path := range []string{folder, own.Kubeconfig()} {
 		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("Stop left %s (%v)", path, err)

@@ -27,6 +27,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/rollout"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
@@ -61,7 +62,7 @@ func TestContractHoldsForASetAndATimer(t *testing.T) {
 			}, nil
 		},
 	}
-	cluster.CheckContract(t, widgets{
+	cluster(t).CheckContract(t, widgets{
 		Name: "set", Owns: []client.Object{&corev1.ConfigMap{}}, Sets: []formation.SetKind{{Kind: &corev1.Pod{}}},
 		Build: func(_ context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
 			year := view.Now().UTC().Year()
@@ -76,7 +77,7 @@ func TestContractHoldsUnderEveryPolicy(t *testing.T) {
 	job := func(name string) *builders.JobBuilder {
 		return builders.Job(name).WithContainer(builders.Container("job", "job:1"))
 	}
-	cluster.CheckContract(t, widgets{
+	cluster(t).CheckContract(t, widgets{
 		Name:  "policies",
 		Owns:  []client.Object{&corev1.ConfigMap{}, &batchv1.Job{}, &rbacv1.ClusterRole{}},
 		Reads: []client.Object{&corev1.Secret{}},
@@ -220,7 +221,7 @@ func faults() map[string]fault {
 // observedContract has a cluster of its own, whose CRD lacks status.note.
 func observedContract(t *testing.T) {
 	crd, err := testapi.CRDs.ReadFile("test.formation-sdk.io_widgets.yaml")
-	must(t, err)
+	expect.NoError(t, err)
 	outdated := fstest.MapFS{"crd.yaml": {Data: bytes.Replace(crd, []byte(" note:"), []byte(" remark:"), 1)}}
 	cluster := formationtest.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{outdated}})
 	for name, f := range faults() {
@@ -252,6 +253,7 @@ func observedContract(t *testing.T) {
 }
 
 func TestContractCheckNamesEachFault(t *testing.T) {
+	expect.FullRun(t, "its process starts a cluster")
 	t.Parallel()
 	out, _ := observe(t, t.TempDir(), "Contract", "-test.skip=Contract/later-steps/pure|Contract/later-steps/converges")
 	for name, f := range faults() {

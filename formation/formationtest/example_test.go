@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
 )
@@ -30,12 +33,15 @@ func ExampleStart() {
 }
 
 func ExampleKubelet_ScriptImage() {
+	var cluster *formationtest.Cluster // from Start or Shared
 	remove := cluster.Kubelet().ScriptImage("app:broken", formationtest.Behavior{Fault: formationtest.CrashLoop})
 	defer remove()
 }
 
 func ExampleTap_Intercept() {
-	tap := formationtest.NewTap(cluster.Config()) // the cluster that TestMain started
+	server := httptest.NewServer(http.NotFoundHandler()) // a test would tap its cluster's Config
+	defer server.Close()
+	tap := formationtest.NewTap(&rest.Config{Host: server.URL})
 	tap.Intercept(func(r formationtest.Request) error {
 		if r.IsWrite() {
 			return apierrors.NewForbidden(corev1.Resource(r.Resource), r.Name, errors.New("over quota"))
@@ -43,9 +49,9 @@ func ExampleTap_Intercept() {
 		return nil
 	})
 
-	c, err := client.New(tap.Config(), client.Options{})
+	c, err := corev1client.NewForConfig(tap.Config())
 	if err == nil {
-		err = c.Create(context.Background(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db"}})
+		_, err = c.Secrets("default").Create(context.Background(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "db"}}, metav1.CreateOptions{})
 	}
 	fmt.Println(err)
 	// Output: secrets "db" is forbidden: over quota

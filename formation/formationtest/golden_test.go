@@ -22,6 +22,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/offline"
 )
@@ -63,24 +64,24 @@ type project struct {
 
 func newProject(t *testing.T, owner string) project {
 	p := project{t, t.TempDir()}
-	must(t, os.CopyFS(p.dir, fstest.MapFS{"testdata/case/owner.yaml": {Data: []byte(owner)}}))
+	expect.NoError(t, os.CopyFS(p.dir, fstest.MapFS{"testdata/case/owner.yaml": {Data: []byte(owner)}}))
 	return p
 }
 
 func (p project) path(name string) string { return filepath.Join(p.dir, "testdata", "case", name) }
 
 func (p project) write(name, content string) {
-	must(p.t, os.WriteFile(p.path(name), []byte(content), 0o600))
+	expect.NoError(p.t, os.WriteFile(p.path(name), []byte(content), 0o600))
 }
 
 // golden returns the content of the golden files, by name.
 func (p project) golden() map[string]string {
 	paths, err := filepath.Glob(p.path("*.golden.*"))
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	files := map[string]string{}
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
-		must(p.t, err)
+		expect.NoError(p.t, err)
 		files[filepath.Base(path)] = string(content)
 	}
 	return files
@@ -204,13 +205,13 @@ result: Ready
 
 func TestCaseCanBeSavedFromACluster(t *testing.T) {
 	w := sampleWidget()
-	w.Namespace = cluster.Namespace(t)
-	stop := cluster.Run(t, cluster.Config(), copier(), formation.Options{Namespace: w.Namespace, Clock: clocktesting.NewFakeClock(offline.Now())})
+	w.Namespace = cluster(t).Namespace(t)
+	stop := cluster(t).Run(t, cluster(t).Config(), copier(), formation.Options{Namespace: w.Namespace, Clock: clocktesting.NewFakeClock(offline.Now())})
 	await(t, create(t, w), "Ready", func() bool { return meta.IsStatusConditionTrue(w.Status.Conditions, "Ready") })
 	stop()
 	save := func(what string) string {
-		out, err := cluster.Kubectl(t.Context(), "get", what, "-n", w.Namespace, "-o", "yaml", "--show-managed-fields").Output()
-		must(t, err)
+		out, err := cluster(t).Kubectl(t.Context(), "get", what, "-n", w.Namespace, "-o", "yaml", "--show-managed-fields").Output()
+		expect.NoError(t, err)
 		return string(out)
 	}
 	owner := save("widget/w")
@@ -269,13 +270,13 @@ func TestUpdateDoesNotPinAMistakeInTheCaseItself(t *testing.T) {
 func TestOnlyCaseFoldersAreCasesAndThereMustBeOne(t *testing.T) {
 	p := newProject(t, widgetFile(""))
 	p.write("README.md", "why")
-	must(t, os.CopyFS(filepath.Join(p.dir, "testdata"), fstest.MapFS{"fuzz/a": {}, "_other/a": {}, ".hidden/a": {}, "file.yaml": {}}))
+	expect.NoError(t, os.CopyFS(filepath.Join(p.dir, "testdata"), fstest.MapFS{"fuzz/a": {}, "_other/a": {}, ".hidden/a": {}, "file.yaml": {}}))
 	p.passes("-update")
 	if got := slices.Sorted(maps.Keys(p.golden())); !slices.Equal(got, []string{"objects.golden.yaml", "plan.golden.txt"}) {
 		t.Errorf("the golden files are %v", got)
 	}
-	must(t, os.Remove(p.path("owner.yaml")))
+	expect.NoError(t, os.Remove(p.path("owner.yaml")))
 	p.fails([]string{"owner.yaml: no such file"})
-	must(t, os.RemoveAll(p.path("")))
+	expect.NoError(t, os.RemoveAll(p.path("")))
 	p.fails([]string{"testdata has no case"})
 }

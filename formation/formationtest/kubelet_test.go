@@ -13,13 +13,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // scripted returns a pod, not yet created, in a fresh namespace whose pods behave as b.
 func scripted(t *testing.T, b formationtest.Behavior) (pod *corev1.Pod, remove func()) {
 	t.Helper()
-	namespace := cluster.Namespace(t)
-	remove = cluster.Kubelet().Script(func(pod *corev1.Pod) (formationtest.Behavior, bool) { return b, pod.Namespace == namespace })
+	namespace := cluster(t).Namespace(t)
+	remove = cluster(t).Kubelet().Script(func(pod *corev1.Pod) (formationtest.Behavior, bool) { return b, pod.Namespace == namespace })
 	t.Cleanup(remove)
 	return newPod(namespace, "subject", "app:1"), remove
 }
@@ -38,19 +39,19 @@ func awaitWaiting(t *testing.T, pod *corev1.Pod, reason string) {
 
 func patch(t *testing.T, object client.Object, format string, args ...any) {
 	t.Helper()
-	must(t, cluster.Client().Patch(t.Context(), object, client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, format, args...))))
+	expect.NoError(t, cluster(t).Client().Patch(t.Context(), object, client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, format, args...))))
 }
 
 // settle reads pod afresh once the kubelet has run a later pod, and so has had
 // its chance to act on this one.
 func settle(t *testing.T, pod *corev1.Pod) {
 	t.Helper()
-	awaitReady(t, create(t, newPod(cluster.Namespace(t), "later", "later:1")))
-	must(t, cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
+	awaitReady(t, create(t, newPod(cluster(t).Namespace(t), "later", "later:1")))
+	expect.NoError(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(pod), pod))
 }
 
 func TestPodRunsWithTruthfulStatusAndThenRests(t *testing.T) {
-	pod := newPod(cluster.Namespace(t), "web", "example.test:5000/app:1")
+	pod := newPod(cluster(t).Namespace(t), "web", "example.test:5000/app:1")
 	pod.Spec.InitContainers = []corev1.Container{
 		{Name: "setup", Image: "setup:1"},
 		{Name: "proxy", Image: "proxy:1@sha256:abc", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)},
@@ -68,7 +69,7 @@ func TestPodRunsWithTruthfulStatusAndThenRests(t *testing.T) {
 	}
 
 	version := pod.ResourceVersion
-	cluster.Kubelet().ScriptImage("unused", formationtest.Behavior{})() // re-examines every pod
+	cluster(t).Kubelet().ScriptImage("unused", formationtest.Behavior{})() // re-examines every pod
 	if settle(t, pod); pod.ResourceVersion != version {
 		t.Errorf("the kubelet wrote a settled pod again: %v", pod.Status)
 	}
@@ -85,7 +86,7 @@ func TestDelaysAreKept(t *testing.T) {
 				pod.Spec.RestartPolicy = corev1.RestartPolicyAlways
 				awaitReady(t, create(t, pod))
 				began = time.Now()
-				must(t, cluster.Client().Delete(t.Context(), pod))
+				expect.NoError(t, cluster(t).Client().Delete(t.Context(), pod))
 				awaitGone(t, pod)
 			} else {
 				await(t, create(t, pod), "done", func() bool { return pod.Status.Phase == corev1.PodSucceeded })
@@ -132,16 +133,16 @@ func TestCrashLoopWithARunTimeKeepsRestarting(t *testing.T) {
 func TestNewestScriptWins(t *testing.T) {
 	pod, _ := scripted(t, formationtest.Behavior{Fault: formationtest.CrashLoop})
 	pod.Spec.Containers[0].Image = pod.Namespace
-	remove := cluster.Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{Fault: formationtest.ImagePull})
+	remove := cluster(t).Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{Fault: formationtest.ImagePull})
 	awaitWaiting(t, create(t, pod), "ImagePullBackOff")
 	remove()
 	awaitWaiting(t, pod, "CrashLoopBackOff")
 }
 
 func TestInitContainerHoldsBackThePod(t *testing.T) {
-	pod := newPod(cluster.Namespace(t), "web", "app:1")
+	pod := newPod(cluster(t).Namespace(t), "web", "app:1")
 	pod.Spec.InitContainers = []corev1.Container{{Name: "setup", Image: pod.Namespace}}
-	remove := cluster.Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{KeepRunning: true})
+	remove := cluster(t).Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{KeepRunning: true})
 	awaitWaiting(t, create(t, pod), "PodInitializing")
 	if pod.Status.Phase != corev1.PodPending || condition(pod, corev1.PodInitialized).Status != corev1.ConditionFalse {
 		t.Errorf("got %v, want a pending, uninitialized pod", pod.Status)
@@ -179,7 +180,7 @@ func TestDeletedPodIsHeldAndThenGetsATerminalPhase(t *testing.T) {
 			pod.Spec.RestartPolicy = policy
 			pod.Finalizers = []string{"test.formation-sdk.io/keep"}
 			awaitReady(t, create(t, pod))
-			must(t, cluster.Client().Delete(t.Context(), pod))
+			expect.NoError(t, cluster(t).Client().Delete(t.Context(), pod))
 			if settle(t, pod); pod.Status.Phase != corev1.PodRunning {
 				t.Fatalf("a held pod is %s", pod.Status.Phase)
 			}
@@ -192,12 +193,12 @@ func TestDeletedPodIsHeldAndThenGetsATerminalPhase(t *testing.T) {
 }
 
 func TestReadinessGateIsHonored(t *testing.T) {
-	pod := newPod(cluster.Namespace(t), "web", "app:1")
+	pod := newPod(cluster(t).Namespace(t), "web", "app:1")
 	pod.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: "test/open"}}
 	gated := func() bool { return condition(pod, corev1.PodReady).Reason == "ReadinessGatesNotReady" }
 	setGate := func(status corev1.ConditionStatus) {
 		body := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"test/open","status":%q}]}}`, status)
-		must(t, cluster.Client().Status().Patch(t.Context(), pod, client.RawPatch(types.StrategicMergePatchType, body)))
+		expect.NoError(t, cluster(t).Client().Status().Patch(t.Context(), pod, client.RawPatch(types.StrategicMergePatchType, body)))
 	}
 	await(t, create(t, pod), "gated", gated)
 	setGate(corev1.ConditionTrue)
@@ -207,7 +208,7 @@ func TestReadinessGateIsHonored(t *testing.T) {
 }
 
 func TestChangedImageRestartsOnlyItsContainer(t *testing.T) {
-	pod := newPod(cluster.Namespace(t), "web", "app:1")
+	pod := newPod(cluster(t).Namespace(t), "web", "app:1")
 	pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "other", Image: "other:1"})
 	awaitReady(t, create(t, pod))
 	first := app(pod)
@@ -219,23 +220,23 @@ func TestChangedImageRestartsOnlyItsContainer(t *testing.T) {
 		t.Errorf("got %v, want one restart and new IDs", s)
 	}
 
-	remove := cluster.Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{Fault: formationtest.ImagePull})
+	remove := cluster(t).Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{Fault: formationtest.ImagePull})
 	change(pod.Namespace)
 	awaitWaiting(t, pod, "ImagePullBackOff")
 	if other := pod.Status.ContainerStatuses[1]; isReady(pod) || pod.Status.Phase != corev1.PodRunning || !other.Ready || other.RestartCount != 0 {
 		t.Errorf("got %v, want a running, unready pod whose other container is untouched", pod.Status)
 	}
 
-	defer cluster.Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{ImageID: "chosen"})()
+	defer cluster(t).Kubelet().ScriptImage(pod.Namespace, formationtest.Behavior{ImageID: "chosen"})()
 	remove()
 	await(t, pod, "running the chosen image ID", func() bool { return app(pod).ImageID == "chosen" && isReady(pod) })
 }
 
 func TestDeadNodeServesNoPodUntilRevived(t *testing.T) {
-	kubelet, namespace := cluster.Kubelet(), cluster.Namespace(t)
+	kubelet, namespace := cluster(t).Kubelet(), cluster(t).Namespace(t)
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
-	must(t, kubelet.AddNode(t.Context(), node.Name, map[string]string{"pool": namespace}))
-	defer func() { must(t, cluster.Client().Delete(t.Context(), node)) }()
+	expect.NoError(t, kubelet.AddNode(t.Context(), node.Name, map[string]string{"pool": namespace}))
+	defer func() { expect.NoError(t, cluster(t).Client().Delete(t.Context(), node)) }()
 	onNode := func(name string) *corev1.Pod {
 		pod := newPod(namespace, name, "app:1")
 		pod.Spec.NodeSelector = map[string]string{"pool": namespace}
@@ -245,25 +246,25 @@ func TestDeadNodeServesNoPodUntilRevived(t *testing.T) {
 	awaitReady(t, kept)
 	awaitReady(t, deleted)
 
-	must(t, kubelet.KillNode(t.Context(), node.Name))
-	must(t, cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(node), node))
+	expect.NoError(t, kubelet.KillNode(t.Context(), node.Name))
+	expect.NoError(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(node), node))
 	if len(node.Status.Conditions) != 4 || node.Status.Conditions[3].Status != corev1.ConditionUnknown {
 		t.Errorf("got %v, want an unreachable node", node)
 	}
 	formationtest.Eventually(t, func() error {
-		if must(t, cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(node), node)); len(node.Spec.Taints) != 2 {
+		if expect.NoError(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(node), node)); len(node.Spec.Taints) != 2 {
 			return fmt.Errorf("got the taints %v, want both effects", node.Spec.Taints)
 		}
 		return nil
 	})
-	must(t, cluster.Client().Delete(t.Context(), deleted))
+	expect.NoError(t, cluster(t).Client().Delete(t.Context(), deleted))
 	waiting := onNode("waiting")
 	settle(t, deleted)
 	if settle(t, kept); isReady(kept) {
 		t.Error("a pod on a dead node is ready")
 	}
 
-	must(t, kubelet.ReviveNode(t.Context(), node.Name))
+	expect.NoError(t, kubelet.ReviveNode(t.Context(), node.Name))
 	awaitReady(t, kept)
 	awaitReady(t, waiting)
 	awaitGone(t, deleted)

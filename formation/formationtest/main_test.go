@@ -1,13 +1,13 @@
 package formationtest_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"regexp"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,33 +16,29 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
-var cluster *formationtest.Cluster
+var cluster = harness.Shared(formationtest.Options{
+	AddToScheme:        testapi.AddToScheme,
+	CRDs:               []fs.FS{testapi.CRDs},
+	DisableControllers: []string{"replicationcontroller-controller"},
+})
 
 func TestMain(m *testing.M) {
 	if os.Getenv(observedVariable) != "" {
-		testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "Golden", F: observedGolden}, {Name: "Contract", F: observedContract}}, nil, nil)
+		testing.Main(regexp.MatchString, []testing.InternalTest{
+			{Name: "Golden", F: observedGolden}, {Name: "Contract", F: observedContract}, {Name: "Shared", F: observedShared},
+		}, nil, nil)
 	}
-	// The tests mostly wait for a control plane, so more run at once than there are cores.
-	utilruntime.Must(flag.Set("test.parallel", "6"))
-	var err error
-	cluster, err = formationtest.Start(context.Background(), formationtest.Options{
-		AddToScheme:        testapi.AddToScheme,
-		CRDs:               []fs.FS{testapi.CRDs},
-		DisableControllers: []string{"replicationcontroller-controller"},
-	})
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+	flag.Parse()
+	if testing.Short() { // this example starts a cluster, and an example cannot skip itself
+		others := flag.Lookup("test.skip").Value.String()
+		utilruntime.Must(flag.Set("test.skip", strings.TrimSuffix("^ExampleStart$|"+others, "|")))
 	}
-	code := m.Run()
-	if err := cluster.Stop(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	harness.Main(m)
 }
 
 const observedVariable = "FORMATIONTEST_OBSERVED"
@@ -51,7 +47,7 @@ const observedVariable = "FORMATIONTEST_OBSERVED"
 func observe(t *testing.T, dir, test string, flags ...string) (output string, passed bool) {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	expect.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), self, append([]string{"-test.v", "-test.run=" + test}, flags...)...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), observedVariable+"=true", "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
@@ -61,16 +57,9 @@ func observe(t *testing.T, dir, test string, flags ...string) (output string, pa
 	return string(out), err == nil
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func create[T client.Object](t *testing.T, object T) T {
 	t.Helper()
-	must(t, cluster.Client().Create(t.Context(), object))
+	expect.NoError(t, cluster(t).Client().Create(t.Context(), object))
 	return object
 }
 
@@ -78,7 +67,7 @@ func create[T client.Object](t *testing.T, object T) T {
 func await(t *testing.T, object client.Object, what string, done func() bool) {
 	t.Helper()
 	formationtest.Eventually(t, func() error {
-		if err := cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+		if err := cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
 			return err
 		}
 		if !done() {
@@ -91,7 +80,7 @@ func await(t *testing.T, object client.Object, what string, done func() bool) {
 func awaitGone(t *testing.T, object client.Object) {
 	t.Helper()
 	formationtest.Eventually(t, func() error {
-		if err := cluster.Client().Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+		if err := cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 		return fmt.Errorf("%s still exists", object.GetName())

@@ -3,13 +3,9 @@ package formationtest
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,12 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/inprocess"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
@@ -32,6 +26,9 @@ func Shared(opts Options) func(testing.TB) *Cluster {
 	start := sync.OnceValues(func() (*Cluster, error) { return Start(context.Background(), opts) })
 	return func(t testing.TB) *Cluster {
 		t.Helper()
+		if testing.Short() {
+			t.Skip("skipped under -short: it needs a cluster")
+		}
 		c, err := start()
 		if err != nil {
 			t.Fatal(err)
@@ -91,58 +88,19 @@ func (m lenientMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*
 	return mapping, err
 }
 
-// routine is what every manager logs as it starts and stops, and would bury the rest.
-var routine = regexp.MustCompile(`^"level"=0 "msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting|Shutdown signal|All workers finished|Wait completed)`)
-
-// silence has no effect if the test has set a logger, and without any controller-runtime
-// complains. Two calls of SetLogger at once would race.
-var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
-
-// Run runs a controller in this process, until stop is called or the test ends.
-// Its configuration comes from [Cluster.ConfigFor], perhaps through a [Tap].
-// If the test fails, the controller's log is shown. Where tests share the cluster,
-// keep each to its own owners with the options' Namespace or Selector.
+// Run starts the controller in a new manager in this process, and returns without waiting
+// for its caches. It runs until stop is called or the test ends. Stop waits for the manager
+// to end, and may be called more than once. An error from the set-up ends the test, and one
+// from the running manager fails it. A failed test shows the controller's log.
+//
+// The configuration usually comes from [Cluster.ConfigFor], perhaps through a [Tap]. Where
+// tests share the cluster, keep each to its own owners with the options' Namespace or Selector.
+//
+// A manager needs controller-runtime's global logger, which can be set only once. If none
+// is set yet, Run sets one that discards. To use your own, call log.SetLogger first.
 func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options) (stop func()) {
 	t.Helper()
-	silence()
-	var (
-		mu    sync.Mutex
-		lines strings.Builder
-	)
-	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme:     c.client.Scheme(),
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: config.Controller{SkipNameValidation: new(true)},
-		Logger: funcr.New(func(_, line string) {
-			mu.Lock()
-			defer mu.Unlock()
-			if !routine.MatchString(line) {
-				lines.WriteString(line + "\n")
-			}
-		}, funcr.Options{}),
-	})
-	if err == nil {
-		err = controller.SetupWithManager(mgr, opts)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- mgr.Start(ctx) }()
-	stop = sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			t.Errorf("controller %s: %v", controller.ControllerName(), err)
-		}
-	})
-	t.Cleanup(func() {
-		stop()
-		mu.Lock()
-		defer mu.Unlock()
-		if t.Failed() && lines.Len() > 0 {
-			t.Logf("the log of controller %s:\n%s", controller.ControllerName(), &lines)
-		}
-	})
-	return stop
+	operator := inprocess.NewOperator(t, "controller "+controller.ControllerName(), c.client.Scheme())
+	operator.Start(restConfig, func(mgr manager.Manager) error { return controller.SetupWithManager(mgr, opts) })
+	return operator.Stop
 }

@@ -22,42 +22,43 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // tapped returns a tap, a client that goes through it and does no discovery, and a namespace.
 func tapped(t *testing.T, config *rest.Config) (*formationtest.Tap, client.WithWatch, string) {
 	t.Helper()
 	tap := formationtest.NewTap(config)
-	c, err := client.NewWithWatch(tap.Config(), client.Options{Mapper: cluster.Client().RESTMapper()})
-	must(t, err)
-	return tap, c, cluster.Namespace(t)
+	c, err := client.NewWithWatch(tap.Config(), client.Options{Mapper: cluster(t).Client().RESTMapper()})
+	expect.NoError(t, err)
+	return tap, c, cluster(t).Namespace(t)
 }
 
 func open(t *testing.T, c client.WithWatch, list client.ObjectList, namespace string) watch.Interface {
 	t.Helper()
 	w, err := c.Watch(t.Context(), list, client.InNamespace(namespace))
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(w.Stop)
 	return w
 }
 
 func TestTapDescribesEveryVerb(t *testing.T) {
 	for _, encoding := range []string{runtime.ContentTypeJSON, ""} { // the default is protobuf
-		config := cluster.Config()
+		config := cluster(t).Config()
 		config.ContentType = encoding
 		tap, c, ns := tapped(t, config)
 		ctx, object, empty := t.Context(), newConfigMap(ns, "a"), client.RawPatch(types.MergePatchType, []byte("{}"))
 		object.Data = map[string]string{"key": "marker"}
-		must(t, c.Create(ctx, object))
-		must(t, c.Update(ctx, object))
-		must(t, c.Patch(ctx, object, empty, client.DryRunAll))
-		must(t, c.Apply(ctx, corev1ac.ConfigMap("a", ns), client.FieldOwner("test")))
-		must(t, c.Delete(ctx, object, client.DryRunAll))
-		must(t, c.Delete(ctx, object))
-		must(t, client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(object), object)))
-		must(t, c.DeleteAllOf(ctx, &appsv1.Deployment{}, client.InNamespace(ns)))
-		must(t, c.List(ctx, &corev1.NodeList{}))
-		must(t, c.Status().Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, empty))
+		expect.NoError(t, c.Create(ctx, object))
+		expect.NoError(t, c.Update(ctx, object))
+		expect.NoError(t, c.Patch(ctx, object, empty, client.DryRunAll))
+		expect.NoError(t, c.Apply(ctx, corev1ac.ConfigMap("a", ns), client.FieldOwner("test")))
+		expect.NoError(t, c.Delete(ctx, object, client.DryRunAll))
+		expect.NoError(t, c.Delete(ctx, object))
+		expect.NoError(t, client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(object), object)))
+		expect.NoError(t, c.DeleteAllOf(ctx, &appsv1.Deployment{}, client.InNamespace(ns)))
+		expect.NoError(t, c.List(ctx, &corev1.NodeList{}))
+		expect.NoError(t, c.Status().Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, empty))
 		open(t, c, &corev1.PodList{}, ns)
 
 		var got []string
@@ -90,18 +91,18 @@ func TestTapDescribesEveryVerb(t *testing.T) {
 }
 
 func TestDiscoveryIsAGetOfNoResource(t *testing.T) {
-	tap := formationtest.NewTap(cluster.Config())
+	tap := formationtest.NewTap(cluster(t).Config())
 	c, err := client.New(tap.Config(), client.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = c.IsObjectNamespaced(&appsv1.Deployment{})
-	must(t, err)
+	expect.NoError(t, err)
 	if r := tap.Requests(); len(r) == 0 || r[0].Verb != "get" || r[0].Resource != "" {
 		t.Errorf("got %v, want discovery", r)
 	}
 }
 
 func TestInterceptedRequestIsRecordedButNotSent(t *testing.T) {
-	tap, c, ns := tapped(t, cluster.Config())
+	tap, c, ns := tapped(t, cluster(t).Config())
 	object, broken := newConfigMap(ns, "a"), errors.New("cable cut")
 	removeFirst := tap.Intercept(func(r formationtest.Request) error {
 		return apierrors.NewConflict(corev1.Resource(r.Resource), r.Name, errors.New("injected"))
@@ -115,14 +116,14 @@ func TestInterceptedRequestIsRecordedButNotSent(t *testing.T) {
 		t.Errorf("got %v, want %v", err, broken)
 	}
 	removeSecond()
-	must(t, c.Create(t.Context(), object))
+	expect.NoError(t, c.Create(t.Context(), object))
 	if r := tap.Requests(); len(r) != 3 || r[0].Code != 409 || r[1].Code != 0 || r[2].Code != 201 {
 		t.Errorf("got %#v, want codes 409, 0 and 201", r)
 	}
 }
 
 func TestBlockedRequestCanBeCanceled(t *testing.T) {
-	tap, c, ns := tapped(t, cluster.Config())
+	tap, c, ns := tapped(t, cluster(t).Config())
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	tap.Intercept(func(formationtest.Request) error {
@@ -137,15 +138,15 @@ func TestBlockedRequestCanBeCanceled(t *testing.T) {
 
 func TestCutOffLetsExactlyNWritesThrough(t *testing.T) {
 	for _, n := range []int{0, 1, 7} {
-		tap, c, ns := tapped(t, cluster.Config())
+		tap, c, ns := tapped(t, cluster(t).Config())
 		secret := func(i int) *corev1.Secret {
 			return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: fmt.Sprint("s", i)}}
 		}
 		stream := open(t, c, &corev1.SecretList{}, ns)
 		done := tap.CutOffAfter(n)
 		if n > 0 { // neither of these counts
-			must(t, c.Create(t.Context(), &corev1.Event{ObjectMeta: secret(0).ObjectMeta, InvolvedObject: corev1.ObjectReference{Namespace: ns}}))
-			must(t, c.Create(t.Context(), secret(0), client.DryRunAll))
+			expect.NoError(t, c.Create(t.Context(), &corev1.Event{ObjectMeta: secret(0).ObjectMeta, InvolvedObject: corev1.ObjectReference{Namespace: ns}}))
+			expect.NoError(t, c.Create(t.Context(), secret(0), client.DryRunAll))
 		}
 		var writers sync.WaitGroup
 		var replies atomic.Int32
@@ -158,7 +159,7 @@ func TestCutOffLetsExactlyNWritesThrough(t *testing.T) {
 		}
 		<-done
 		var stored corev1.SecretList
-		must(t, cluster.Client().List(t.Context(), &stored, client.InNamespace(ns)))
+		expect.NoError(t, cluster(t).Client().List(t.Context(), &stored, client.InNamespace(ns)))
 		writers.Wait()
 		if len(stored.Items) != n || int(replies.Load()) != max(0, n-1) {
 			t.Errorf("n = %d: %d writes were stored and %d answered", n, len(stored.Items), replies.Load())
@@ -176,10 +177,10 @@ func TestCutOffLetsExactlyNWritesThrough(t *testing.T) {
 }
 
 func TestHeldWatchesDeliverNothingUntilReleased(t *testing.T) {
-	tap, c, ns := tapped(t, cluster.Config())
+	tap, c, ns := tapped(t, cluster(t).Config())
 	meta := metav1.ObjectMeta{Namespace: ns, Name: "a"}
 	idle, free := open(t, c, &corev1.SecretList{}, ns), open(t, c, &corev1.LimitRangeList{}, ns)
-	witness := open(t, cluster.Client(), &corev1.SecretList{}, ns)
+	witness := open(t, cluster(t).Client(), &corev1.SecretList{}, ns)
 	release := tap.HoldWatches("secrets")
 	held := []watch.Interface{idle, open(t, c, &corev1.SecretList{}, ns)}
 

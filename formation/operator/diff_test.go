@@ -18,6 +18,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
@@ -57,10 +58,10 @@ func newViewer(t *testing.T, resources string) viewer {
 		return cluster(t).Kubectl(t.Context(), "get", "widgets", "-n", v.namespace, "--as=viewer").Run()
 	})
 	config, err := clientcmd.LoadFromFile(cluster(t).Kubeconfig())
-	must(t, err)
+	expect.NoError(t, err)
 	current := config.Contexts[config.CurrentContext]
 	current.Namespace, config.AuthInfos[current.AuthInfo].Impersonate = v.namespace, "viewer"
-	must(t, clientcmd.WriteToFile(*config, v.kubeconfig))
+	expect.NoError(t, clientcmd.WriteToFile(*config, v.kubeconfig))
 	return v
 }
 
@@ -99,7 +100,7 @@ func atRevision(revision string) string {
 func TestDiffForetellsARelease(t *testing.T) {
 	t.Parallel()
 	v := newViewer(t, allOfARelease)
-	expect(t, outcome{Code: 1, Stdout: `Widget shop/w
+	assertSame(t, outcome{Code: 1, Stdout: `Widget shop/w
 group config:
   + create  Secret shop/w
   + create  ConfigMap shop/w
@@ -111,9 +112,9 @@ group serve:
   + create  ServiceAccount shop/w (waiting for group "migrate")
 `}, v.diff(oneWidget))
 	v.converge(oneWidget)
-	expect(t, outcome{}, v.diff(oneWidget))
-	expect(t, outcome{}, v.diff(v.kubectl("get", "widgets", "-o", "yaml", "--show-managed-fields")))
-	expect(t, outcome{Code: 1, Stdout: `Widget shop/w
+	assertSame(t, outcome{}, v.diff(oneWidget))
+	assertSame(t, outcome{}, v.diff(v.kubectl("get", "widgets", "-o", "yaml", "--show-managed-fields")))
+	assertSame(t, outcome{Code: 1, Stdout: `Widget shop/w
 group config:
   ~ update  Secret shop/w
       ~ data.token: "redacted" -> "redacted"
@@ -136,11 +137,11 @@ no longer wanted:
 		return v.kubectl("get", "widgets,secrets,configmaps,jobs,serviceaccounts", "-o", "custom-columns=:.kind,:.metadata.resourceVersion")
 	}
 	before := versions()
-	expect(t, 1, call(t, operatorOf(release()), atRevision("2"), "diff", "-f", "-", "-n", v.namespace, "--kubeconfig", cluster(t).Kubeconfig()).Code)
-	expect(t, before, versions())
+	assertSame(t, 1, call(t, operatorOf(release()), atRevision("2"), "diff", "-f", "-", "-n", v.namespace, "--kubeconfig", cluster(t).Kubeconfig()).Code)
+	assertSame(t, before, versions())
 
 	v.converge(atRevision("2"))
-	expect(t, outcome{}, v.diff(atRevision("2")))
+	assertSame(t, outcome{}, v.diff(atRevision("2")))
 }
 
 func TestDiffShowsDriftButNotWhatOthersAdded(t *testing.T) {
@@ -150,12 +151,12 @@ func TestDiffShowsDriftButNotWhatOthersAdded(t *testing.T) {
 	v.kubectl("scale", "deployment/w", "--replicas=3")
 	v.kubectl("set", "env", "deployment/w", "THEIRS=1")
 	v.kubectl("label", "configmap/w", "theirs=1")
-	expect(t, outcome{}, v.diff(oneWidget))
+	assertSame(t, outcome{}, v.diff(oneWidget))
 
 	v.kubectl("set", "env", "deployment/w", "REVISION=\x1b[2J\u009b")
 	v.kubectl("patch", "secret/w", `--patch={"data":{"token":"c3dvcmRmaXNo"}}`)
 	v.kubectl("delete", "serviceaccount/w")
-	expect(t, outcome{Code: 1, Stdout: `Widget shop/w
+	assertSame(t, outcome{Code: 1, Stdout: `Widget shop/w
 group config:
   ~ repair  Secret shop/w
       ~ data.token: "redacted" -> "redacted"
@@ -174,7 +175,7 @@ func TestDiffShowsAStrangersObjectAsBlocked(t *testing.T) {
 	if got.Code != 1 || !strings.Contains(got.Stdout, "  ! blocked Secret shop/w (it exists and was not made for this owner") || strings.Contains(got.Stdout, "token") {
 		t.Errorf("%+v", got)
 	}
-	expect(t, `standard input: document 2 (line 8): Role shop/\x1b[2J is not this operator's to diff: the one in the cluster is read instead`+"\n", got.Stderr)
+	assertSame(t, `standard input: document 2 (line 8): Role shop/\x1b[2J is not this operator's to diff: the one in the cluster is read instead`+"\n", got.Stderr)
 }
 
 func TestDiffExitsTwoOnAnyError(t *testing.T) {

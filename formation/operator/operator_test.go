@@ -28,11 +28,13 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/operator"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
 
-var cluster = formationtest.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
+var cluster = harness.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
 
 // widgets has a controller that gives each Widget a ConfigMap, and one that is only there to be left out.
 func widgets() operator.Operator {
@@ -52,13 +54,6 @@ func widgets() operator.Operator {
 				},
 			},
 		},
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -103,12 +98,12 @@ func start(t *testing.T, args ...string) (stop func()) {
 func createWidget(t *testing.T, namespace, name, shard string) *testapi.Widget {
 	t.Helper()
 	w := &testapi.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{"shard": shard}}}
-	must(t, cluster(t).Client().Create(t.Context(), w))
+	expect.NoError(t, cluster(t).Client().Create(t.Context(), w))
 	return w
 }
 
 func ready(t *testing.T, w *testapi.Widget) error {
-	must(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(w), w))
+	expect.NoError(t, cluster(t).Client().Get(t.Context(), client.ObjectKeyFromObject(w), w))
 	if !meta.IsStatusConditionTrue(w.Status.Conditions, "Ready") {
 		return fmt.Errorf("%s has the conditions %v", w.Name, w.Status.Conditions)
 	}
@@ -117,8 +112,8 @@ func ready(t *testing.T, w *testapi.Widget) error {
 
 func freeAddress(t *testing.T) string {
 	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, listener.Close())
 	return listener.Addr().String()
 }
 
@@ -126,7 +121,7 @@ func awaitPage(t *testing.T, url, want string) {
 	t.Helper()
 	formationtest.Eventually(t, func() error {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-		must(t, err)
+		expect.NoError(t, err)
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return err
@@ -142,7 +137,7 @@ func awaitPage(t *testing.T, url, want string) {
 func TestOperatorRunsAsItsManifestsDeployIt(t *testing.T) {
 	home := cluster(t).Namespace(t)
 	manifests, err := execute(t.Context(), widgets(), "manifests", "--image=example.com/widgets:1", "--namespace", home, "--controllers=widget")
-	must(t, err)
+	expect.NoError(t, err)
 	kubectl(t, "", "label", "namespace", home, "pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
 	if out := kubectl(t, manifests, "apply", "--server-side", "-f", "-"); strings.Contains(out, "Warning") || strings.Contains(manifests, "limitranges") {
 		t.Errorf("kubectl apply said:\n%s\nabout:\n%s", out, manifests)
@@ -151,16 +146,16 @@ func TestOperatorRunsAsItsManifestsDeployIt(t *testing.T) {
 
 	// The pod is simulated, so its command line runs here, with its service account's token.
 	var deployment appsv1.Deployment
-	must(t, cluster(t).Client().Get(t.Context(), client.ObjectKey{Namespace: home, Name: "widgets-operator"}, &deployment))
+	expect.NoError(t, cluster(t).Client().Get(t.Context(), client.ObjectKey{Namespace: home, Name: "widgets-operator"}, &deployment))
 	pod := deployment.Spec.Template.Spec
 	config, err := clientcmd.LoadFromFile(cluster(t).Kubeconfig())
-	must(t, err)
+	expect.NoError(t, err)
 	user := config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo]
 	user.ClientCertificateData, user.ClientKeyData = nil, nil
 	user.Token = strings.TrimSpace(kubectl(t, "", "create", "token", "-n", home, pod.ServiceAccountName))
 	config.Contexts[config.CurrentContext].Namespace = home
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*config, kubeconfig))
+	expect.NoError(t, clientcmd.WriteToFile(*config, kubeconfig))
 	t.Setenv("KUBECONFIG", kubeconfig)
 	replica := func() (metrics, probes string, stop func()) {
 		metrics, probes = freeAddress(t), freeAddress(t)
@@ -196,7 +191,7 @@ func TestShardsServeOnlyTheirOwnersUnderLeasesOfTheirOwn(t *testing.T) {
 		}
 	}
 	var leases coordinationv1.LeaseList
-	must(t, cluster(t).Client().List(t.Context(), &leases, client.InNamespace(namespace)))
+	expect.NoError(t, cluster(t).Client().List(t.Context(), &leases, client.InNamespace(namespace)))
 	if len(leases.Items) != 2 {
 		t.Errorf("%d leases, want one per shard", len(leases.Items))
 	}
@@ -205,7 +200,7 @@ func TestShardsServeOnlyTheirOwnersUnderLeasesOfTheirOwn(t *testing.T) {
 func TestRunLogsAsAskedAndByDefaultTakesNoLease(t *testing.T) {
 	namespace := cluster(t).Namespace(t)
 	logs, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	expect.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	cmd := widgets().Command()
@@ -216,19 +211,19 @@ func TestRunLogsAsAskedAndByDefaultTakesNoLease(t *testing.T) {
 	w := createWidget(t, namespace, "w", "")
 	formationtest.Eventually(t, func() error { return ready(t, w) })
 	cancel()
-	expect(t, 0, <-code)
+	assertSame(t, 0, <-code)
 
-	must(t, logs.Close())
+	expect.NoError(t, logs.Close())
 	text, err := os.ReadFile(logs.Name())
-	must(t, err)
-	expect(t, []string{"INFO\tStarting workers\t" + `{"controller": "widget", "worker count": 3}`},
+	expect.NoError(t, err)
+	assertSame(t, []string{"INFO\tStarting workers\t" + `{"controller": "widget", "worker count": 3}`},
 		regexp.MustCompile(`(?i)\w+\t(?:starting workers|starting server|.*metrics server).*`).FindAllString(string(text), -1))
-	expect(t, "", kubectl(t, "", "get", "leases", "--namespace=default", "--output=name"))
+	assertSame(t, "", kubectl(t, "", "get", "leases", "--namespace=default", "--output=name"))
 }
 
 func TestManifestsOfOnlyTheCRDs(t *testing.T) {
 	out, err := execute(t.Context(), widgets(), "manifests", "--crds")
-	must(t, err)
+	expect.NoError(t, err)
 	var got []string
 	for line := range strings.Lines(out) {
 		if strings.HasPrefix(line, "kind:") || strings.HasPrefix(line, "status:") {
@@ -242,7 +237,7 @@ func TestManifestsOfOnlyTheCRDs(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	empty := filepath.Join(t.TempDir(), "empty")
-	must(t, os.WriteFile(empty, nil, 0o600))
+	expect.NoError(t, os.WriteFile(empty, nil, 0o600))
 	t.Setenv("KUBECONFIG", empty)
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for _, c := range []struct {

@@ -23,6 +23,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/operator"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/resources"
@@ -56,7 +57,7 @@ func call(t *testing.T, o operator.Operator, stdin string, args ...string) outco
 	return got
 }
 
-func expect[T any](t *testing.T, want, got T) {
+func assertSame[T any](t *testing.T, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -87,10 +88,10 @@ func copier() operator.Operator {
 func TestRenderPrintsObjectsInOrderWithSecretsMaskedAndNoCluster(t *testing.T) {
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "missing"))
 	source := filepath.Join(t.TempDir(), "source.yaml")
-	must(t, os.WriteFile(source, []byte("{apiVersion: v1, kind: Secret, metadata: {name: source}, stringData: {token: hunter2}}"), 0o600))
+	expect.NoError(t, os.WriteFile(source, []byte("{apiVersion: v1, kind: Secret, metadata: {name: source}, stringData: {token: hunter2}}"), 0o600))
 	got := call(t, copier(), oneWidget, "render", "-f", "-", "-f", source, "-n", "shop")
 	got.Stdout = regexp.MustCompile(`v1:[0-9a-f]{64}`).ReplaceAllString(got.Stdout, "HASH")
-	expect(t, outcome{Stdout: `---
+	assertSame(t, outcome{Stdout: `---
 # group: first
 apiVersion: v1
 data:
@@ -139,7 +140,7 @@ metadata:
     kubectl.kubernetes.io/last-applied-configuration: '{"stringData":{"token":"hunter2"}}'
 stringData: {token: hunter2}
 `, "render", "-f", "-")
-	expect(t, outcome{Stdout: `---
+	assertSame(t, outcome{Stdout: `---
 # group: 1
 apiVersion: v1
 data:
@@ -177,7 +178,7 @@ func TestRenderIsByteStableAndKeepsAnyText(t *testing.T) {
 	for key, value := range data {
 		got[key], _ = value.(string)
 	}
-	expect(t, documents[0].Object.GetAnnotations(), got)
+	assertSame(t, documents[0].Object.GetAnnotations(), got)
 }
 
 func TestOutputOfKubectlGetRendersAsTheFileThatWasApplied(t *testing.T) {
@@ -190,7 +191,7 @@ func TestOutputOfKubectlGetRendersAsTheFileThatWasApplied(t *testing.T) {
 	}
 	for _, what := range []string{"widget/w -o yaml", "widgets -o yaml", "widgets,serviceaccounts -o json"} {
 		saved := kubectl(t, "", append(strings.Fields("get "+what), "-n", namespace, "--show-managed-fields")...)
-		expect(t, want, call(t, copier(), saved, "render", "-f", "-"))
+		assertSame(t, want, call(t, copier(), saved, "render", "-f", "-"))
 	}
 }
 
@@ -211,7 +212,7 @@ func TestBadInputPrintsNothingButItsPlace(t *testing.T) {
 			}
 		}
 	}
-	expect(t, outcome{Code: 1, Stderr: "Error: standard input: found no Widget of test.formation-sdk.io/v1\n"}, call(t, copier(), "# nothing", "render", "-f", "-"))
+	assertSame(t, outcome{Code: 1, Stderr: "Error: standard input: found no Widget of test.formation-sdk.io/v1\n"}, call(t, copier(), "# nothing", "render", "-f", "-"))
 }
 
 func TestOtherDocumentsStandInForTheCluster(t *testing.T) {
@@ -232,17 +233,17 @@ func TestOtherDocumentsStandInForTheCluster(t *testing.T) {
 	got := call(t, o, oneWidget+
 		"---\n"+widgetHead+"metadata: {name: x, labels: {peer: 'true'}}\n"+
 		"---\n"+widgetHead+"metadata: {name: z, namespace: empty}\n", "render", "-f", "-")
-	expect(t, []string{"name: w-sees-1", "name: x-sees-1", "name: z-sees-0"}, regexp.MustCompile(`name.*`).FindAllString(got.Stdout+got.Stderr, -1))
+	assertSame(t, []string{"name: w-sees-1", "name: x-sees-1", "name: z-sees-0"}, regexp.MustCompile(`name.*`).FindAllString(got.Stdout+got.Stderr, -1))
 
 	if got := call(t, o, "", "manifests"); !strings.Contains(got.Stdout, "- indices\n") {
 		t.Errorf("the RBAC lacks the given plural: %+v", got)
 	}
-	expect(t, "Error: standard input: document 2 (line 8): Index i: it must be given in version v1, as only a cluster can convert it\n",
+	assertSame(t, "Error: standard input: document 2 (line 8): Index i: it must be given in version v1, as only a cluster can convert it\n",
 		call(t, o, oneWidget+"---\n{apiVersion: other.io/v2, kind: Index, metadata: {name: i}}", "render", "-f", "-").Stderr)
 }
 
 func TestGraphShowsGroupsAndLinks(t *testing.T) {
-	expect(t, outcome{Stdout: `flowchart LR
+	assertSame(t, outcome{Stdout: `flowchart LR
   n1{{"Widget default/w"}}
   subgraph n2["config"]
     n3["Secret w"]

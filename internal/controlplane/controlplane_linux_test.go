@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/formation-sdk/formation/internal/assets"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // parentVariable makes the test binary a parent to be killed. It names an empty
@@ -25,15 +26,8 @@ import (
 const parentVariable = "CONTROLPLANE_TEST_PARENT"
 
 func TestMain(m *testing.M) {
-	run := func() error {
-		_, err := assets.Find(context.Background(), os.Stderr) // outside the tests' time limit
-		return err
-	}
 	if dir := os.Getenv(parentVariable); dir != "" {
-		run = func() error { return actAsParent(dir) }
-	}
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, actAsParent(dir))
 		os.Exit(1)
 	}
 	m.Run()
@@ -63,13 +57,6 @@ func pids(p *Plane) []string {
 	return all
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // leftovers lists the files in tmp, and those of the processes that still run.
 func leftovers(tmp string, pids []string) []string {
 	left, _ := filepath.Glob(filepath.Join(tmp, "*"))
@@ -93,11 +80,11 @@ func listeners(t *testing.T, pids []string) []string {
 		}
 	}
 	tables, err := filepath.Glob("/proc/net/tcp*")
-	must(t, err)
+	expect.NoError(t, err)
 	var addresses []string
 	for _, table := range tables {
 		content, err := os.ReadFile(table)
-		must(t, err)
+		expect.NoError(t, err)
 		for line := range strings.Lines(string(content)) {
 			if f := strings.Fields(line); len(f) > 9 && f[3] == "0A" && sockets["socket:["+f[9]+"]"] {
 				addresses = append(addresses, f[1])
@@ -108,20 +95,23 @@ func listeners(t *testing.T, pids []string) []string {
 }
 
 func TestPlaneListensOnLoopbackOnlyAndEndsWithAKilledParent(t *testing.T) {
+	expect.FullRun(t, "it starts a control plane")
+	_, err := assets.Find(t.Context(), os.Stderr) // now, as an install would leave files in the parent's TMPDIR
+	expect.NoError(t, err)
 	tmp := t.TempDir()
 	volume := filepath.Join(tmp, "a volume")
-	must(t, os.Mkdir(volume, 0o700))
+	expect.NoError(t, os.Mkdir(volume, 0o700))
 	parent := exec.CommandContext(t.Context(), os.Args[0])
 	parent.Env = append(os.Environ(), "TMPDIR="+tmp, parentVariable+"="+volume)
 	parent.Stderr = os.Stderr
 	parent.SysProcAttr = inGroup(0)
-	_, err := parent.StdinPipe()
-	must(t, err)
+	_, err = parent.StdinPipe()
+	expect.NoError(t, err)
 	out, err := parent.StdoutPipe()
-	must(t, err)
-	must(t, parent.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, parent.Start())
 	line, err := bufio.NewReader(out).ReadString('\n')
-	must(t, err)
+	expect.NoError(t, err)
 	children := strings.Fields(line)
 	if got := leftovers(tmp, children); len(got) != 8 {
 		t.Fatalf("got %q, want two folders, two watchdogs and four servers", got)
@@ -137,7 +127,7 @@ func TestPlaneListensOnLoopbackOnlyAndEndsWithAKilledParent(t *testing.T) {
 		}
 	}
 
-	must(t, syscall.Kill(-parent.Process.Pid, syscall.SIGKILL)) // its whole group, as a CI timeout does
+	expect.NoError(t, syscall.Kill(-parent.Process.Pid, syscall.SIGKILL)) // its whole group, as a CI timeout does
 	_ = parent.Wait()
 	err = wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		return len(leftovers(tmp, children)) == 0, nil
@@ -148,10 +138,11 @@ func TestPlaneListensOnLoopbackOnlyAndEndsWithAKilledParent(t *testing.T) {
 }
 
 func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
+	expect.FullRun(t, "it starts a control plane")
 	bin, err := assets.Find(t.Context(), io.Discard)
-	must(t, err)
+	expect.NoError(t, err)
 	rival, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	defer func() { _ = rival.Close() }()
 	go func() {
 		for connection, err := rival.Accept(); err == nil; connection, err = rival.Accept() {
@@ -159,7 +150,7 @@ func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
 		}
 	}()
 	full, tmp := t.TempDir(), t.TempDir()
-	must(t, os.WriteFile(filepath.Join(full, "data"), nil, 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(full, "data"), nil, 0o600))
 	t.Setenv("TMPDIR", tmp)
 
 	picks := 0
@@ -169,7 +160,7 @@ func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
 		}
 		return freePort()
 	})
-	must(t, err)
+	expect.NoError(t, err)
 	defer func() { _ = p.Stop() }()
 	if picks < 5 {
 		t.Errorf("picked %d ports, want at least 5", picks)
@@ -185,7 +176,7 @@ func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
 	if err := p.Stop(); err == nil || !strings.Contains(err.Error(), "kube-controller-manager ended") {
 		t.Errorf("Stop gave %v, want it to report the dead server", err)
 	}
-	must(t, p.Stop())
+	expect.NoError(t, p.Stop())
 	if left := leftovers(tmp, children); len(left) > 0 {
 		t.Errorf("Stop left %q", left)
 	}
@@ -208,7 +199,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			bin, tmp := t.TempDir(), t.TempDir()
 			t.Setenv("TMPDIR", tmp)
-			must(t, os.WriteFile(filepath.Join(bin, assets.Etcd), []byte("#!/bin/sh\n"+c.etcd), 0o700))
+			expect.NoError(t, os.WriteFile(filepath.Join(bin, assets.Etcd), []byte("#!/bin/sh\n"+c.etcd), 0o700))
 			ctx, cancel := context.WithTimeout(t.Context(), c.limit)
 			defer cancel()
 			if _, err := start(ctx, bin, freePort); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -17,35 +17,30 @@ import (
 
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/crds"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/internal/offline"
 )
 
 var (
 	gadgets = []fs.FS{os.DirFS("testdata")}
-	cluster = formationtest.Shared(formationtest.Options{CRDs: gadgets, Nodes: 1})
+	cluster = harness.Shared(formationtest.Options{CRDs: gadgets, Nodes: 1})
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func read(t *testing.T, text string) []input.Document {
 	t.Helper()
 	documents, err := input.Read("in.yaml", strings.NewReader(text))
-	must(t, err)
+	expect.NoError(t, err)
 	return documents
 }
 
 func admit(t *testing.T, documents []input.Document) error {
 	t.Helper()
 	files, err := crds.Read("gadgets", gadgets)
-	must(t, err)
+	expect.NoError(t, err)
 	api, err := offline.NewAPI(nil, files)
-	must(t, err)
+	expect.NoError(t, err)
 	return api.Admit(t.Context(), documents, "default")
 }
 
@@ -72,9 +67,9 @@ func TestDefaultsAreTheAPIServers(t *testing.T) {
 	} {
 		text := gadget("name: g, labels: {a: b}", rest)
 		want, err := createDry(t, text)
-		must(t, err)
+		expect.NoError(t, err)
 		got := read(t, text)
-		must(t, admit(t, got))
+		expect.NoError(t, admit(t, got))
 		offline.AsNew(want)
 		offline.AsNew(got[0].Object)
 		if diff := cmp.Diff(want, got[0].Object); diff != "" {

@@ -161,7 +161,7 @@ func TestMissingSDKIsRefused(t *testing.T) {
 	for want, sdk := range map[string]SDK{
 		"does not know where its SDK is": {Version: "v1.2.3"},
 		"the SDK is not in nowhere":      {Dir: "nowhere"},
-		"it holds the module":            {Dir: "../tools"},
+		"it holds the module":            {Dir: "../dev/tools"},
 	} {
 		p, dir := site(), t.TempDir()
 		p.SDK = sdk
@@ -265,7 +265,7 @@ func TestOperatorIsNamedAfterItsModule(t *testing.T) {
 }
 
 func TestProjectsGenerateWithTheSDKsControllerGen(t *testing.T) {
-	tools, err := readIn("../tools", "go.mod")
+	tools, err := readIn("../dev/tools", "go.mod")
 	if want := "sigs.k8s.io/controller-tools " + controllerGenVersion; err != nil || !strings.Contains(string(tools), want) {
 		t.Errorf("internal/dev/tools/go.mod does not require %s (%v)", want, err)
 	}

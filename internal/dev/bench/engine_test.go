@@ -33,11 +33,13 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
 
-var local = formationtest.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
+var local = harness.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
 
 // children are what every contender builds in each pass.
 func children(namespace string) (all []client.Object) {
@@ -107,7 +109,7 @@ func BenchmarkSettledPass(b *testing.B) {
 			namespace, owners := local(b).Namespace(b), make([]*testapi.Widget, 1+c.others)
 			for i := range owners {
 				owners[i] = &testapi.Widget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("shop-", i)}}
-				must(b, local(b).Client().Create(b.Context(), owners[i]))
+				expect.NoError(b, local(b).Client().Create(b.Context(), owners[i]))
 			}
 			owner := owners[0]
 			tap := formationtest.NewTap(local(b).Config())
@@ -116,12 +118,12 @@ func BenchmarkSettledPass(b *testing.B) {
 				Controller: config.Controller{SkipNameValidation: new(true)},
 				Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{owner.Namespace: {}}},
 			})
-			must(b, err)
+			expect.NoError(b, err)
 			passOver := c.setUp(b, mgr, owner)
 			settled := func(ctx context.Context) error { return passOver(ctx, owner) }
 			passOthers := func() {
 				for _, other := range owners[1:] {
-					must(b, passOver(b.Context(), other))
+					expect.NoError(b, passOver(b.Context(), other))
 				}
 			}
 			go func() { _ = mgr.Start(b.Context()) }() // a pass fails if it has not started
@@ -133,7 +135,7 @@ func BenchmarkSettledPass(b *testing.B) {
 			b.ReportAllocs()
 			began := cpuTime(b)
 			for b.Loop() {
-				if must(b, settled(b.Context())); c.others > 0 {
+				if expect.NoError(b, settled(b.Context())); c.others > 0 {
 					paused := cpuTime(b)
 					b.StopTimer()
 					passOthers()
@@ -147,16 +149,9 @@ func BenchmarkSettledPass(b *testing.B) {
 	}
 }
 
-func must(b *testing.B, err error) {
-	if err != nil {
-		b.Helper()
-		b.Fatal(err)
-	}
-}
-
 func cpuTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	expect.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -177,8 +172,8 @@ func engine(b *testing.B, mgr manager.Manager, owner *testapi.Widget) pass {
 		Name: "bench",
 		Owns: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &batchv1.Job{}, &appsv1.StatefulSet{}, &appsv1.Deployment{}},
 	}, formation.Options{Namespace: owner.Namespace})
-	must(b, err)
-	must(b, builder.ControllerManagedBy(mgr).Named("bench").WatchesRawSource(e.Source()).
+	expect.NoError(b, err)
+	expect.NoError(b, builder.ControllerManagedBy(mgr).Named("bench").WatchesRawSource(e.Source()).
 		Complete(reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, nil })))
 	return func(ctx context.Context, w *testapi.Widget) error {
 		f := formation.New()

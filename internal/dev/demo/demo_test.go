@@ -3,9 +3,12 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func TestDemoShowsEveryOutcome(t *testing.T) {
+	expect.FullRun(t, "it starts a cluster")
 	var out strings.Builder
 	if err := run(t.Context(), &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // converged compares the cluster with what was asked for. It takes no status's word for it.
@@ -78,7 +78,7 @@ func (w *world) ownerConverged(o *owner, pods []corev1.Pod, pool []corev1.Node) 
 		}
 		slots[slotOf(&pod)] = true
 	}
-	return errors.Join(append(errs, twin.Differ("pods", strconv.Itoa(len(slots)), strconv.Itoa(want)))...)
+	return errors.Join(append(errs, harness.Differ("pods", strconv.Itoa(len(slots)), strconv.Itoa(want)))...)
 }
 
 // statusShows checks that an owner says it is ready, with so many pods.
@@ -127,7 +127,7 @@ func (w *world) childrenConverged(o *owner) error {
 	if o.values["worker"] == "true" {
 		want += fmt.Sprintf(", %s-worker 1 %s", o.name, o.values["image"])
 	}
-	return twin.Differ("children", got, want)
+	return harness.Differ("children", got, want)
 }
 
 // volumesConverged checks that claims and volumes are in pairs, but for the spares that are free.

@@ -26,7 +26,7 @@ import (
 	"github.com/formation-sdk/formation/examples/webapp/controller"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/operator"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/input"
 )
 
@@ -45,9 +45,9 @@ type deployment struct {
 
 func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
 	local, err := persistentvolume.LocalPath{}.Provisioner()
-	twin.Must(w.T, err)
+	expect.NoError(w, err)
 	provisioners, err := local.Controllers()
-	twin.Must(w.T, err)
+	expect.NoError(w, err)
 	type all = []formation.Controller
 	w.deployments = []*deployment{
 		{name: "statefulset", controllers: func(c *census) all { return all{counted(c, statefulset.Definition())} }},
@@ -87,9 +87,9 @@ func (d *deployment) install() {
 	root := d.program(&census{}).Command()
 	root.SetArgs([]string{"manifests", "--namespace", d.name})
 	root.SetOut(&out)
-	twin.Must(d.T, root.Execute())
+	expect.NoError(d.T, root.Execute())
 	documents, err := input.Read("manifests", &out)
-	twin.Must(d.T, err)
+	expect.NoError(d.T, err)
 	var roles []rbacv1.Role
 	for _, document := range documents {
 		obj := document.Object
@@ -100,9 +100,9 @@ func (d *deployment) install() {
 			d.account = "system:serviceaccount:" + obj.GetNamespace() + ":" + obj.GetName()
 		case "Role", "ClusterRole":
 			roles = append(roles, rbacv1.Role{})
-			twin.Must(d.T, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &roles[len(roles)-1]))
+			expect.NoError(d.T, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &roles[len(roles)-1]))
 		}
-		twin.Must(d.T, d.Create(d.Context(), obj))
+		expect.NoError(d.T, d.Create(d.Context(), obj))
 	}
 	for _, role := range roles { // the authorizer has a cache of its own
 		rule := role.Rules[0]

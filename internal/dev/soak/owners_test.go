@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 const (
@@ -112,7 +112,7 @@ func (o *owner) apiVersion() string {
 func (w *world) parse(format string, args ...any) *unstructured.Unstructured {
 	w.Helper()
 	obj := &unstructured.Unstructured{}
-	twin.Must(w.T, yaml.Unmarshal([]byte(strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")), obj))
+	expect.NoError(w, yaml.Unmarshal([]byte(strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " ")), obj))
 	return obj
 }
 

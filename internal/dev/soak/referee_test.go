@@ -19,7 +19,7 @@ import (
 	webapp "github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
 )
 
-// A referee checks the invariants at every event. A twin.Journal would not do: a restart of the
+// A referee checks the invariants at every event. A harness.Journal would not do: a restart of the
 // API server leaves a gap in each watch. So no invariant relies on the order between two kinds.
 type referee struct {
 	w *world

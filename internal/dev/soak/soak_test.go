@@ -5,10 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // The defaults are the short form, which is part of "make test".
@@ -20,10 +17,7 @@ var (
 	patience = flag.Duration("soak.patience", 6*time.Minute, "the longest wait for a condition; the scheduler may retry a pod only after five minutes")
 )
 
-func TestMain(m *testing.M) {
-	log.SetLogger(logr.Discard()) // each replica sets it too, and only the first call would race
-	twin.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestPromisesHoldUnderRandomEditsAndFaults(t *testing.T) {
 	w := newWorld(t, *seed)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // drizzle is the weather between a storm's bursts.
@@ -135,8 +135,8 @@ func (w *world) restartServer() {
 		d.serverStarting.Store(true)
 		defer d.serverStarting.Store(false)
 	}
-	twin.Must(w.T, w.Cluster.StopAPIServer())
-	twin.Must(w.T, w.Cluster.StartAPIServer(w.Context()))
+	expect.NoError(w, w.Cluster.StopAPIServer())
+	expect.NoError(w, w.Cluster.StartAPIServer(w.Context()))
 	w.tally.add(serverRestart)
 }
 

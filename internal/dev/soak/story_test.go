@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // A story is what happened, in order. A seed does not repeat the timing, so after a failure
@@ -25,14 +25,14 @@ type story struct {
 
 func newStory(t *testing.T, seed uint64) *story {
 	file, err := os.Create(filepath.Join(t.ArtifactDir(), "story.log"))
-	twin.Must(t, err)
+	expect.NoError(t, err)
 	s := &story{file: file}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("seed %d ended with these steps (-artifacts keeps all, with the events, the logs and the objects):\n%s",
 				seed, strings.Join(s.steps[max(0, len(s.steps)-100):], "\n"))
 		}
-		twin.Must(t, file.Close())
+		expect.NoError(t, file.Close())
 	})
 	return s
 }

@@ -20,13 +20,13 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	webapp "github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/twin"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 // A world is the cluster, the operators on it, and what the test has asked of them. Only the
 // test's goroutine edits, and draws from random.
 type world struct {
-	*twin.Site
+	*harness.Site
 	*story
 	random      *rand.Rand
 	tally       *tally
@@ -46,14 +46,12 @@ func addToScheme(scheme *runtime.Scheme) error {
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	cluster, err := formationtest.Start(t.Context(), formationtest.Options{
+	cluster := harness.NewCluster(t, formationtest.Options{
 		AddToScheme: addToScheme, CRDs: []fs.FS{v1alpha1.CRDs, webapp.CRDs}, Nodes: nodes,
 		DisableControllers: []string{"statefulset-controller", "daemonset-controller", "persistentvolume-binder-controller"},
 	})
-	twin.Must(t, err)
-	t.Cleanup(func() { twin.Must(t, cluster.Stop()) })
 
-	w := &world{Site: twin.NewSite(t, cluster), story: newStory(t, seed), random: rand.New(rand.NewPCG(seed, 0)), tally: &tally{}}
+	w := &world{Site: harness.NewSite(t, cluster), story: newStory(t, seed), random: rand.New(rand.NewPCG(seed, 0)), tally: &tally{}}
 	w.broken, w.breakOn = context.WithCancelCause(context.Background())
 	var background sync.WaitGroup
 	kubeconfigs := t.TempDir() // before the clean-up below, so that it goes after the replicas have

@@ -1,23 +1,17 @@
 package stored
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	clocktesting "k8s.io/utils/clock/testing"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	apps "github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset"
@@ -28,15 +22,13 @@ import (
 	webapp "github.com/formation-sdk/formation/examples/webapp/controller"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
+	"github.com/formation-sdk/formation/internal/inprocess"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func options() formationtest.Options {
 	return formationtest.Options{
@@ -47,15 +39,15 @@ func options() formationtest.Options {
 
 func scheme(t *testing.T) *runtime.Scheme {
 	s := kinds.NewScheme()
-	must(t, options().AddToScheme(s))
+	expect.NoError(t, options().AddToScheme(s))
 	return s
 }
 
 func controllers(t *testing.T) []formation.Controller {
 	local, err := persistentvolume.LocalPath{}.Provisioner()
-	must(t, err)
+	expect.NoError(t, err)
 	provisioners, err := local.Controllers()
-	must(t, err)
+	expect.NoError(t, err)
 	binder := persistentvolume.Binder{}
 	return append([]formation.Controller{
 		webapp.Definition, statefulset.Definition(),
@@ -67,27 +59,14 @@ func controllers(t *testing.T) []formation.Controller {
 
 // run runs all the controllers until stop is called or the test ends.
 func run(t *testing.T, restConfig *rest.Config, opts formation.Options) (stop func()) {
-	log.SetLogger(logr.Discard())
-	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme:     scheme(t),
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: config.Controller{SkipNameValidation: new(true)},
-	})
-	must(t, err)
-	for _, c := range controllers(t) {
-		must(t, c.SetupWithManager(mgr, opts))
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- mgr.Start(ctx) }()
-	stop = sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			t.Error(err)
+	operator := inprocess.NewOperator(t, "the controllers", scheme(t))
+	operator.Start(restConfig, func(mgr manager.Manager) (err error) {
+		for _, c := range controllers(t) {
+			err = errors.Join(err, c.SetupWithManager(mgr, opts))
 		}
+		return err
 	})
-	t.Cleanup(stop)
-	return stop
+	return operator.Stop
 }
 
 // takeOver starts the controllers on a cluster that has the snapshot's objects, with the clock
@@ -96,7 +75,7 @@ func takeOver(t *testing.T, restConfig *rest.Config, s snapshot) (writes []strin
 	owners, types := map[string]int{}, scheme(t)
 	for _, c := range controllers(t) {
 		kind, _, err := c.Kinds(types)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, obj := range s.objects {
 			if obj.GroupVersionKind().GroupKind() == kind.GroupKind() {
 				owners[c.ControllerName()]++
@@ -128,7 +107,7 @@ func takeOver(t *testing.T, restConfig *rest.Config, s snapshot) (writes []strin
 // gauge returns a metric's sum for each controller.
 func gauge(t *testing.T, name string) map[string]int {
 	families, err := metrics.Registry.Gather()
-	must(t, err)
+	expect.NoError(t, err)
 	sums := map[string]int{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // Some keys are only read, or are there for a moment, so no snapshot would notice a new name.
@@ -15,13 +17,13 @@ func TestKeysInTheCodeAreThoseThatTheManualPromises(t *testing.T) {
 	root, used := os.DirFS("../../.."), sets.New[string]()
 	find := func(into sets.Set[string], file, pattern string) {
 		text, err := fs.ReadFile(root, file)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
 			into.Insert(string(match[1]))
 		}
 	}
 	for _, folder := range []string{"builders", "controllers", "formation", "resources", "status"} {
-		must(t, fs.WalkDir(root, folder, func(file string, _ fs.DirEntry, err error) error {
+		expect.NoError(t, fs.WalkDir(root, folder, func(file string, _ fs.DirEntry, err error) error {
 			if file == "formation/formationtest" {
 				return fs.SkipDir
 			}

@@ -22,6 +22,8 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 var record = flag.Int("record", 0, "record what today's code stores, as the format of this number")
@@ -37,9 +39,7 @@ func TestRecord(t *testing.T) {
 	}
 	opts := options()
 	opts.Nodes, opts.DisableControllers = 2, []string{"statefulset-controller", "daemonset-controller", "persistentvolume-binder-controller"}
-	cluster, err := formationtest.Start(t.Context(), opts)
-	must(t, err)
-	t.Cleanup(func() { must(t, cluster.Stop()) })
+	cluster := harness.NewCluster(t, opts)
 
 	stop := run(t, cluster.Config(), formation.Options{})
 	scene{t, cluster}.play()
@@ -53,7 +53,7 @@ func TestRecord(t *testing.T) {
 		}
 		return nil
 	})
-	must(t, os.Mkdir(dir, 0o755))
+	expect.NoError(t, os.Mkdir(dir, 0o755))
 	s.write(t, dir)
 	copyGoldenCases(t, filepath.Join(dir, goldenFolder))
 }
@@ -64,20 +64,20 @@ func capture(t *testing.T, cluster *formationtest.Cluster) snapshot {
 	kinds := []schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Namespace")}
 	for _, controller := range controllers(t) {
 		owner, others, err := controller.Kinds(c.Scheme())
-		must(t, err)
+		expect.NoError(t, err)
 		kinds = append(append(kinds, owner), others...)
 	}
 	slices.SortFunc(kinds, func(a, b schema.GroupVersionKind) int { return strings.Compare(a.String(), b.String()) })
 	server, err := discovery.NewDiscoveryClientForConfig(cluster.Config())
-	must(t, err)
+	expect.NoError(t, err)
 	for _, kind := range slices.Compact(kinds) {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(kind)
-		must(t, c.List(t.Context(), list))
+		expect.NoError(t, c.List(t.Context(), list))
 		for i := range list.Items {
 			if obj := (object{Unstructured: &list.Items[i]}); inScene(obj) {
 				raw, err := server.RESTClient().Get().AbsPath(urlOf(obj)).DoRaw(t.Context())
-				must(t, err)
+				expect.NoError(t, err)
 				s.objects = append(s.objects, parse(t, raw))
 			}
 		}
@@ -115,7 +115,7 @@ func copyGoldenCases(t *testing.T, dir string) {
 		{"persistentvolume-claims", "controllers/persistentvolume/testdata/persistentvolume-claims", "best-fit"},
 	} {
 		for name := range strings.FieldsSeq(from.cases) {
-			must(t, os.CopyFS(filepath.Join(dir, from.controller, name), os.DirFS(filepath.Join("../../..", from.folder, name))))
+			expect.NoError(t, os.CopyFS(filepath.Join(dir, from.controller, name), os.DirFS(filepath.Join("../../..", from.folder, name))))
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/controlplane"
 	"github.com/formation-sdk/formation/internal/crds"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/offline"
 )
 
@@ -27,26 +28,27 @@ import (
 // The objects go straight into etcd. Through the API they would get new UIDs, generations,
 // times and managed fields, and our marks, stamps and names are made of those.
 func restore(t *testing.T, s snapshot) (*rest.Config, client.Client) {
+	expect.FullRun(t, "it starts a control plane")
 	plane, err := controlplane.Start(t.Context(), os.Stderr)
-	must(t, err)
-	t.Cleanup(func() { must(t, plane.Stop()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, plane.Stop()) })
 	config := plane.Config()
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
 	etcd, err := rest.HTTPClientFor(config)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, obj := range s.objects {
 		put(t, etcd, plane.EtcdURL(), etcdKey(obj), obj.raw)
 	}
 
 	files, err := crds.Read("CRDs", options().CRDs)
-	must(t, err)
+	expect.NoError(t, err)
 	api, err := offline.NewAPI(options().AddToScheme, files)
-	must(t, err)
+	expect.NoError(t, err)
 	c, err := client.New(config, client.Options{Scheme: api.Scheme})
-	must(t, err)
+	expect.NoError(t, err)
 	for _, file := range files {
-		must(t, c.Create(t.Context(), file.CRD))
+		expect.NoError(t, c.Create(t.Context(), file.CRD))
 	}
 	// A controller's first list may come from the API server's cache, which follows etcd.
 	cached := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}}
@@ -79,12 +81,12 @@ func put(t *testing.T, etcd *http.Client, url, key string, value []byte) {
 	}
 	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"/etcdserverpb.KV/Put", bytes.NewReader(frame))
-	must(t, err)
+	expect.NoError(t, err)
 	request.Header = http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
 	response, err := etcd.Do(request)
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = io.Copy(io.Discard, response.Body) // the verdict follows the body
-	must(t, cmp.Or(err, response.Body.Close()))
+	expect.NoError(t, cmp.Or(err, response.Body.Close()))
 	if response.Trailer.Get("Grpc-Status") != "0" {
 		t.Fatalf("put %s into etcd: %s %v %v", key, response.Status, response.Header, response.Trailer)
 	}

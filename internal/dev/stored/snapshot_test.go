@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // What the folder of a format has.
@@ -50,7 +52,7 @@ func (o object) blank() (client.ObjectKey, *unstructured.Unstructured) {
 
 func parse(t *testing.T, raw []byte) object {
 	obj := object{&unstructured.Unstructured{}, bytes.TrimSpace(raw)}
-	must(t, obj.UnmarshalJSON(raw))
+	expect.NoError(t, obj.UnmarshalJSON(raw))
 	return obj
 }
 
@@ -67,11 +69,11 @@ func eachFormat(t *testing.T, test func(t *testing.T, dir string)) {
 
 func readSnapshot(t *testing.T, dir string) (s snapshot) {
 	text, err := os.ReadFile(filepath.Join(dir, timeFile))
-	must(t, err)
+	expect.NoError(t, err)
 	s.time, err = time.Parse(time.RFC3339Nano, strings.TrimSpace(string(text)))
-	must(t, err)
+	expect.NoError(t, err)
 	text, err = os.ReadFile(filepath.Join(dir, objectsFile))
-	must(t, err)
+	expect.NoError(t, err)
 	for line := range bytes.Lines(text) {
 		s.objects = append(s.objects, parse(t, line))
 	}
@@ -89,6 +91,6 @@ func (s snapshot) lines() (text []byte) {
 }
 
 func (s snapshot) write(t *testing.T, dir string) {
-	must(t, os.WriteFile(filepath.Join(dir, timeFile), []byte(s.time.UTC().Format(time.RFC3339Nano)+"\n"), 0o644))
-	must(t, os.WriteFile(filepath.Join(dir, objectsFile), s.lines(), 0o644))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, timeFile), []byte(s.time.UTC().Format(time.RFC3339Nano)+"\n"), 0o644))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, objectsFile), s.lines(), 0o644))
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
@@ -50,7 +51,7 @@ func TestStoredObjectsOpenWholeAndAreTakenOverWithNoWrite(t *testing.T) {
 // read returns an object as it is now, which is empty if it is gone.
 func read(t *testing.T, c client.Client, obj object) *unstructured.Unstructured {
 	key, live := obj.blank()
-	must(t, client.IgnoreNotFound(c.Get(t.Context(), key, live)))
+	expect.NoError(t, client.IgnoreNotFound(c.Get(t.Context(), key, live)))
 	live.SetResourceVersion(obj.GetResourceVersion())
 	return live
 }
@@ -58,7 +59,7 @@ func read(t *testing.T, c client.Client, obj object) *unstructured.Unstructured 
 // checkOpensWhole holds a custom resource against today's Go type and today's CRD.
 func checkOpensWhole(t *testing.T, c client.Client, obj object) {
 	typed, err := c.Scheme().New(obj.GroupVersionKind())
-	must(t, err)
+	expect.NoError(t, err)
 	if unknown, err := strict.UnmarshalStrict(obj.raw, typed); err != nil || len(unknown) > 0 {
 		t.Errorf("%s does not fit its Go type: %v", obj, errors.Join(append(unknown, err)...))
 	}
@@ -78,7 +79,7 @@ func readMigration(t *testing.T, dir string) []string {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	must(t, err)
+	expect.NoError(t, err)
 	return slices.Sorted(strings.SplitSeq(strings.TrimSpace(string(text)), "\n"))
 }
 
@@ -88,7 +89,7 @@ func TestUsersGoldenFilesStillPass(t *testing.T) {
 	}
 	eachFormat(t, func(t *testing.T, dir string) {
 		folders, err := os.ReadDir(filepath.Join(dir, goldenFolder))
-		must(t, err)
+		expect.NoError(t, err)
 		all := controllers(t)
 		for _, folder := range folders {
 			i := slices.IndexFunc(all, func(c formation.Controller) bool { return c.ControllerName() == folder.Name() })

@@ -1,10 +1,9 @@
-package twin
+package harness
 
 import (
-	"strings"
-
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // Start starts controllers at our site, beside any that run. Each has a new tap, and only
@@ -15,6 +14,13 @@ func (w *World) Start(controllers ...formation.Controller) {
 		tap := formationtest.NewTap(w.Ours.Cluster.ConfigFor(w.T, c))
 		w.Taps, w.stops = append(w.Taps, tap), append(w.stops, w.Ours.Cluster.Run(w.T, tap.Config(), c, w.Options))
 	}
+}
+
+// Restart stops our controllers, and starts those in [World.Controllers] afresh.
+func (w *World) Restart() {
+	w.Helper()
+	w.Stop()
+	w.Start(w.Controllers...)
 }
 
 // Stop stops our controllers, and drops their taps.
@@ -29,23 +35,18 @@ func (w *World) Stop() {
 // controllers and hands back, also if do ends the test, because other tests share the cluster.
 func (w *World) TakeOver(builtIn string, do func()) {
 	w.Helper()
-	Must(w.T, w.Ours.Cluster.RestartControllers(w.Context(), builtIn))
+	expect.NoError(w, w.Ours.Cluster.RestartControllers(w.Context(), builtIn))
 	defer func() {
 		w.Stop()
-		Must(w.T, w.Ours.Cluster.RestartControllers(w.Context()))
+		expect.NoError(w, w.Ours.Cluster.RestartControllers(w.Context()))
 	}()
 	do()
 }
 
-// Requests returns those of our controllers that keep selects, such as "create pods web-0",
-// tap by tap. It leaves out events, discovery and watches, and our namespace's name.
+// Requests is [Site.Requests] for our controllers, tap by tap. It also leaves out discovery.
 func (w *World) Requests(keep func(formationtest.Request) bool) (lines []string) {
 	for _, tap := range w.Taps {
-		for _, r := range tap.Requests() {
-			if r.Resource != "events" && r.Resource != "" && r.Verb != "watch" && keep(r) {
-				lines = append(lines, strings.Replace(r.String(), w.Ours.Namespace+"/", "", 1))
-			}
-		}
+		lines = append(lines, w.Ours.Requests(tap, func(r formationtest.Request) bool { return r.Resource != "" && keep(r) })...)
 	}
 	return lines
 }

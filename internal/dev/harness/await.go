@@ -1,21 +1,72 @@
-package twin
+package harness
 
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
 )
 
+// Differ returns a difference as an error, for a check that is tried again.
+func Differ(what, got, want string) error {
+	if got != want {
+		return fmt.Errorf("%s: got %q, want %q", what, got, want)
+	}
+	return nil
+}
+
+// ContainsAll reports whether the text has each of the parts.
+func ContainsAll(text string, parts ...string) bool {
+	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
+}
+
+// AwaitValue waits until what pick reads from the site's object equals want. Nil and empty are the same.
+func AwaitValue[T client.Object, V any](s *Site, obj T, want V, pick func(T) V) {
+	s.Helper()
+	formationtest.Eventually(s, func() error {
+		live, err := Read(s, obj)
+		if err != nil {
+			return err
+		}
+		if diff := cmp.Diff(want, pick(live), cmpopts.EquateEmpty()); diff != "" {
+			return fmt.Errorf("%s (-want +got):\n%s", obj.GetName(), diff)
+		}
+		return nil
+	})
+}
+
+// AwaitGone waits until the site has none of the objects.
+func (s *Site) AwaitGone(objs ...client.Object) {
+	s.Helper()
+	for _, obj := range objs {
+		formationtest.Eventually(s, func() error {
+			if _, err := Read(s, obj); !apierrors.IsNotFound(err) {
+				return errors.Join(fmt.Errorf("%T %s still exists", obj, obj.GetName()), err)
+			}
+			return nil
+		})
+	}
+}
+
+// Eventually is [formationtest.Eventually] for the world's test.
+func (w *World) Eventually(check func() error) {
+	w.Helper()
+	formationtest.Eventually(w, check)
+}
+
 // Await waits until the state that take finds at each site passes the check, and the states
 // are the same once normalize, which may be nil, has dropped what may differ.
 func Await[S any](w *World, take func(*Site) S, check func(S) error, normalize func(*S), opts ...cmp.Option) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		var ours S
 		for i, s := range w.Sites {
 			state := take(s)
@@ -52,7 +103,7 @@ func (w *World) Event(obj client.Object, eventType, reason string, parts ...stri
 // looks in all namespaces, as a cluster-scoped object's events are not in the site's.
 func (w *World) EventAt(s *Site, fields client.MatchingFields, eventType, reason string, parts ...string) {
 	w.Helper()
-	formationtest.Eventually(w.T, func() error {
+	w.Eventually(func() error {
 		var events corev1.EventList
 		err := s.List(w.Context(), &events, fields)
 		var seen []string

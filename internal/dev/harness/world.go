@@ -1,7 +1,8 @@
-package twin
+package harness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // A World does everything at each of its sites, on copies from [At], and ends the test on an error.
@@ -20,6 +22,11 @@ type World struct {
 	Ours  *Site
 	Sites []*Site // ours first
 
+	// PodNames returns the names by which [World.ScriptPods] knows a pod, such as its image.
+	PodNames func(*corev1.Pod) []string
+
+	// Controllers are those that [World.Restart] starts.
+	Controllers []formation.Controller
 	// Options are for the controllers that start from now on. At first they limit them to our namespace.
 	Options formation.Options
 	// Taps are those of our running controllers, in the order in which they started.
@@ -27,8 +34,8 @@ type World struct {
 	stops []func()
 }
 
-// New returns a world with a site in our cluster, and one in the built-in controller's if that is given.
-func New(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *World {
+// NewWorld returns a world with a site in our cluster, and one in the built-in controller's if that is given.
+func NewWorld(t *testing.T, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) *World {
 	t.Helper()
 	site := NewSite(t, ours)
 	w := &World{T: t, Ours: site, Sites: []*Site{site}, Options: formation.Options{Namespace: site.Namespace}}
@@ -83,7 +90,7 @@ func (w *World) DeleteWith(obj client.Object, opts ...client.DeleteOption) {
 // Patch sends a merge patch.
 func (w *World) Patch(obj client.Object, format string, args ...any) {
 	w.Helper()
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
+	patch := MergePatch(format, args...)
 	w.each(obj, func(s *Site, obj client.Object) error { return s.Patch(w.Context(), obj, patch) })
 }
 
@@ -92,7 +99,7 @@ func (w *World) Patch(obj client.Object, format string, args ...any) {
 func (w *World) PatchStatus(obj client.Object, format string, args ...any) {
 	w.Helper()
 	kind, err := w.Ours.GroupVersionKindFor(obj)
-	Must(w.T, err)
+	expect.NoError(w, err)
 	patchType := types.MergePatchType
 	if scheme.Scheme.Recognizes(kind) {
 		patchType = types.StrategicMergePatchType
@@ -112,6 +119,18 @@ func (w *World) Script(behavior formationtest.Behavior, match func(*corev1.Pod) 
 			remove()
 		}
 	}
+}
+
+// ScriptPods is [World.Script] for the pods that have one of the names in [World.PodNames].
+func (w *World) ScriptPods(behavior formationtest.Behavior, names ...string) (remove func()) {
+	return w.Script(behavior, func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(w.PodNames(pod), func(name string) bool { return slices.Contains(names, name) })
+	})
+}
+
+// Unready is [World.ScriptPods] for pods that run and never become ready.
+func (w *World) Unready(names ...string) (remove func()) {
+	return w.ScriptPods(formationtest.Behavior{Fault: formationtest.NeverReady}, names...)
 }
 
 // Kubectl runs a command in our namespace only. It must succeed and print the wanted

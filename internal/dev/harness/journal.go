@@ -1,4 +1,4 @@
-package twin
+package harness
 
 import (
 	"cmp"
@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // A Change is one event of a watch.
@@ -50,7 +51,7 @@ func Record(s *Site, kinds ...client.ObjectList) *Journal {
 				return s.Watch(ctx, kind, &client.ListOptions{Namespace: s.Namespace, Raw: &raw})
 			},
 		})
-		Must(s.T, err)
+		expect.NoError(s, err)
 		go func() {
 			for event := range watcher.ResultChan() {
 				if obj, ok := event.Object.(client.Object); ok {
@@ -65,7 +66,7 @@ func Record(s *Site, kinds ...client.ObjectList) *Journal {
 func (j *Journal) list(kind client.ObjectList) (objects []client.Object, version string) {
 	j.site.Helper()
 	list, _ := kind.DeepCopyObject().(client.ObjectList) // the watch reads kind meanwhile
-	Must(j.site.T, meta.EachListItem(List(j.site, list), func(item runtime.Object) error {
+	expect.NoError(j.site, meta.EachListItem(List(j.site, list), func(item runtime.Object) error {
 		obj, _ := item.(client.Object)
 		objects = append(objects, obj)
 		return nil

@@ -1,4 +1,4 @@
-package twin
+package harness
 
 import (
 	"encoding/json"
@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 // Webhook installs a real one, which answers each write of the resource in the site's
@@ -46,7 +48,7 @@ func install[T any](s *Site, resource schema.GroupResource, answer func(*T) admi
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	s.Cleanup(server.Close)
-	Must(s.T, s.Create(s.Context(), &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{GenerateName: s.Namespace + "-"}, Webhooks: []admissionregistrationv1.MutatingWebhook{{
+	expect.NoError(s, s.Create(s.Context(), &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{GenerateName: s.Namespace + "-"}, Webhooks: []admissionregistrationv1.MutatingWebhook{{
 		Name: "mutate.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionregistrationv1.SideEffectClassNone),
 		FailurePolicy:     new(admissionregistrationv1.Ignore), // for the controllers that outlive the test
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.Namespace}},
