@@ -18,6 +18,11 @@
 //		}
 //		c.AwaitCondition(t, shop, status.ConditionReady)
 //	}
+//
+// Under go test -short, a test that asks for a shared cluster is skipped. Golden tests still run.
+//
+// A function that takes a test reports an error by ending that test, as t.Fatal does, so
+// call it only from the test's own goroutine.
 package formationtest
 
 import (
@@ -50,22 +55,27 @@ import (
 )
 
 // Options configure a [Cluster], and tell [Golden] about the operator's API. The zero
-// value gives three nodes and no CRDs.
+// value gives three nodes, every built-in controller and no CRDs.
 type Options struct {
-	// AddToScheme registers the typed kinds that are not built in.
+	// AddToScheme registers the Go types of the kinds that are not built in. [Cluster.Client],
+	// [Cluster.Run] and [Golden] use the resulting scheme. It may be nil.
 	AddToScheme func(*runtime.Scheme) error
-	// CRDs are searched for *.yaml and *.yml files, which must hold only
-	// CustomResourceDefinitions. They are established before the controller
-	// manager starts, so its garbage collector knows them at once.
+	// CRDs are searched, with their subfolders, for *.yaml and *.yml files. Each file system
+	// must have at least one CustomResourceDefinition, and those files may hold no other kind.
+	// The CRDs are served before the controller manager starts, so its garbage collector
+	// knows them at once.
 	CRDs []fs.FS
-	// Nodes is the number of nodes, named node-1, node-2 and so on. Zero means 3.
+	// Nodes is the number of nodes, named node-1, node-2 and so on. Zero means 3, and a
+	// negative number is an error. [Kubelet.AddNode] adds more later.
 	Nodes int
-	// DisableControllers names built-in controllers to switch off, as
-	// kube-controller-manager does: "statefulset-controller", for example.
+	// DisableControllers names the built-in controllers to switch off, by their names in
+	// kube-controller-manager's --controllers flag: "statefulset-controller", for example.
 	DisableControllers []string
-	// FeatureGates are passed to the Kubernetes servers: "SomeFeature=true", for example.
+	// FeatureGates are passed to the API server, the controller manager and the scheduler,
+	// each in the form "SomeFeature=true". The simulated kubelet ignores them.
 	FeatureGates []string
-	// Log is told when binaries are installed. The default is standard error.
+	// Log receives progress messages while the servers' binaries are installed, and nothing
+	// once they are. Nil means standard error. For the servers' logs, see [Cluster.Kubeconfig].
 	Log io.Writer
 }
 
@@ -81,9 +91,10 @@ func (o Options) api() (*offline.API, error) {
 	return api, nil
 }
 
-// A Cluster is a Kubernetes cluster on 127.0.0.1. Its processes and files go
-// when [Cluster.Stop] is called or this process ends, however it ends. Its
-// methods are safe for concurrent use.
+// A Cluster is a Kubernetes control plane on 127.0.0.1, with a simulated [Kubelet]. Get one
+// from [Shared] or [Start]: the zero value is not usable. Its processes and files are removed
+// when [Cluster.Stop] is called or this process ends, even by SIGKILL. Its methods are safe
+// for concurrent use.
 type Cluster struct {
 	opts    Options
 	plane   *controlplane.Plane
@@ -96,13 +107,19 @@ type Cluster struct {
 	stop       sync.Once
 }
 
-// Start starts a cluster and returns when it can run pods. The context bounds
-// only the start.
+// Start starts a cluster, and returns once the CRDs are served and pods can run. The cluster
+// has a default StorageClass, "standard", that provisions volumes. The context bounds only
+// the start: the cluster runs until [Cluster.Stop] or the end of the process. After an error,
+// nothing is left running.
 //
-// The binaries come from the folder in FORMATION_ASSETS, else from the user's
-// cache, where the first call installs them; that can take minutes.
-// FORMATION_KUBERNETES picks the version, 1.34.3 or 1.37.2. On Windows the error
-// is [errors.ErrUnsupported].
+// The binaries come from the folder in FORMATION_ASSETS, or else from the user's cache, where
+// the first call installs them. That needs the network, and can take minutes.
+// FORMATION_KUBERNETES picks the version, 1.34.3 or 1.37.2. On systems other than Linux and
+// macOS, the error wraps [errors.ErrUnsupported].
+//
+// Start also serves programs that are not tests, so it ignores go test -short. A test that
+// needs a cluster of its own checks [testing.Short] first. Start neither sets nor uses
+// controller-runtime's global logger.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if opts.Nodes < 0 {
 		return nil, fmt.Errorf("start the local cluster: Options.Nodes is %d, and cannot be negative", opts.Nodes)
@@ -166,8 +183,9 @@ func (c *Cluster) setUp(ctx, life context.Context, api *offline.API) error {
 	return c.plane.StartControllers(ctx, c.opts.DisableControllers)
 }
 
-// Stop kills the cluster and removes its files. It reports a server that had
-// died by itself. Later calls do nothing.
+// Stop kills the servers, waits for them to end, and removes their data, their logs and the
+// kubeconfig. The error names each server that had already died by itself. Later calls do
+// nothing and return nil. Do not stop a cluster from [Shared] while other tests may need it.
 func (c *Cluster) Stop() error {
 	var err error
 	c.stop.Do(func() {
@@ -179,18 +197,23 @@ func (c *Cluster) Stop() error {
 	return err
 }
 
-// Config returns a new configuration for an administrator, with no client-side
-// rate limit. Set its Impersonate field to act as someone else.
+// Config returns the configuration of a cluster administrator, with no client-side rate
+// limit. Each call returns a copy that the caller may change: set its Impersonate field to
+// act as another user, for example.
 func (c *Cluster) Config() *rest.Config { return c.plane.Config() }
 
-// Client returns an administrator's client, which has no cache.
+// Client returns a cluster administrator's client, the same one on each call. It has no cache,
+// so a read sees every earlier write. Its scheme has the built-in kinds and those from
+// [Options.AddToScheme]. It discards the API server's warnings.
 func (c *Cluster) Client() client.WithWatch { return c.client }
 
-// Kubeconfig returns the path of an administrator's kubeconfig. The servers'
-// logs are in the same folder.
+// Kubeconfig returns the path of a cluster administrator's kubeconfig. The servers' logs are
+// in the same folder, which is removed when the cluster stops.
 func (c *Cluster) Kubeconfig() string { return c.plane.Kubeconfig() }
 
-// Kubectl returns a command that runs the real kubectl against the cluster.
+// Kubectl returns a command, not yet started, that runs the real kubectl with the arguments
+// as a cluster administrator. The command reads neither the user's kubeconfig nor their
+// kuberc preferences, and is killed when the context ends.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
 	// Flags survive a caller's setting Env, which would otherwise aim the
 	// command at the user's own cluster.
@@ -200,25 +223,36 @@ func (c *Cluster) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Kubelet returns the simulated kubelet of all nodes.
+// Kubelet returns the one simulated kubelet that serves all nodes. Its scripts affect every
+// test that shares the cluster.
 func (c *Cluster) Kubelet() *Kubelet { return c.kubelet }
 
-// StopAPIServer kills the API server, as a crash would. The rest keeps running.
+// StopAPIServer kills the API server, as a crash would, and with it the scheduler and the
+// controller manager. Open watches break, and requests fail until [Cluster.StartAPIServer],
+// for every test that shares the cluster. The stored objects stay in etcd.
+//
+// It does nothing if the API server is stopped already. The error names each of the three
+// servers that had died by itself.
 func (c *Cluster) StopAPIServer() error { return c.plane.StopAPIServer() }
 
-// StartAPIServer starts the API server again, on the same port and data, and
-// waits until it is ready. The scheduler and the controller manager start afresh, and
-// other clients come back as their back-off allows.
+// StartAPIServer starts the API server again, with the same port, credentials and data, and
+// waits until it is ready or the context ends. The scheduler and the controller manager
+// start afresh. Other clients, the simulated kubelet among them, reconnect as their back-off
+// allows. It is no error if the API server runs already, and is one after [Cluster.Stop].
 func (c *Cluster) StartAPIServer(ctx context.Context) error { return c.plane.StartAPIServer(ctx) }
 
-// RestartControllers restarts the controller manager with these built-in controllers
-// switched off, in place of those in [Options], and waits until it is at work.
+// RestartControllers replaces the controller manager by one with these built-in controllers
+// switched off, and waits until it is at work or the context ends. The list replaces
+// [Options.DisableControllers] and that of any earlier call, so an empty list switches every
+// controller back on. This affects every test that shares the cluster.
 func (c *Cluster) RestartControllers(ctx context.Context, disabled ...string) error {
 	return c.plane.RestartControllers(ctx, disabled)
 }
 
-// Namespace creates a namespace named after the test, in which pods can be
-// created at once, and returns its name. It stays until the cluster stops.
+// Namespace creates a namespace and returns its name, which is made from the test's name and
+// a random suffix. Each call creates another. The namespace has its default ServiceAccount,
+// so pods can be created at once. It is not deleted when the test ends, and its objects stay
+// until the cluster stops. An error ends the test.
 func (c *Cluster) Namespace(t testing.TB) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)

@@ -15,11 +15,15 @@ import (
 )
 
 // AwaitCondition waits until a condition of the object, such as status.ConditionReady, is
-// true for its latest generation. It then replaces obj by what it has read, and returns the
-// condition. After a minute it fails the test with the conditions that the object has.
+// true for the object's latest generation. It then overwrites obj with what it has read, and
+// returns the condition. After a minute it ends the test, and shows the object's conditions.
 //
-// A change that raises no generation, as to an object that Build reads, leaves the earlier
-// condition standing until the next pass. Wait for its effect with [Eventually].
+// Only the kind, namespace and name of obj are read, and the object need not exist yet. Any
+// kind with status.conditions will do. A condition counts as outdated if its own
+// observedGeneration or that of the status is set, and is below metadata.generation.
+//
+// A change that raises no generation, such as one to an object that Build reads, leaves the
+// earlier condition true until the next pass. Wait for its effect with [Eventually].
 func (c *Cluster) AwaitCondition(t testing.TB, obj client.Object, conditionType string) (condition metav1.Condition) {
 	t.Helper()
 	kind, err := c.client.GroupVersionKindFor(obj)

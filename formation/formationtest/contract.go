@@ -24,8 +24,9 @@ import (
 	"github.com/formation-sdk/formation/internal/show"
 )
 
-// CheckContract proves that a controller keeps the engine's promises for a sample:
-// one owner, and any objects that it needs beside it. In subtests, it checks that
+// CheckContract checks that a controller keeps the engine's promises for a sample, which is
+// exactly one owner and any objects that the owner needs, typed or unstructured. It runs
+// these checks as subtests, and stops at the first that fails:
 //
 //   - Build is pure: it depends on neither the time nor the order of a map;
 //   - the owner becomes Ready;
@@ -34,9 +35,15 @@ import (
 //   - deleting the owner leaves exactly what is retained;
 //   - all this ends the same if the controller is cut off after every write.
 //
-// The controller runs with only the permissions that "manifests" prints. The owner gets a
-// fresh namespace, and so do the objects that name its namespace or none. It must implement
-// status.FormationStatusInterface. Children that hold data are not deleted.
+// CheckContract runs the controller itself, with the permissions from [Cluster.ConfigFor], and
+// only for its own copies of the owner. It does not change the sample. Each copy of the owner
+// gets a fresh namespace, and so do the objects that name the owner's namespace or none. The
+// other objects are created where they say, unless they exist, and are not deleted afterwards.
+//
+// The owner's Go type must be in the cluster's scheme, and implement
+// status.FormationStatusInterface. A child of another operator's kind becomes ready only if
+// the test gives it a status. The check does not delete claims, volumes, namespaces or CRDs,
+// and neither edits nor deletes Jobs with a TTL, or what a Reconcile hook makes.
 func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, sample ...client.Object) {
 	t.Helper()
 	k := &contract{cluster: c, controller: controller}

@@ -9,8 +9,11 @@ import (
 // because only a failing test spends it.
 const patience = time.Minute
 
-// Eventually calls check until it returns nil. After a minute it fails the test
-// with the last error.
+// Eventually calls check until it returns nil: at once, and then after pauses that grow to
+// 100 ms. If check still fails after a minute, Eventually ends the test with the last error.
+//
+// The calls are made in the caller's goroutine, so check may end the test itself, on an error
+// that no wait will mend. A call that blocks is not interrupted.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(patience)

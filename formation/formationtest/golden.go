@@ -42,22 +42,30 @@ func updating() bool {
 	return update != nil && update.Value.String() == "true"
 }
 
-// Golden runs the controller over each case folder in dir, as a subtest and with
-// no cluster. Of the options it uses AddToScheme and CRDs. A case has
+// Golden compares what the controller renders and plans with the files in dir. It needs no
+// cluster, and of the options it uses only AddToScheme and CRDs. Each folder in dir is a case,
+// which runs as a subtest. The folder "fuzz", and those that start with "_" or ".", are
+// passed over. A dir with no case fails the test. You write a case's inputs:
 //
-//	owner.yaml           the owner, which gets its CRD's defaults and validation
+//	owner.yaml           one owner, which gets its CRD's defaults and validation
 //	existing.yaml        optionally, the objects that exist: children, and what Build reads
 //
-// and is pinned either by
+// "go test -update" writes the expected results, and removes those that no longer apply:
 //
 //	objects.golden.yaml  the objects that the owner should have
-//	plan.golden.txt      what a pass would do
+//	plan.golden.txt      what the next pass would do
+//	error.golden.txt     in place of those two: why the CRD refuses the owner, or Build fails
 //
-// or by error.golden.txt. "go test -update" writes these. A golden file that is
-// missing, differs or is left over fails the case. The folder "fuzz", and those that
-// start with "_" or ".", are no cases.
+// Without -update, a case fails if one of these differs, is missing or is left over. Line
+// ends and a byte-order mark are ignored. With or without -update, a case fails if an input
+// cannot be read, or if its folder has any other file but *.md and dot files.
 //
-// This package defines the flag -update. A test that wants it too calls flag.Lookup.
+// With no existing.yaml the owner counts as new, and loses its UID and status. The time is
+// always 2030-01-01T00:00:00Z, the values of Secrets are replaced by placeholders, and the
+// Converged and Reconcile hooks are not called.
+//
+// This package defines the flag -update. A test that wants it too calls [flag.Lookup], as
+// defining it again would panic.
 func Golden(t *testing.T, dir string, controller formation.Controller, opts Options) {
 	t.Helper()
 	api, err := opts.api()
@@ -175,7 +183,10 @@ func compareGolden(path, got string, wanted bool) error {
 	return fmt.Errorf("%s differs. If that is right, run go test -update (-golden +got):\n%s", path, lineDiff(string(stored), got))
 }
 
-// ReadFile returns the objects in a YAML or JSON file, unstructured.
+// ReadFile returns the objects in a YAML or JSON file, in their order there, each as an
+// *unstructured.Unstructured. The file may hold several documents, and a List is replaced by
+// its items. The objects get no defaults, and are not checked against a schema. A file that
+// cannot be read or parsed ends the test.
 func ReadFile(t testing.TB, path string) []client.Object {
 	t.Helper()
 	documents, err := input.ReadFile(path)

@@ -20,13 +20,17 @@ const (
 	byNode         = "node"
 )
 
-// A Kubelet stands in for the kubelets of all nodes. It runs no containers, but
-// reports on each bound pod as a real one would. Unless a script says otherwise,
-// a pod is Running and Ready at once, a pod with the restart policy Never or
-// OnFailure succeeds at once, and a deleted pod is removed at once.
+// A Kubelet stands in for the kubelets of all nodes. Get it from [Cluster.Kubelet]. It runs
+// no containers, but writes the status of each pod that is bound to an existing node. Unless
+// a script says otherwise, a pod is Running and Ready at once, a pod with the restart policy
+// Never or OnFailure succeeds at once, and a deleted pod is removed at once.
 //
-// It honors readiness gates, and restarts a container whose image changes. Its
-// methods are safe for concurrent use.
+// It runs init containers in order, honors sidecars and readiness gates, and restarts a
+// container whose image changes. It runs no probes and mounts no volumes, so a missing
+// ConfigMap or Secret does not hold a pod back.
+//
+// It works in the background: after a change to a pod or a script, wait for the effect with
+// [Eventually]. Its methods are safe for concurrent use.
 type Kubelet struct {
 	core        corev1client.CoreV1Interface
 	pods, nodes cache.SharedIndexInformer

@@ -16,9 +16,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// AddNode adds a ready, untainted node with room for thousands of pods. It has
-// the usual hostname, os and arch labels, unless labels overrides them. To
-// remove a node, delete its object.
+// AddNode creates a ready, untainted node with room for 10,000 pods. The node has the usual
+// hostname, os (linux) and arch (amd64) labels, and those in labels, which win and may be
+// nil. It is an error if a node of that name exists.
+//
+// The node stays until its object is deleted. Until then, the pods of every test that shares
+// the cluster can be scheduled to it.
 func (k *Kubelet) AddNode(ctx context.Context, name string, labels map[string]string) error {
 	room := corev1.ResourceList{
 		corev1.ResourcePods:             resource.MustParse("10000"),
@@ -44,12 +47,13 @@ func (k *Kubelet) AddNode(ctx context.Context, name string, labels map[string]st
 	return nil
 }
 
-// KillNode leaves a node as the control plane does once it has gone silent: its
-// conditions are Unknown, it is tainted as unreachable, and its pods are not
-// ready. Until [Kubelet.ReviveNode], no pod on it starts and no deleted pod goes.
+// KillNode leaves a node as the control plane does once its kubelet has gone silent. When
+// KillNode returns, the node's conditions are Unknown, it is tainted as unreachable with
+// NoSchedule and NoExecute, and its pods are not ready. Until [Kubelet.ReviveNode], no pod on
+// the node starts, and no deleted pod is removed. It is an error if the node does not exist.
 //
-// The node lifecycle controller keeps the taints too, and may take one off for a few
-// seconds. A test that depends on a taint waits for it.
+// The node lifecycle controller manages the same taints, and may take one off for a few
+// seconds. A test that depends on a taint must wait for it.
 func (k *Kubelet) KillNode(ctx context.Context, name string) error {
 	err := k.setNode(ctx, name, false)
 	if err == nil {
@@ -61,7 +65,9 @@ func (k *Kubelet) KillNode(ctx context.Context, name string) error {
 	return nil
 }
 
-// ReviveNode undoes [Kubelet.KillNode]. The node's pods catch up soon after.
+// ReviveNode undoes [Kubelet.KillNode]. When it returns, the node is ready, and has lost its
+// not-ready and unreachable taints. The node's pods catch up in the background. It is an
+// error if the node does not exist, but not if it is alive.
 func (k *Kubelet) ReviveNode(ctx context.Context, name string) error {
 	if err := k.setNode(ctx, name, true); err != nil {
 		return fmt.Errorf("revive node %s: %w", name, err)

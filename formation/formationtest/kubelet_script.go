@@ -7,25 +7,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// A Behavior says how the [Kubelet] runs a pod. The zero value is a healthy pod
-// that starts, finishes and stops at once.
+// A Behavior says how the [Kubelet] runs a pod. It is put in force by [Kubelet.Script] or
+// [Kubelet.ScriptImage]. The zero value is a healthy pod that starts, finishes and stops at
+// once. A container that has ended for good is not affected by a later Behavior.
 type Behavior struct {
-	// StartDelay is how long a container takes to start, the first time and
-	// after a change of image.
+	// StartDelay is how long a container stays in ContainerCreating, the first time and
+	// after each change of its image.
 	StartDelay time.Duration
-	// RunTime is how long a container runs before it exits, if it does: in a pod
-	// that runs to completion, or under [CrashLoop] or [Exit].
+	// RunTime is how long a container runs before it exits. That applies to an init container,
+	// in a pod with the restart policy Never or OnFailure, and under [Exit]. Under
+	// [CrashLoop], RunTime is the time between restarts.
 	RunTime time.Duration
-	// StopDelay is how long a deleted pod stays, up to its grace period.
+	// StopDelay is how long a deleted pod stays, with its status unchanged. The pod's grace
+	// period cuts it short.
 	StopDelay time.Duration
-	// Fault is what goes wrong.
+	// Fault is the way in which the containers fail. Zero means that they do not.
 	Fault Fault
-	// KeepRunning keeps a pod that runs to completion from finishing.
+	// KeepRunning makes RunTime endless for a running container, so that a Job's pod, for
+	// example, does not finish while the script is in force.
 	KeepRunning bool
-	// HoldTermination keeps a deleted pod as it is, even past its grace period.
+	// HoldTermination keeps a deleted pod as it is while the script is in force, even past
+	// its grace period. A delete with a grace period of zero still removes the pod.
 	HoldTermination bool
-	// ImageID is reported by the containers that start. The default is a digest
-	// of the image's name, so that it changes with the image.
+	// ImageID is reported in the status of the containers that start from now on. The default
+	// is made from a digest of the image's name, so that it changes with the image.
 	ImageID string
 }
 
@@ -33,14 +38,15 @@ type Behavior struct {
 type Fault int
 
 const (
-	// ImagePull keeps a container that has not started in ImagePullBackOff. A new
-	// pod stays Pending.
+	// ImagePull keeps a container that has not started, or whose image has changed, in
+	// ImagePullBackOff. A new pod stays Pending. A running container is not affected.
 	ImagePull Fault = iota + 1
 	// CrashLoop keeps a container in CrashLoopBackOff. Its restart count rises by
 	// one, and again after every RunTime if that is set. Under the restart policy
 	// Never it is the same as [Exit].
 	CrashLoop
-	// NeverReady lets a container run but fails its readiness probe.
+	// NeverReady lets a container run, and reports it as not ready, even if it was ready
+	// before or has no readiness probe.
 	NeverReady
 	// Exit ends a container with code 1 after RunTime. Under the restart policy
 	// Never the pod fails. Otherwise it keeps restarting, ever more slowly, so a
@@ -53,19 +59,23 @@ type script struct {
 	image string // if set, only containers of this image are affected
 }
 
-// Script sets the behavior of the pods for which match returns true. It affects
-// their containers but not their init containers. The newest matching script
-// wins. Adding or removing one re-examines all pods, so remove releases what the
-// script held back.
+// Script gives a [Behavior] to each pod for which match returns true, until remove is called.
+// It affects the pod's containers, but not its init containers. If several scripts match a
+// pod, only the newest applies. Adding or removing a script re-examines all pods in the
+// background, so remove releases what the script held back. Calling remove again is harmless.
 //
-// Match is called concurrently and often, and must not block or change the pod.
+// A script sees the pods of all namespaces, and outlives the test that added it. On a shared
+// cluster, match only the test's namespace, and pass remove to t.Cleanup.
+//
+// The kubelet calls match often and concurrently. It must not block, or change the pod.
 func (k *Kubelet) Script(match func(*corev1.Pod) (Behavior, bool)) (remove func()) {
 	return k.addScript(script{match: match})
 }
 
-// ScriptImage is a [Kubelet.Script] for the pods, in any namespace, that use
-// exactly this image. It affects the containers and init containers that use
-// it, and leaves the others healthy.
+// ScriptImage is [Kubelet.Script] for the pods, in any namespace, that have a container or an
+// init container with exactly this image. It affects those containers, and leaves the pod's
+// others healthy. StopDelay and HoldTermination apply to the whole pod. On a shared cluster,
+// use an image name that no other test does.
 func (k *Kubelet) ScriptImage(image string, b Behavior) (remove func()) {
 	uses := func(c corev1.Container) bool { return c.Image == image }
 	return k.addScript(script{image: image, match: func(pod *corev1.Pod) (Behavior, bool) {

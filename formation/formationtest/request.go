@@ -12,36 +12,44 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// A Request is one request to the API server, as a [Tap] saw it.
+// A Request is one HTTP request to the API server, as a [Tap] saw it. Each retry by the
+// client is another Request.
 type Request struct {
-	// Verb is get, list, watch, create, update, patch, apply, delete or
-	// deletecollection. A discovery request is a get with no Resource.
+	// Verb is get, list, watch, create, update, patch, apply, delete or deletecollection.
+	// A server-side apply is an apply, and not a patch. A discovery request is a get with
+	// no Resource.
 	Verb string
-	// Group is empty for the core group.
+	// Group is the API group, such as "apps". It is empty for the core group.
 	Group string
 	// Resource is the plural name, such as "deployments".
 	Resource string
-	// Subresource is "status" or "scale", for example.
+	// Subresource is "status" or "scale", for example. It is empty for the object itself.
 	Subresource string
-	// Namespace is empty at cluster scope, and so for a Namespace itself.
+	// Namespace is empty for a request across all namespaces, and for a cluster-scoped
+	// object, which includes a Namespace itself.
 	Namespace string
-	// Name is empty for a collection, and for a create with generateName.
+	// Name is the object's name, which for a create is taken from the body. It is empty for
+	// a list, a watch, a deletecollection and a create with generateName.
 	Name string
 	// DryRun is set if the server was asked to store nothing.
 	DryRun bool
-	// Body is as it was sent, which for built-in kinds may be protobuf.
+	// Body is the body as it was sent, which for built-in kinds may be protobuf. It is
+	// shared with the tap and the transport, and must not be changed.
 	Body []byte
-	// Code is the HTTP status of the reply, or 0 if the client has had none.
+	// Code is the HTTP status of the reply, which may be one that [Tap.Intercept] made up.
+	// It is 0 while the reply is pending, and stays 0 if the client never gets one.
 	Code int
 }
 
-// IsWrite reports whether the request asks for a change. A dry run does not.
+// IsWrite reports whether the request asks for a change, whether or not the server made it.
+// Requests for events and subresources count, and dry runs do not.
 func (r Request) IsWrite() bool {
 	return !r.DryRun && slices.Contains([]string{"create", "update", "patch", "apply", "delete", "deletecollection"}, r.Verb)
 }
 
-// String returns, for example, "apply deployments shop/web" or "update
-// pods/status shop/web-0". It leaves out the body, which may be secret.
+// String returns the verb, the resource and the object: "apply deployments shop/web" or
+// "update pods/status shop/web-0", for example. A dry run ends in " (dry run)", and a
+// discovery request is "get (discovery)". The body is left out, as it may hold secrets.
 func (r Request) String() string {
 	text := r.Verb + " " + r.Resource
 	if r.Resource == "" {

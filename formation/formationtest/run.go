@@ -20,8 +20,14 @@ import (
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-// Shared returns a function that gives all the tests of a package one cluster.
-// It starts on the first call, and ends with the process.
+// Shared returns a function that gives all its callers the same cluster. Keep the function in
+// a package-level variable. The cluster starts on the function's first call, and ends with
+// the process, so a test run that never asks for it starts none. The function is safe for
+// concurrent use.
+//
+// Under go test -short, the function skips the calling test and starts nothing. If [Start]
+// fails, the function ends the calling test and every later one with that error, and does
+// not try again.
 func Shared(opts Options) func(testing.TB) *Cluster {
 	start := sync.OnceValues(func() (*Cluster, error) { return Start(context.Background(), opts) })
 	return func(t testing.TB) *Cluster {
@@ -37,8 +43,13 @@ func Shared(opts Options) func(testing.TB) *Cluster {
 	}
 }
 
-// ConfigFor returns a configuration with exactly the permissions that the
-// controller's Rules ask for, which are those that "manifests" prints.
+// ConfigFor returns a configuration for a new user who has exactly the permissions that the
+// controller's Rules ask for, which are those that the "manifests" command prints. It grants
+// them in all namespaces, through a ClusterRole that stays until the cluster stops, and
+// returns once they are in force.
+//
+// A kind whose CRD is not installed gets the resource name that is usual for its kind. An
+// error from Rules, as for an invalid Definition, ends the test.
 func (c *Cluster) ConfigFor(t testing.TB, controller formation.Controller) *rest.Config {
 	t.Helper()
 	rules, err := controller.Rules(c.client.Scheme(), lenientMapper{c.client.RESTMapper()})
@@ -89,9 +100,9 @@ func (m lenientMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*
 }
 
 // Run starts the controller in a new manager in this process, and returns without waiting
-// for its caches. It runs until stop is called or the test ends. Stop waits for the manager
-// to end, and may be called more than once. An error from the set-up ends the test, and one
-// from the running manager fails it. A failed test shows the controller's log.
+// for its caches. The controller runs until stop is called or the test ends. A call of stop
+// waits for the manager to end, and later calls do nothing. An error from the set-up ends the
+// test, and one from the running manager fails it. A failed test shows the controller's log.
 //
 // The configuration usually comes from [Cluster.ConfigFor], perhaps through a [Tap]. Where
 // tests share the cluster, keep each to its own owners with the options' Namespace or Selector.

@@ -17,8 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// A Tap sits in the transport of the clients made from [Tap.Config]. It records
-// their requests and injects faults. Its methods are safe for concurrent use.
+// A Tap sits in the transport of the clients that are made from [Tap.Config]. It records
+// their requests, and injects faults into them. Other clients are not affected. Get one from
+// [NewTap]. It needs no closing, and its methods are safe for concurrent use.
 type Tap struct {
 	config       *rest.Config
 	interceptors rules[func(Request) error]
@@ -29,18 +30,21 @@ type Tap struct {
 	cutOff   *cutOff
 }
 
-// NewTap returns a tap on a copy of config.
+// NewTap returns a tap for clients of the server in config, with no fault in force. It copies
+// config, so clients that are made from the original do not go through the tap.
 func NewTap(config *rest.Config) *Tap {
 	t := &Tap{config: rest.CopyConfig(config)}
 	t.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tapTransport{tap: t, next: next} })
 	return t
 }
 
-// Config returns a new configuration whose clients go through the tap.
+// Config returns a configuration whose clients go through the tap. Each call returns a copy
+// that the caller may change, except for WrapTransport, which holds the tap.
 func (t *Tap) Config() *rest.Config { return rest.CopyConfig(t.config) }
 
-// Requests returns the requests since the last [Tap.Reset], in the order in
-// which they began, including those that the tap failed.
+// Requests returns a snapshot of the requests since the last [Tap.Reset], in the order in
+// which they began. It includes those that are still in flight, and those that the tap
+// failed. The tap keeps every request and its body in memory until Reset.
 func (t *Tap) Requests() []Request {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -51,20 +55,24 @@ func (t *Tap) Requests() []Request {
 	return requests
 }
 
-// Reset forgets the recorded requests. Faults stay in force.
+// Reset forgets the requests that have begun so far, including open watches. Faults stay in
+// force, and a cut-off keeps its count.
 func (t *Tap) Reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.requests = nil
 }
 
-// Intercept calls check before each request is sent. If it returns an error, the
-// request is not sent: an API error, such as [apierrors.NewConflict] makes,
-// becomes the server's reply, and any other a failure of the transport.
+// Intercept calls check before each later request is sent, until remove is called. If check
+// returns an error, the request is recorded but not sent. An API error, such as
+// [apierrors.NewConflict] makes, reaches the client as the server's reply, and any other
+// error as a failure of the transport.
 //
-// Check is called concurrently. It may block, which delays the request until it
-// returns or the request is canceled. Several are called oldest first, up to the
-// first error.
+// Each call of check has its own goroutine, so check must be safe for concurrent use, and
+// must not call t.Fatal. It may block, which delays the request until check returns or the
+// request is canceled. Several checks are called oldest first, up to the first error.
+//
+// Calling remove again does nothing. It does not wait for the calls of check that have begun.
 func (t *Tap) Intercept(check func(Request) error) (remove func()) {
 	return t.interceptors.add(check)
 }

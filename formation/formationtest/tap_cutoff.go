@@ -18,12 +18,16 @@ type cutOff struct {
 	refused bool
 }
 
-// CutOffAfter makes the client crash, as the server sees it. Exactly n more
-// writes reach the server, however many run in parallel; writes of events do not
-// count. The reply to the last is lost, and every request after it fails, as do
-// open watches. The channel closes when the server has answered all n.
+// CutOffAfter makes the tap's clients crash, as the server sees it. Exactly n more writes
+// reach the server, however many run in parallel. A write that the server refuses counts.
+// Dry runs, writes of events, and writes that [Tap.Intercept] fails do not. The reply to the
+// last write is lost, every later request fails, and open watches deliver nothing more.
 //
-// The client stays cut off until the next call. Give its successor a new tap.
+// The returned channel closes when the server has answered all n writes, and so never if the
+// clients send fewer. If n is zero or less, the cut-off is immediate and the channel is closed.
+//
+// The clients stay cut off until the next call, which starts a new count. To simulate a
+// restart, give the new client a new tap.
 func (t *Tap) CutOffAfter(n int) <-chan struct{} { return t.cutOffAfter(n).done }
 
 func (t *Tap) cutOffAfter(n int) *cutOff {

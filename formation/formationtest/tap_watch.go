@@ -12,10 +12,13 @@ type watchHold struct {
 	released  chan struct{}
 }
 
-// HoldWatches makes a client's cache lag. Until release, open and new watches of
-// the resources ("pods", for example; all if there are none) deliver nothing.
-// Then they catch up, having lost no event. An informer that starts meanwhile
-// may not sync, as its first list is usually a watch too.
+// HoldWatches makes a client's cache lag. Until release is called, open and new watches of
+// the resources deliver nothing. Then they catch up, having lost no event. A resource is
+// given by its plural name, such as "pods", and matches in every API group. With no
+// resources, all watches are held. Other requests are not delayed.
+//
+// A watch that several holds match waits for all of them. Calling release again does nothing.
+// An informer that starts during a hold may not sync, as its first list is usually a watch too.
 func (t *Tap) HoldWatches(resources ...string) (release func()) {
 	hold := watchHold{resources: slices.Clone(resources), released: make(chan struct{})}
 	remove := t.holds.add(hold)
