@@ -13,10 +13,9 @@ import (
 
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/operator"
-	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
-var cluster = harness.Shared(formationtest.Options{DisableControllers: []string{"statefulset-controller"}})
+var cluster = formationtest.Shared(formationtest.Options{DisableControllers: []string{"statefulset-controller"}})
 
 const web = `apiVersion: apps/v1
 kind: StatefulSet

@@ -25,14 +25,13 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/dev/expect"
-	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/tree"
 	"github.com/formation-sdk/formation/status"
 )
 
 // The tests that use this cluster run one at a time, as one stops its API server.
-var cluster = harness.Shared(formationtest.Options{
+var cluster = formationtest.Shared(formationtest.Options{
 	AddToScheme: new(runtime.NewSchemeBuilder(testapi.AddToScheme, v1alpha1.AddToScheme)).AddToScheme,
 	CRDs:        []fs.FS{testapi.CRDs, v1alpha1.CRDs},
 })

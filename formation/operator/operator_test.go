@@ -29,12 +29,11 @@ import (
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/formation/operator"
 	"github.com/formation-sdk/formation/internal/dev/expect"
-	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/resources"
 )
 
-var cluster = harness.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
+var cluster = formationtest.Shared(formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})
 
 // widgets has a controller that gives each Widget a ConfigMap, and one that is only there to be left out.
 func widgets() operator.Operator {

@@ -18,14 +18,13 @@ import (
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/crds"
 	"github.com/formation-sdk/formation/internal/dev/expect"
-	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/internal/offline"
 )
 
 var (
 	gadgets = []fs.FS{os.DirFS("testdata")}
-	cluster = harness.Shared(formationtest.Options{CRDs: gadgets, Nodes: 1})
+	cluster = formationtest.Shared(formationtest.Options{CRDs: gadgets, Nodes: 1})
 )
 
 func read(t *testing.T, text string) []input.Document {

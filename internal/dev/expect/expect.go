@@ -32,7 +32,7 @@ func Equal[V any](t T, what string, got, want V) {
 }
 
 // FullRun skips the test under go test -short. The reason says what makes it slow.
-// A test that gets its cluster from package harness need not call it.
+// A test that gets its cluster from formationtest.Shared or package harness need not call it.
 func FullRun(t testing.TB, reason string) {
 	t.Helper()
 	if testing.Short() {

@@ -45,8 +45,8 @@ func Main(m *testing.M) {
 	os.Exit(code)
 }
 
-// Shared returns a function that gives all the tests of a package one cluster, which
-// starts on the first call. Under go test -short the function skips the test instead.
+// Shared is [formationtest.Shared] for a package whose TestMain is [Main], which stops the
+// cluster if a test has started it.
 func Shared(opts formationtest.Options) func(testing.TB) *formationtest.Cluster {
 	shared := formationtest.Shared(opts)
 	return func(t testing.TB) *formationtest.Cluster {
@@ -57,10 +57,11 @@ func Shared(opts formationtest.Options) func(testing.TB) *formationtest.Cluster 
 	}
 }
 
-// NewCluster is [Shared] for a cluster of the test's own, which stops when the test ends.
+// NewCluster starts a cluster of the test's own, which stops when the test ends.
+// Under go test -short it skips the test instead.
 func NewCluster(t testing.TB, opts formationtest.Options) *formationtest.Cluster {
 	t.Helper()
-	cluster := Shared(opts)(t)
+	cluster := formationtest.Shared(opts)(t)
 	t.Cleanup(func() { expect.NoError(t, cluster.Stop()) })
 	return cluster
 }

@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
-	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
 const root = "../../.."
@@ -99,7 +98,7 @@ func TestGoSnippetsAreExcerptsOfCompiledCode(t *testing.T) {
 }
 
 func TestCommandsRun(t *testing.T) {
-	cluster := harness.Shared(formationtest.Options{})(t)
+	cluster := formationtest.Shared(formationtest.Options{})(t)
 	tools := filepath.Dir(cluster.Kubectl(t.Context()).Path)
 	for _, b := range blocks(t, "<!-- run -->\n```sh") {
 		cmd := exec.CommandContext(t.Context(), "bash", "-euo", "pipefail", "-c", b.text)
