@@ -21,8 +21,8 @@ import (
 type extendedWorld struct{ *world }
 
 // newExtended has no running controller yet.
-func newExtended(t *testing.T, nodes string, ours *formationtest.Cluster, theirs ...*formationtest.Cluster) extendedWorld {
-	w := newWorld(t, nodes, ours, theirs...)
+func newExtended(t *testing.T, nodes string, cluster *formationtest.Cluster) extendedWorld {
+	w := newWorld(t, nodes, cluster)
 	w.Controllers = []formation.Controller{daemonset.Extended()}
 	return extendedWorld{w}
 }
