@@ -3,13 +3,9 @@ package formationtest
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strings"
 	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,21 +13,28 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/inprocess"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-// Shared returns a function that gives all the tests of a package one cluster.
-// It starts on the first call, and ends with the process.
+// Shared returns a function that gives all its callers the same cluster. Keep the function in
+// a package-level variable. The cluster starts on the function's first call, and ends with
+// the process, so a test run that never asks for it starts none. The function is safe for
+// concurrent use.
+//
+// Under go test -short, the function skips the calling test and starts nothing. If [Start]
+// fails, the function ends the calling test and every later one with that error, and does
+// not try again.
 func Shared(opts Options) func(testing.TB) *Cluster {
 	start := sync.OnceValues(func() (*Cluster, error) { return Start(context.Background(), opts) })
 	return func(t testing.TB) *Cluster {
 		t.Helper()
+		if testing.Short() {
+			t.Skip("skipped under -short: it needs a cluster")
+		}
 		c, err := start()
 		if err != nil {
 			t.Fatal(err)
@@ -40,8 +43,13 @@ func Shared(opts Options) func(testing.TB) *Cluster {
 	}
 }
 
-// ConfigFor returns a configuration with exactly the permissions that the
-// controller's Rules ask for, which are those that "manifests" prints.
+// ConfigFor returns a configuration for a new user who has exactly the permissions that the
+// controller's Rules ask for, which are those that the "manifests" command prints. It grants
+// them in all namespaces, through a ClusterRole that stays until the cluster stops, and
+// returns once they are in force.
+//
+// A kind whose CRD is not installed gets the resource name that is usual for its kind. An
+// error from Rules, as for an invalid Definition, ends the test.
 func (c *Cluster) ConfigFor(t testing.TB, controller formation.Controller) *rest.Config {
 	t.Helper()
 	rules, err := controller.Rules(c.client.Scheme(), lenientMapper{c.client.RESTMapper()})
@@ -91,58 +99,19 @@ func (m lenientMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*
 	return mapping, err
 }
 
-// routine is what every manager logs as it starts and stops, and would bury the rest.
-var routine = regexp.MustCompile(`^"level"=0 "msg"="(Starting (EventSource|Controller|workers)|Stopping and waiting|Shutdown signal|All workers finished|Wait completed)`)
-
-// silence has no effect if the test has set a logger, and without any controller-runtime
-// complains. Two calls of SetLogger at once would race.
-var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
-
-// Run runs a controller in this process, until stop is called or the test ends.
-// Its configuration comes from [Cluster.ConfigFor], perhaps through a [Tap].
-// If the test fails, the controller's log is shown. Where tests share the cluster,
-// keep each to its own owners with the options' Namespace or Selector.
+// Run starts the controller in a new manager in this process, and returns without waiting
+// for its caches. The controller runs until stop is called or the test ends. A call of stop
+// waits for the manager to end, and later calls do nothing. An error from the set-up ends the
+// test, and one from the running manager fails it. A failed test shows the controller's log.
+//
+// The configuration usually comes from [Cluster.ConfigFor], perhaps through a [Tap]. Where
+// tests share the cluster, keep each to its own owners with the options' Namespace or Selector.
+//
+// A manager needs controller-runtime's global logger, which can be set only once. If none
+// is set yet, Run sets one that discards. To use your own, call log.SetLogger first.
 func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options) (stop func()) {
 	t.Helper()
-	silence()
-	var (
-		mu    sync.Mutex
-		lines strings.Builder
-	)
-	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme:     c.client.Scheme(),
-		Metrics:    metricsserver.Options{BindAddress: "0"},
-		Controller: config.Controller{SkipNameValidation: new(true)},
-		Logger: funcr.New(func(_, line string) {
-			mu.Lock()
-			defer mu.Unlock()
-			if !routine.MatchString(line) {
-				lines.WriteString(line + "\n")
-			}
-		}, funcr.Options{}),
-	})
-	if err == nil {
-		err = controller.SetupWithManager(mgr, opts)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan error, 1)
-	go func() { done <- mgr.Start(ctx) }()
-	stop = sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			t.Errorf("controller %s: %v", controller.ControllerName(), err)
-		}
-	})
-	t.Cleanup(func() {
-		stop()
-		mu.Lock()
-		defer mu.Unlock()
-		if t.Failed() && lines.Len() > 0 {
-			t.Logf("the log of controller %s:\n%s", controller.ControllerName(), &lines)
-		}
-	})
-	return stop
+	operator := inprocess.NewOperator(t, "controller "+controller.ControllerName(), c.client.Scheme())
+	operator.Start(restConfig, func(mgr manager.Manager) error { return controller.SetupWithManager(mgr, opts) })
+	return operator.Stop
 }
