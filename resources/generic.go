@@ -14,8 +14,12 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// Condition returns a check for [Object.WithHealth] that waits until the condition
-// of that type is true for the current generation. A true Stalled condition is a failure.
+// Condition returns a check for [Object.WithHealth] that is ready when the entry of that type
+// in status.conditions is True. Until then it waits, with that entry's reason and message. It
+// fails while the object has a Stalled condition that is True.
+//
+// A condition is ignored if its own observedGeneration, or that of the status, is lower than
+// the object's generation. Without either field, it counts as current.
 func Condition[T client.Object](conditionType string) func(live T) formation.Health {
 	return func(live T) formation.Health {
 		tree, err := manifest.Decode(live)
@@ -24,15 +28,15 @@ func Condition[T client.Object](conditionType string) func(live T) formation.Hea
 		}
 		conditions := currentConditions(tree, live.GetGeneration())
 		if c := meta.FindStatusCondition(conditions, status.ConditionStalled); c != nil && c.Status == metav1.ConditionTrue {
-			return failed(c.Reason, "%s", c.Message)
+			return formation.Failed(c.Reason, "%s", c.Message)
 		}
 		switch c := meta.FindStatusCondition(conditions, conditionType); {
 		case c == nil:
-			return waiting("", "waiting for its condition %s", conditionType)
+			return formation.Waiting("", "waiting for its condition %s", conditionType)
 		case c.Status != metav1.ConditionTrue:
-			return waiting(c.Reason, "%s", cmp.Or(c.Message, "waiting for its condition "+conditionType))
+			return formation.Waiting(c.Reason, "%s", cmp.Or(c.Message, "waiting for its condition "+conditionType))
 		}
-		return ready()
+		return formation.Ready()
 	}
 }
 
@@ -59,6 +63,7 @@ func currentConditions(obj manifest.Object, generation int64) []metav1.Condition
 	return conditions
 }
 
+// genericHealth is the check for the kinds that have none of their own.
 func genericHealth(live client.Object) formation.Health {
 	tree, err := manifest.Decode(live)
 	if err != nil {
@@ -72,7 +77,7 @@ func genericHealth(live client.Object) formation.Health {
 	current := currentConditions(tree, live.GetGeneration())
 	for _, conditionType := range [...]string{status.ConditionReady, status.ConditionStalled} {
 		if meta.FindStatusCondition(all, conditionType) != nil && meta.FindStatusCondition(current, conditionType) == nil {
-			return waiting("", "waiting for its controller to see the latest change")
+			return formation.Waiting("", "waiting for its controller to see the latest change")
 		}
 	}
 
@@ -86,10 +91,10 @@ func genericHealth(live client.Object) formation.Health {
 	}
 	switch result.Status {
 	case kstatus.CurrentStatus:
-		return ready()
+		return formation.Ready()
 	case kstatus.FailedStatus:
-		return failed(reason, "%s", result.Message)
+		return formation.Failed(reason, "%s", result.Message)
 	default:
-		return waiting(reason, "%s", result.Message)
+		return formation.Waiting(reason, "%s", result.Message)
 	}
 }

@@ -15,16 +15,17 @@ import (
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-// withDefaults fills in what the kind's behaviour calls for. Retaining what holds
-// data is not among that: the engine does so for every Resource.
+// withDefaults fills in the policy's defaults for the object's kind. It leaves OnRemoval
+// alone: the engine retains the kinds that hold data, for every Resource.
 func withDefaults(policy formation.Policy, obj client.Object) formation.Policy {
 	kind := kindOf(obj)
 	runsOnce := kind == kinds.Job || kind == kinds.Pod
 	if runsOnce && policy.OnChange == "" {
 		policy.OnChange = formation.Replace
 	}
-	// For what runs once, every change is a reason to run again.
-	if policy.Immutable == nil && (!runsOnce || policy.OnChange != formation.Replace) {
+	// Under Replace, listing paths would keep the other changes from running a Job or a Pod again.
+	rerunsOnAnyChange := runsOnce && policy.OnChange == formation.Replace
+	if policy.Immutable == nil && !rerunsOnAnyChange {
 		policy.Immutable = immutablePaths(kind, obj)
 	}
 	return policy
@@ -43,11 +44,11 @@ func immutablePaths(kind schema.GroupKind, obj client.Object) []string {
 	case kinds.Claim:
 		return []string{"spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.selector", "spec.dataSource", "spec.dataSourceRef"}
 	case kinds.ConfigMap:
-		if sealed(obj) {
+		if markedImmutable(obj) {
 			return []string{"data", "binaryData"}
 		}
 	case kinds.Secret:
-		if sealed(obj) {
+		if markedImmutable(obj) {
 			return []string{"type", "data"}
 		}
 		return []string{"type"}
@@ -58,7 +59,7 @@ func immutablePaths(kind schema.GroupKind, obj client.Object) []string {
 	return nil
 }
 
-func sealed(obj client.Object) bool {
+func markedImmutable(obj client.Object) bool {
 	switch o := obj.(type) {
 	case *corev1.ConfigMap:
 		return ptr.Deref(o.Immutable, false)

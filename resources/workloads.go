@@ -9,19 +9,20 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
 )
 
-// rollingOut says what is awaited, and not how far it has come: each new message
-// would be a write to the owner's status.
+// rollingOut names the wanted number of pods, and not the current one: each new message
+// would cost a write to the owner's status.
 func rollingOut(replicas int32) formation.Health {
 	pods := fmt.Sprintf("%d pods", replicas)
 	switch replicas {
 	case 0:
-		return waiting("RollingOut", "waiting for its pods to be gone")
+		return formation.Waiting(status.ReasonRollingOut, "waiting for its pods to be gone")
 	case 1:
 		pods = "1 pod"
 	}
-	return waiting("RollingOut", "waiting for %s to be up to date and available", pods)
+	return formation.Waiting(status.ReasonRollingOut, "waiting for %s to be up to date and available", pods)
 }
 
 func deploymentHealth(d *appsv1.Deployment) formation.Health {
@@ -30,17 +31,17 @@ func deploymentHealth(d *appsv1.Deployment) formation.Health {
 	case s.ObservedGeneration < d.Generation:
 		return rollingOut(want) // its conditions are about an earlier generation too
 	case s.Replicas == want && s.UpdatedReplicas == want && s.AvailableReplicas >= want:
-		return ready()
+		return formation.Ready()
 	case d.Spec.Paused && s.UpdatedReplicas < want:
-		return waiting("RolloutPaused", "its rollout is paused")
+		return formation.Waiting("RolloutPaused", "its rollout is paused")
 	}
 	health := rollingOut(want)
 	for _, c := range s.Conditions {
 		switch {
 		case c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded":
-			return failed(c.Reason, "%s", c.Message)
+			return formation.Failed(c.Reason, "%s", c.Message)
 		case c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue:
-			health = waiting(c.Reason, "%s", c.Message)
+			health = formation.Waiting(c.Reason, "%s", c.Message)
 		}
 	}
 	return health
@@ -57,7 +58,7 @@ func statefulSetHealth(set *appsv1.StatefulSet) formation.Health {
 	switch {
 	case s.ObservedGeneration < set.Generation || s.Replicas != want || s.AvailableReplicas < want:
 	case s.UpdatedReplicas >= updated:
-		return ready()
+		return formation.Ready()
 	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
 		return awaitingDeletes()
 	}
@@ -69,15 +70,15 @@ func daemonSetHealth(set *appsv1.DaemonSet) formation.Health {
 	switch {
 	case s.ObservedGeneration < set.Generation || s.NumberAvailable < s.DesiredNumberScheduled:
 	case s.UpdatedNumberScheduled >= s.DesiredNumberScheduled:
-		return ready()
+		return formation.Ready()
 	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
 		return awaitingDeletes()
 	}
-	return waiting("RollingOut", "waiting for an up-to-date and available pod on each of its nodes")
+	return formation.Waiting(status.ReasonRollingOut, "waiting for an up-to-date and available pod on each of its nodes")
 }
 
 func awaitingDeletes() formation.Health {
-	return waiting("AwaitingPodDeletion", "its strategy is OnDelete: waiting for its outdated pods to be deleted")
+	return formation.Waiting("AwaitingPodDeletion", "its strategy is OnDelete: waiting for its outdated pods to be deleted")
 }
 
 func jobHealth(job *batchv1.Job) formation.Health {
@@ -85,13 +86,13 @@ func jobHealth(job *batchv1.Job) formation.Health {
 		switch {
 		case c.Status != corev1.ConditionTrue:
 		case c.Type == batchv1.JobComplete:
-			return ready()
+			return formation.Ready()
 		case c.Type == batchv1.JobFailed:
-			return failed("JobFailed", "%s: %s", c.Reason, c.Message)
+			return formation.Failed(status.ReasonJobFailed, "%s: %s", c.Reason, c.Message)
 		}
 	}
 	if ptr.Deref(job.Spec.Suspend, false) {
-		return waiting("JobSuspended", "it is suspended")
+		return formation.Waiting("JobSuspended", "it is suspended")
 	}
-	return waiting("JobRunning", "waiting for it to complete")
+	return formation.Waiting(status.ReasonJobRunning, "waiting for it to complete")
 }

@@ -77,3 +77,28 @@ const (
 	ReasonFailedAdopt   = "FailedAdopt"
 	ReasonFailedRelease = "FailedRelease"
 )
+
+// The reasons that the readiness checks of package resources give for workloads, Jobs and
+// pods. They are as stable as the engine's. The list is not closed: a check also passes on
+// reasons from the object's own status, such as the kubelet's CrashLoopBackOff.
+const (
+	// ReasonRollingOut says that a Deployment, StatefulSet or DaemonSet does not yet have all its pods up to date and available.
+	ReasonRollingOut = "RollingOut"
+	// ReasonJobRunning says that a Job has neither completed nor failed.
+	ReasonJobRunning = "JobRunning"
+	// ReasonJobFailed says that a Job has the condition Failed.
+	ReasonJobFailed = "JobFailed"
+
+	// ReasonPodRunning says that a pod which is meant to run to completion has not ended.
+	ReasonPodRunning = "PodRunning"
+	// ReasonPodNotReady says that a pod is not ready, and that its status shows no more specific cause.
+	ReasonPodNotReady = "PodNotReady"
+	// ReasonUnschedulable says that the scheduler has found no node for a pod.
+	ReasonUnschedulable = "Unschedulable"
+	// ReasonImagePullBackOff says that a container's image cannot be pulled. It also stands for the kubelet's ErrImagePull.
+	ReasonImagePullBackOff = "ImagePullBackOff"
+	// ReasonPodFailed says that a pod is in the phase Failed.
+	ReasonPodFailed = "PodFailed"
+	// ReasonPodEnded says that a pod which is meant to keep running is in the phase Succeeded.
+	ReasonPodEnded = "PodEnded"
+)

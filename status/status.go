@@ -6,7 +6,12 @@
 //
 //	func (w *WebApp) GetStatus() *status.FormationStatus { return &w.Status.FormationStatus }
 //
-// It depends on apimachinery alone, so API packages that import it stay light.
+// The engine then writes that part of the status at the end of each pass, through the status
+// subresource, which the owner's CRD must have. Treat it as read-only: besides the conditions,
+// it holds what the engine remembers about each child. Conditions of other types are kept.
+//
+// The package also declares the reasons that conditions and resources can have. It depends
+// on apimachinery alone, so API packages that import it stay light.
 //
 // +kubebuilder:object:generate=true
 package status
@@ -16,23 +21,29 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The conditions that the engine keeps on an owner, as kstatus and kubectl wait
-// read them. All three are always present, and at most one is true.
+// The types of the conditions that the engine keeps on an owner, in the form that kstatus
+// and kubectl wait read. All three are present after the first pass, and at most one is
+// true. None is true while a paused owner waits for something.
 const (
-	// ConditionReady is true when the observed generation has rolled out.
+	// ConditionReady is true when the observed generation has rolled out: every child is
+	// as wanted and ready, and the formation awaits nothing.
 	ConditionReady = "Ready"
-	// ConditionReconciling is true while a wait can end without anyone's help.
+	// ConditionReconciling is true while the owner waits for something that can end without
+	// anyone's help, such as a rollout.
 	ConditionReconciling = "Reconciling"
-	// ConditionStalled is true when something has failed or needs a person.
+	// ConditionStalled is true when something has failed or needs a person. The engine keeps
+	// retrying, and clears the condition once the cause is gone.
 	ConditionStalled = "Stalled"
 )
 
-// FormationStatusInterface is implemented by an owner that wants the engine to
-// keep its status. It is optional, since built-in kinds have no such field.
+// FormationStatusInterface is implemented by an owner that wants the engine to keep its
+// status. It is optional, since built-in kinds have no such field. An owner without it gets
+// no conditions, and only what the Definition's Status hook writes.
 //
 // +kubebuilder:object:generate=false
 type FormationStatusInterface interface {
-	// GetStatus returns a pointer into the owner, for the engine to write through.
+	// GetStatus returns a pointer into the owner, for the engine to read and write through.
+	// It must return neither nil nor a copy.
 	GetStatus() *FormationStatus
 }
 

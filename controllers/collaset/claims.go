@@ -20,8 +20,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/history"
-	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
 )
 
 // What a claim carries beside its set's name and its ID. A claim that is to be retained has
@@ -261,7 +261,7 @@ func (c *collaSet) claimFor(in *instance, template claimTemplate, mounted []*cor
 	}
 	if claim := c.abandoned(in, template); claim != nil {
 		c.claims.edit(claim, func(claim *metav1.ObjectMeta) { c.mark(claim, in) })
-		in.hold = workload.Waiting("Progressing", "waiting for the claim %s of an earlier set to be adopted", claim.Name)
+		in.hold = formation.Waiting(status.ReasonProgressing, "waiting for the claim %s of an earlier set to be adopted", claim.Name)
 		return claim
 	}
 	return c.newClaim(in, template)

@@ -13,6 +13,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
 )
 
 // decorationPrefix starts a pod's label, and a decoration's name follows. The value is its revision.
@@ -118,7 +119,7 @@ func (c *collaSet) spread(d *decoration, instances []*instance) {
 		switch {
 		case d.err != nil || unjudged: // its status is about another spec
 			if revision == "" && d.err == nil {
-				in.hold = workload.Waiting("Progressing", "waiting for PodDecoration %s to have a revision", d.Name)
+				in.hold = formation.Waiting(status.ReasonProgressing, "waiting for PodDecoration %s to have a revision", d.Name)
 			}
 		// An ID whose pod was chosen for a revision, and is gone, follows that revision's fix.
 		case (admits(rank, in) || !in.occupied && revision != "" && revision != d.Status.CurrentRevision) && c.overlay(updated) != nil:

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
-	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
@@ -29,15 +28,15 @@ func (c *collaSet) available(pod *corev1.Pod) bool {
 func assess(pod *corev1.Pod) formation.Instance {
 	instance := resources.PodInstance(pod, "", "")
 	instance.Updating = false // ours are made while it is drained, and others' are no part of a rollout
-	switch untroubled := instance.State == status.Ready || instance.Reason == "PodNotReady"; {
+	switch untroubled := instance.State == status.Ready || instance.Reason == status.ReasonPodNotReady; {
 	case !untroubled:
 	case has(pod, lifecycle.DrainingKey):
 		instance.Health, instance.Since = drainHealth(pod), drainingSince(pod)
 	case gateOf(pod) != corev1.ConditionTrue && has(pod, lifecycle.StayOfflineKey):
-		instance.Health = workload.Waiting("StayOffline", "its label %s keeps it out of service", lifecycle.StayOfflineKey)
+		instance.Health = formation.Waiting("StayOffline", "its label %s keeps it out of service", lifecycle.StayOfflineKey)
 	case instance.State != status.Ready:
 	case gateOf(pod) != corev1.ConditionTrue:
-		instance.Health = workload.Waiting("PodNotReady", "waiting for its gate to be opened")
+		instance.Health = formation.Waiting(status.ReasonPodNotReady, "waiting for its gate to be opened")
 	default:
 		if health := trafficHealth(pod); health.State != "" {
 			instance.Health = health
@@ -54,13 +53,13 @@ func drainingSince(pod *corev1.Pod) time.Time {
 func drainHealth(pod *corev1.Pod) formation.Health {
 	switch holders, container := holders(pod), restarting(pod); {
 	case holders != "":
-		return workload.Waiting("Draining", "it is held by %s", holders)
+		return formation.Waiting("Draining", "it is held by %s", holders)
 	case container != "":
-		return workload.Waiting("Draining", "waiting for container %q to restart", container)
+		return formation.Waiting("Draining", "waiting for container %q to restart", container)
 	case !has(pod, lifecycle.OperateKey):
-		return workload.Waiting("Draining", "waiting for its kubelet to report it unready")
+		return formation.Waiting("Draining", "waiting for its kubelet to report it unready")
 	}
-	return workload.Waiting("Draining", "it is out of service for its %s", ownOperation(pod).kind)
+	return formation.Waiting("Draining", "it is out of service for its %s", ownOperation(pod).kind)
 }
 
 // holders names the other controllers that a pod in a drain is waiting for.
@@ -81,11 +80,11 @@ func holders(pod *corev1.Pod) string {
 func trafficHealth(pod *corev1.Pod) formation.Health {
 	expected, err := lifecycle.Expected(pod)
 	if err != nil {
-		return workload.Waiting("InvalidAnnotation", "its annotation %s is not the JSON that is expected", lifecycle.ExpectedKey)
+		return formation.Waiting("InvalidAnnotation", "its annotation %s is not the JSON that is expected", lifecycle.ExpectedKey)
 	}
 	for _, who := range slices.Sorted(maps.Keys(expected)) {
 		if !slices.Contains(pod.Finalizers, expected[who]) {
-			return workload.Waiting("AwaitingTraffic", "waiting for %s to add the finalizer %s", who, expected[who])
+			return formation.Waiting("AwaitingTraffic", "waiting for %s to add the finalizer %s", who, expected[who])
 		}
 	}
 	return formation.Health{}

@@ -120,7 +120,7 @@ func finalizeDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view for
 		return formation.New(), err
 	}
 	pod := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
-	return formation.New().Await(workload.Waiting("StillInjected", "waiting for CollaSet %s to take it off Pod %s (%d in all)",
+	return formation.New().Await(formation.Waiting("StillInjected", "waiting for CollaSet %s to take it off Pod %s (%d in all)",
 		pod.Labels[v1alpha1.CollaSetKey], pod.Name, len(pods))), nil
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/rollout"
-	"github.com/formation-sdk/formation/status"
 )
 
 // An instance is an ID, its pod, and what is to become of them.
@@ -257,7 +256,7 @@ func (c *collaSet) recordSet() formation.Resource {
 		Slots: when(len(spec.Contexts)+len(spec.Deletions) > 0, []formation.Slot{{Key: c.Name}}),
 		Identify: func(r *v1alpha1.ResourceContext) (formation.Instance, bool) {
 			stale := !slices.EqualFunc(r.Spec.Contexts, spec.Contexts, same) || !maps.Equal(r.Spec.Deletions, spec.Deletions)
-			return formation.Instance{Key: r.Name, Health: formation.Health{State: status.Ready}, Stale: stale}, true
+			return formation.Instance{Key: r.Name, Health: formation.Ready(), Stale: stale}, true
 		},
 		Build: func(formation.Slot) (*v1alpha1.ResourceContext, error) {
 			return &v1alpha1.ResourceContext{ObjectMeta: metav1.ObjectMeta{Name: c.Name, Labels: map[string]string{v1alpha1.CollaSetKey: c.Name}}, Spec: spec}, nil

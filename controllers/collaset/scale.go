@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
-	"github.com/formation-sdk/formation/controllers/internal/workload"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
@@ -17,7 +17,7 @@ func (c *collaSet) scale() {
 	counted := slices.Concat(c.withRole(v1alpha1.InstanceReplica), c.withRole(v1alpha1.InstanceScalingIn))
 	excess := len(counted) - int(c.Spec.Replicas)
 	if c.Spec.Paused && excess != 0 {
-		c.formation.Await(workload.Waiting("Paused", "spec.paused keeps the set from scaling to %d", c.Spec.Replicas))
+		c.formation.Await(formation.Waiting(status.ReasonPaused, "spec.paused keeps the set from scaling to %d", c.Spec.Replicas))
 	}
 	if excess > 0 {
 		slices.SortFunc(counted, c.compareVictims)
@@ -25,7 +25,7 @@ func (c *collaSet) scale() {
 	for i, in := range counted {
 		refused := i < excess && in.spared && !in.excluded
 		if refused { // neither it nor another is deleted in its stead
-			c.formation.Await(workload.Waiting("ExcludeNotAllowed", "the scale-in waits for Pod %s/%s, which cannot be excluded", c.Namespace, in.pod.Name))
+			c.formation.Await(formation.Waiting("ExcludeNotAllowed", "the scale-in waits for Pod %s/%s, which cannot be excluded", c.Namespace, in.pod.Name))
 		}
 		in.Role = when(i < excess && !refused && (!c.Spec.Paused || departed(in)), v1alpha1.InstanceScalingIn)
 	}

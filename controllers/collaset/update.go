@@ -6,7 +6,8 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
-	"github.com/formation-sdk/formation/controllers/internal/workload"
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
 )
 
 const reasonInPlaceOnly = "InPlaceOnly"
@@ -48,7 +49,7 @@ func (c *collaSet) setGoals() {
 		}
 	}
 	if held {
-		c.formation.Await(workload.Waiting("Paused", "spec.paused keeps the pods from being updated"))
+		c.formation.Await(formation.Waiting(status.ReasonPaused, "spec.paused keeps the pods from being updated"))
 	}
 	c.chooseDecorations(c.order)
 	c.chooseChanges()
@@ -103,7 +104,7 @@ func (c *collaSet) chooseChanges() {
 	}
 	if len(refused) > 0 {
 		in := slices.MinFunc(refused, byID)
-		c.formation.Await(workload.Failed(reasonInPlaceOnly,
+		c.formation.Await(formation.Failed(reasonInPlaceOnly,
 			"Pod %s/%s cannot be updated in place, as %s (%d in all): undo that, delete the pods, or choose another podUpgradePolicy",
 			c.Namespace, in.pod.Name, in.change.why, len(refused)))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
+	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
@@ -89,19 +90,19 @@ func (t *trial) goOn() {
 	for _, name := range state.Nodes {
 		t.fleet.byName[name].canary = true
 	}
-	health := workload.Waiting("Canary", "the canary %s is ready on %d of %d nodes", state.Revision, state.Ready, state.Desired)
+	health := formation.Waiting("Canary", "the canary %s is ready on %d of %d nodes", state.Revision, state.Ready, state.Desired)
 	harmed := slices.IndexFunc(state.Nodes, func(name string) bool { return !t.sound(t.fleet.byName[name]) })
 	switch {
 	case state.Paused != nil:
-		health = workload.Failed("CanaryPaused", "the canary %s is paused until it is resumed, promoted or failed: %s", state.Revision, state.Paused.Message)
+		health = formation.Failed("CanaryPaused", "the canary %s is paused until it is resumed, promoted or failed: %s", state.Revision, state.Paused.Message)
 		if state.Paused.Manual {
 			health.State = status.Waiting
 		}
 	case len(state.Nodes) < int(state.Desired):
-		health = workload.Failed("TooFewNodes", "the canary %s needs %d nodes, and %d can run it: change spec.strategy.canary, or promote it by hand",
+		health = formation.Failed("TooFewNodes", "the canary %s needs %d nodes, and %d can run it: change spec.strategy.canary, or promote it by hand",
 			state.Revision, state.Desired, len(state.Nodes))
 	case harmed >= 0:
-		health = workload.Waiting("CanaryNodeUnfit", "%s: node %s is down or tainted, which the canary may have caused: mend or delete the node, or decide by hand",
+		health = formation.Waiting("CanaryNodeUnfit", "%s: node %s is down or tainted, which the canary may have caused: mend or delete the node, or decide by hand",
 			health.Message, state.Nodes[harmed])
 	case state.PromoteAt != nil:
 		health.Message += ", and is promoted at " + state.PromoteAt.UTC().Format(time.RFC3339)

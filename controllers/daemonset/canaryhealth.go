@@ -12,6 +12,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
+	"github.com/formation-sdk/formation/status"
 )
 
 // maxEnded bounds what a canary whose pods keep ending adds to status.
@@ -76,7 +77,7 @@ func (t *trial) trouble() *v1alpha1.CanaryVerdict {
 		return nil
 	}
 	if t.state.Refused != "" {
-		return verdict("FailedCreate", "%s", t.state.Refused)
+		return verdict(status.ReasonFailedCreate, "%s", t.state.Refused)
 	}
 	for _, pod := range t.pods {
 		if verdict := t.notStarting(pod); verdict != nil {
@@ -93,7 +94,7 @@ func (t *trial) restartedOver(rule string, limit int32) *v1alpha1.CanaryVerdict 
 			ends += one(strings.HasPrefix(entry, nodeOf(pod)+"/"))
 		}
 		if workload.Ended(pod) && ends > int(limit) {
-			reason := cmp.Or(pod.Status.Reason, "PodEnded")
+			reason := cmp.Or(pod.Status.Reason, status.ReasonPodEnded)
 			return verdict(reason, "its pods on node %s have ended more than %s.maxRestarts, %d, times (%s)", nodeOf(pod), rule, limit, reason)
 		}
 		if most := mostRestarted(pod); most.RestartCount-t.state.PriorRestarts[pod.Name] > limit {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/formation-sdk/formation/controllers/internal/workload"
+	"github.com/formation-sdk/formation/formation"
 )
 
 // chooseNodes keeps the nodes that the canary has for as long as it can, and adds or releases the difference.
@@ -16,7 +17,7 @@ func (t *trial) chooseNodes() error {
 	selector, err := workload.NodeSelector("spec.strategy.canary.nodeSelector", t.spec.NodeSelector)
 	if err != nil { // the other nodes are still tended
 		selector = labels.Nothing()
-		t.formation.Await(workload.Failed("InvalidSelector", "%s", err))
+		t.formation.Await(formation.Failed("InvalidSelector", "%s", err))
 	}
 	eligible := 0
 	for _, p := range t.fleet.places {

@@ -17,7 +17,7 @@ const maxEvents = 25
 // removes for good, and a node that is charged although its pod is ready.
 func (f *fleet) announce(to *formation.Formation) {
 	if p := f.holdsUp(); p != nil && !p.silent() {
-		to.Await(workload.Waiting("NodeNotReady", "node %s has not been ready since it got its new pod, and counts against the budget", p.name))
+		to.Await(formation.Waiting("NodeNotReady", "node %s has not been ready since it got its new pod, and counts against the budget", p.name))
 	}
 	var (
 		ends   int

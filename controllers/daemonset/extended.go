@@ -15,7 +15,6 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/history"
-	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
@@ -165,16 +164,16 @@ func (e *extended) holdBack() {
 		p.pinned = frozen || paused && !p.urgent
 		rolling, heldBack = rolling || outdated, heldBack || p.pinned && (outdated || p.urgent)
 		if frozen {
-			p.hold = workload.Waiting("RolloutFrozen", "node %s gets no pod while the annotation %s is true", p.name, v1alpha1.RolloutFrozenKey)
+			p.hold = formation.Waiting("RolloutFrozen", "node %s gets no pod while the annotation %s is true", p.name, v1alpha1.RolloutFrozenKey)
 		}
 	}
 	e.fleet.spareDownNodes(rolling)
 
 	switch {
 	case heldBack && frozen:
-		e.formation.Await(workload.Waiting("RolloutFrozen", "outdated pods stay while the annotation %s is true", v1alpha1.RolloutFrozenKey))
+		e.formation.Await(formation.Waiting("RolloutFrozen", "outdated pods stay while the annotation %s is true", v1alpha1.RolloutFrozenKey))
 	case heldBack:
-		e.formation.Await(workload.Waiting("RollingUpdatePaused", "outdated pods stay while the annotation %s is true", v1alpha1.RollingUpdatePausedKey))
+		e.formation.Await(formation.Waiting("RollingUpdatePaused", "outdated pods stay while the annotation %s is true", v1alpha1.RollingUpdatePausedKey))
 	}
 	e.next.State = stateOf(e.next, paused, frozen)
 	if paused || frozen {

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
-	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -79,7 +78,7 @@ func (e *extended) guests() (guests []*corev1.Pod) {
 	}
 	// The two controllers would otherwise delete and create that node's pod for ever.
 	if revived != "" {
-		e.formation.Await(workload.Failed("OldDaemonSetActive",
+		e.formation.Await(formation.Failed("OldDaemonSetActive",
 			"DaemonSet %s is still making pods, as on node %s, so its pods are left alone: keep it off the nodes with a taint that it does not tolerate", e.old.from.Name, revived))
 		for _, pod := range guests {
 			e.fleet.byName[nodeOf(pod)].contested = true

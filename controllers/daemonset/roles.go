@@ -66,11 +66,11 @@ func (e *extended) decideRoles() (err error) {
 		}
 	}
 	if e.active, err = e.version(next.Active.Revision, next.Active.Selector); err == nil && e.active == nil {
-		e.formation.Await(workload.Failed("RevisionLost",
+		e.formation.Await(formation.Failed("RevisionLost",
 			"the active ControllerRevision %s is gone, so its nodes are left as they are: go back to its template, or promote a canary", next.Active.Revision))
 	}
 	if f := next.Failed; f != nil {
-		e.formation.Await(workload.Failed("CanaryFailed", "the canary %s has failed, and its nodes return to %s until the template changes: %s",
+		e.formation.Await(formation.Failed("CanaryFailed", "the canary %s has failed, and its nodes return to %s until the template changes: %s",
 			f.Revision, next.Active.Revision, f.Message))
 	}
 	return err

@@ -32,7 +32,7 @@ func Settings() formation.Definition[*v1alpha1.ExtendedDaemonsetSetting] {
 		Build: func(ctx context.Context, owner *v1alpha1.ExtendedDaemonsetSetting, view formation.View) (*formation.Formation, error) {
 			all, err := judgeSettings(ctx, view, owner.Namespace, owner.Spec.Reference.Name, owner)
 			if i := slices.IndexFunc(all, func(s setting) bool { return s.Name == owner.Name }); i >= 0 && all[i].err != nil {
-				return formation.New().Await(workload.Failed(reasonInvalid, "%s", all[i].err)), err
+				return formation.New().Await(formation.Failed(reasonInvalid, "%s", all[i].err)), err
 			}
 			return formation.New(), err
 		},

@@ -111,7 +111,7 @@ func (c chore) advance(ctx context.Context, view formation.View) (progress, erro
 			return progress{}, err
 		}
 		helper := gatedPod{Object: resources.New(pod)}
-		health := formation.Health{Reason: "PodRunning", Message: "it could not be created"}
+		health := formation.Health{Reason: status.ReasonPodRunning, Message: "it could not be created"}
 		switch {
 		case live == nil:
 		case live.DeletionTimestamp != nil || live.Annotations[attemptKey] != label || live.Labels["formation/managed-by"] == "":
@@ -128,7 +128,7 @@ func (c chore) advance(ctx context.Context, view formation.View) (progress, erro
 			failedAt, p.trouble = endOf(live), "pod "+pod.Name+": "+strings.TrimSpace(health.Message+" "+lastWords(live))
 		case health.State != status.Ready && view.Reached(due):
 			failedAt, p.trouble = due, fmt.Sprintf("pod %s did not finish within %s: %s", pod.Name, c.deadline, health.Message)
-		case health.State != status.Ready && health.Reason != "PodRunning" && p.trouble == "":
+		case health.State != status.Ready && health.Reason != status.ReasonPodRunning && p.trouble == "":
 			p.trouble = "pod " + pod.Name + ": " + health.Message
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
-	"github.com/formation-sdk/formation/status"
 )
 
 // begunFinalizer keeps a claim from the start of the work until its volume exists.
@@ -66,7 +65,7 @@ func (p Provisioner) buildClaim(ctx context.Context, claim *corev1.PersistentVol
 	}
 	return made.before("ProvisioningFailed", resources.New(p.volume(request, made)).
 		WithPolicy(formation.Policy{OnChange: formation.CreateOnly, OnRemoval: formation.Retain}).
-		WithHealth(func(*corev1.PersistentVolume) formation.Health { return formation.Health{State: status.Ready} })), nil
+		WithHealth(func(*corev1.PersistentVolume) formation.Health { return formation.Ready() })), nil
 }
 
 // cannot names what a plug-in is not even asked about, or is empty.

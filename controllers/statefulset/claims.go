@@ -11,10 +11,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/status"
 )
 
 // claimIndex finds the claims of one template and set: it is their name less the ordinal.
@@ -47,7 +48,7 @@ func (s statefulSet) newClaims(key string) (claims []client.Object) {
 type claims struct {
 	edits     []formation.Resource
 	conflicts []string
-	// holdDelete keeps a pod until its claims have the right owner, since its going decides theirs.
+	// holdDelete keeps a pod until its claims have the right owner, since that decides whether they go with it.
 	holdDelete map[int]formation.Health
 	// holdCreate keeps a pod from starting on a claim that is about to be collected.
 	holdCreate map[int]formation.Health
@@ -84,12 +85,12 @@ func (s statefulSet) claims(ctx context.Context, view formation.View, pods map[i
 // maxConflicts bounds the events about claims that another controller has.
 const maxConflicts = 10
 
-// review looks at one claim. Its pod is nil if the ordinal has none.
+// review decides the edit and the holds for one claim. The pod is nil if the ordinal has none.
 func (c *claims) review(s statefulSet, claim *corev1.PersistentVolumeClaim, podName string, ordinal int, pod *corev1.Pod) {
 	wait := func(reason, message string) formation.Health {
-		return workload.Waiting(reason, message, claim.Name)
+		return formation.Waiting(reason, message, claim.Name)
 	}
-	if s.ofPredecessor(claim, podName, pod) {
+	if s.belongsToPredecessor(claim, podName, pod) {
 		if _, whenScaled := s.deletesClaims(); pod == nil && whenScaled && s.inRange(ordinal) && refersTo(claim, "Pod", podName) {
 			c.holdCreate[ordinal] = wait("ClaimStale", "Pod "+s.Namespace+"/"+podName+": waiting for the claim %s of an earlier pod to be collected")
 		}
@@ -99,15 +100,15 @@ func (c *claims) review(s statefulSet, claim *corev1.PersistentVolumeClaim, podN
 	if pod == nil && !refersTo(claim, "StatefulSet", s.Name) {
 		return
 	}
-	owners, rival := s.ownersOf(claim, podName, pod, !s.inRange(ordinal))
-	if rival != nil {
-		c.conflicts = append(c.conflicts, fmt.Sprintf("PersistentVolumeClaim %s is controlled by %s %s, so the retention policy does not apply to it", claim.Name, rival.Kind, rival.Name))
+	owners, otherController := s.ownersOf(claim, podName, pod, !s.inRange(ordinal))
+	if otherController != nil {
+		c.conflicts = append(c.conflicts, fmt.Sprintf("PersistentVolumeClaim %s is controlled by %s %s, so the retention policy does not apply to it", claim.Name, otherController.Kind, otherController.Name))
 	}
 	if claim.DeletionTimestamp != nil || len(owners)+len(claim.OwnerReferences) == 0 || equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 		return
 	}
-	c.holdDelete[ordinal] = wait("Progressing", "waiting for its claim %s to get the owner that the retention policy asks for")
-	if pod == nil || pod.UID == "" || metav1.GetControllerOfNoCopy(pod) != nil { // an adoption comes first
+	c.holdDelete[ordinal] = wait(status.ReasonProgressing, "waiting for its claim %s to get the owner that the retention policy asks for")
+	if pod == nil || pod.UID == "" || metav1.GetControllerOfNoCopy(pod) != nil { // the pod is adopted before its claims are changed
 		c.edits = append(c.edits, formation.Edit(claim, func(claim *corev1.PersistentVolumeClaim) { claim.OwnerReferences = owners }))
 	}
 }
@@ -118,22 +119,31 @@ func (s statefulSet) deletesClaims() (whenDeleted, whenScaled bool) {
 	return policy != nil && policy.WhenDeleted == remove, policy != nil && policy.WhenScaled == remove
 }
 
-func refersTo(claim *corev1.PersistentVolumeClaim, kind, name string) bool {
-	return slices.ContainsFunc(claim.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.Kind == kind && ref.Name == name })
+func isReferenceTo(ref metav1.OwnerReference, kind, name string) bool {
+	return ref.Kind == kind && ref.Name == name
 }
 
-// ofPredecessor reports whether a claim refers to an earlier set or pod of the same name.
-// Its fate was decided then, and is left to the garbage collector.
-func (s statefulSet) ofPredecessor(claim *corev1.PersistentVolumeClaim, podName string, pod *corev1.Pod) bool {
+func refersTo(claim *corev1.PersistentVolumeClaim, kind, name string) bool {
+	return slices.ContainsFunc(claim.OwnerReferences, func(ref metav1.OwnerReference) bool { return isReferenceTo(ref, kind, name) })
+}
+
+// belongsToPredecessor reports whether a claim refers to an earlier set or pod of the same name.
+// That owner's retention policy has decided the claim's fate, so it is left to the garbage collector.
+func (s statefulSet) belongsToPredecessor(claim *corev1.PersistentVolumeClaim, podName string, pod *corev1.Pod) bool {
 	return slices.ContainsFunc(claim.OwnerReferences, func(ref metav1.OwnerReference) bool {
-		return ref.Kind == "StatefulSet" && ref.Name == s.Name && ref.UID != s.UID ||
-			ref.Kind == "Pod" && ref.Name == podName && (pod == nil || ref.UID != pod.UID)
+		switch {
+		case isReferenceTo(ref, "StatefulSet", s.Name):
+			return ref.UID != s.UID
+		case isReferenceTo(ref, "Pod", podName):
+			return pod == nil || ref.UID != pod.UID
+		}
+		return false
 	})
 }
 
-// ownersOf returns the references that a claim should have. Rival is the foreign
-// controller that keeps it from getting the one that the policy asks for.
-func (s statefulSet) ownersOf(claim *corev1.PersistentVolumeClaim, podName string, pod *corev1.Pod, surplus bool) (owners []metav1.OwnerReference, rival *metav1.OwnerReference) {
+// ownersOf returns the owner references that a claim should have. If another controller keeps the
+// claim from getting the reference that the retention policy asks for, it returns that controller too.
+func (s statefulSet) ownersOf(claim *corev1.PersistentVolumeClaim, podName string, pod *corev1.Pod, surplus bool) (owners []metav1.OwnerReference, otherController *metav1.OwnerReference) {
 	var wanted *metav1.OwnerReference
 	switch whenDeleted, whenScaled := s.deletesClaims(); {
 	case surplus && whenScaled && pod != nil:
@@ -141,19 +151,20 @@ func (s statefulSet) ownersOf(claim *corev1.PersistentVolumeClaim, podName strin
 	case whenDeleted:
 		wanted = metav1.NewControllerRef(s, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))
 	}
-	place := -1 // of ours, which keeps its place so that nothing is written for the order's sake
+	place := -1 // our reference keeps its position, so that the order alone causes no write
 	for i, ref := range claim.OwnerReferences {
-		if ref.Kind == "StatefulSet" && ref.Name == s.Name || ref.Kind == "Pod" && ref.Name == podName {
+		if isReferenceTo(ref, "StatefulSet", s.Name) || isReferenceTo(ref, "Pod", podName) {
 			place = len(owners)
 			continue
 		}
-		if owners = append(owners, ref); ref.Controller != nil && *ref.Controller && wanted != nil {
-			rival = &claim.OwnerReferences[i]
+		owners = append(owners, ref)
+		if wanted != nil && ptr.Deref(ref.Controller, false) {
+			otherController = &claim.OwnerReferences[i]
 		}
 	}
 	switch {
-	case wanted == nil || rival != nil:
-		return owners, rival
+	case wanted == nil || otherController != nil:
+		return owners, otherController
 	case place < 0:
 		place = len(owners)
 	}

@@ -26,7 +26,8 @@ func splitOrdinal(name string) (prefix, key string, ordinal int, ok bool) {
 	dash := strings.LastIndexByte(name, '-')
 	key = name[dash+1:]
 	parsed, err := strconv.ParseUint(key, 10, 32)
-	return name[:max(dash, 0)], key, int(parsed), dash > 0 && err == nil && (key == "0" || key[0] != '0')
+	leadingZero := len(key) > 1 && key[0] == '0'
+	return name[:max(dash, 0)], key, int(parsed), dash > 0 && err == nil && !leadingZero
 }
 
 // ordinalOf reports whether a pod is a member: it matches the selector, and is named for an ordinal.
@@ -69,7 +70,7 @@ func (s statefulSet) podSet(revisions revisions, pods map[int]*corev1.Pod, claim
 			instance := resources.PodInstance(pod, key, revisionOf(pod))
 			instance.Updating = false // what changes a pod in place, such as a resize, is no part of a rollout
 			instance.Hold = claims.holdDelete[ordinal]
-			instance.Stale = !identified(pod) || claims.missingFor[ordinal]
+			instance.Stale = !hasIdentityLabels(pod) || claims.missingFor[ordinal]
 			return instance, true
 		},
 		Needs: func(slot formation.Slot) ([]client.Object, error) { return s.newClaims(slot.Key), nil },
@@ -84,17 +85,19 @@ func (s statefulSet) podSet(revisions revisions, pods map[int]*corev1.Pod, claim
 			return s.newPod(slot, template), nil
 		},
 		Update: func(slot formation.Slot, pod *corev1.Pod) error {
-			if !identified(pod) {
-				identify(pod, slot.Key)
+			if !hasIdentityLabels(pod) {
+				setIdentityLabels(pod, slot.Key)
 			}
 			return nil
 		},
 	}.ToResource()
 }
 
-func identified(pod *corev1.Pod) bool { return pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name }
+func hasIdentityLabels(pod *corev1.Pod) bool {
+	return pod.Labels[appsv1.StatefulSetPodNameLabel] == pod.Name
+}
 
-func identify(pod *corev1.Pod, key string) {
+func setIdentityLabels(pod *corev1.Pod, key string) {
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.StatefulSetPodNameLabel, pod.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.PodIndexLabel, key)
 }
@@ -107,7 +110,7 @@ func (s statefulSet) newPod(slot formation.Slot, template *corev1.PodTemplateSpe
 		},
 		Spec: template.Spec,
 	}
-	identify(pod, slot.Key)
+	setIdentityLabels(pod, slot.Key)
 	pod.Labels[appsv1.StatefulSetRevisionLabel] = slot.Revision
 	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, s.Spec.ServiceName
 

@@ -29,7 +29,7 @@ type revisions struct {
 	currentTemplate func() (*corev1.PodTemplateSpec, error)
 }
 
-func (s statefulSet) revisions(ctx context.Context, view formation.View) (revisions, error) {
+func (s statefulSet) loadRevisions(ctx context.Context, view formation.View) (revisions, error) {
 	data, err := history.TemplateData(&s.Spec.Template)
 	if err != nil {
 		return revisions{}, err
@@ -53,11 +53,17 @@ func (s statefulSet) revisions(ctx context.Context, view formation.View) (revisi
 	if err != nil {
 		return revisions{}, err
 	}
+	return s.revisionsIn(h), nil
+}
+
+// revisionsIn finds the current revision, which the set's status names. If that revision is
+// gone or unusable, the update revision takes its place.
+func (s statefulSet) revisionsIn(h *history.History) revisions {
 	current := cmp.Or(h.Named(s.Status.CurrentRevision), h.Update)
 	if !fitsLabel(current) {
 		current = h.Update
 	}
-	return revisions{h, current, sync.OnceValues(func() (*corev1.PodTemplateSpec, error) { return history.Template(current) })}, nil
+	return revisions{h, current, sync.OnceValues(func() (*corev1.PodTemplateSpec, error) { return history.Template(current) })}
 }
 
 func revisionHash(data []byte, collisions int32) string {
@@ -67,8 +73,8 @@ func revisionHash(data []byte, collisions int32) string {
 	return rand.SafeEncodeString(strconv.FormatUint(uint64(hash.Sum32()), 10))
 }
 
-// revisionName is short enough to be a label on a pod. Where the built-in controller's
-// is too, it is the same.
+// revisionName returns a name that is short enough to be a pod's label. It equals the built-in
+// controller's name whenever that is short enough too.
 func revisionName(set, hash string) string {
 	room := validation.LabelValueMaxLength - len(hash) - 1
 	return strings.TrimRight(set[:min(len(set), room)], ".") + "-" + hash
@@ -80,7 +86,7 @@ func fitsLabel(r *appsv1.ControllerRevision) bool {
 
 func revisionOf(pod *corev1.Pod) string { return pod.Labels[appsv1.StatefulSetRevisionLabel] }
 
-// trim spares the current revision, and any that a pod is at.
+// trim deletes the revisions beyond the limit, except the current one and those that a pod runs.
 func (r revisions) trim(limit int, pods map[int]*corev1.Pod) []formation.Resource {
 	inUse := sync.OnceValue(func() sets.Set[string] {
 		names := sets.New(r.current.Name)

@@ -19,11 +19,15 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// RecoverKey is an annotation on a StatefulSet. While its value is "true", an outdated
-// pod that holds up an ordered rollout is replaced without help.
+// RecoverKey is an annotation on a StatefulSet. While its value is "true", in any case, an
+// outdated pod that blocks an OrderedReady rollout by not being ready is replaced, unless a pod
+// of the new revision is unready too. Without the annotation, someone must delete that pod.
 const RecoverKey = "formation/recover-rollout"
 
-// Definition returns the controller, whose name is "statefulset".
+// Definition returns the controller of StatefulSets, whose name is "statefulset". It keeps their
+// pods, claims, ControllerRevisions and status in the formats of the built-in controller, which
+// must be switched off. It adds one condition, Stuck, that says what a rollout is blocked on.
+// It never deletes a claim: a retention policy works through the claim's owner reference.
 func Definition() formation.Definition[*appsv1.StatefulSet] {
 	return formation.Definition[*appsv1.StatefulSet]{
 		Name:        "statefulset",
@@ -52,7 +56,7 @@ func build(ctx context.Context, owner *appsv1.StatefulSet, view formation.View) 
 	if err != nil {
 		return nil, err
 	}
-	revisions, err := set.revisions(ctx, view)
+	revisions, err := set.loadRevisions(ctx, view)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +69,7 @@ func build(ctx context.Context, owner *appsv1.StatefulSet, view formation.View) 
 		return nil, err
 	}
 
-	f := formation.New().
+	f := formation.New().Attach(revisions.History).
 		Group("revision", revisions.Keep()).
 		Group("pods", set.podSet(revisions, pods, claims)).
 		Group("pods", claims.edits...).
@@ -86,7 +90,7 @@ type statefulSet struct {
 	selector labels.Selector
 	// The range of ordinals is from start to before start+replicas.
 	start, replicas int
-	// templates has one claim template for each name. The API server allows more, and the last counts.
+	// templates has one claim template for each name. The API server allows duplicates, of which the last counts.
 	templates []*corev1.PersistentVolumeClaim
 }
 
@@ -94,7 +98,8 @@ type statefulSet struct {
 // billion, and one such set would exhaust the memory that all the others need.
 const maxReplicas = 150_000
 
-// read does not rely on the API server's defaults, which a set from a file lacks.
+// read derives and checks a set's settings. It does not rely on the API server's defaults,
+// which a set that was loaded from a file lacks.
 func read(owner *appsv1.StatefulSet) (set statefulSet, err error) {
 	set = statefulSet{StatefulSet: owner, replicas: int(ptr.Deref(owner.Spec.Replicas, 1))}
 	if owner.Spec.Ordinals != nil {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/formation-sdk/formation/controllers/internal/history"
 	"github.com/formation-sdk/formation/controllers/internal/stuck"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
@@ -17,20 +18,20 @@ import (
 func fillStatus(ctx context.Context, owner *appsv1.StatefulSet, view formation.View, report formation.Report) error {
 	now := metav1.NewTime(view.Now()).Rfc3339Copy()
 	cause, awaited, isStuck := stuck.Cause(view, report)
-	// Without the pods there are no counts, and this generation has not been observed.
-	if pods := workload.PodsIn(report); pods != nil {
+	h, err := history.ForStatus(ctx, view, report)
+	if err != nil {
+		return err
+	}
+	// A pass that did not reach the pods has no counts, and has not observed this generation.
+	if pods := workload.PodsIn(report); pods != nil && h != nil {
 		set, err := read(owner)
 		if err != nil {
 			return err
 		}
-		revisions, err := set.revisions(ctx, view)
-		if err != nil {
-			return err
-		}
 		slots := pods.Slots
-		set.count(revisions, slots)
+		set.count(set.revisionsIn(h), slots)
 		set.trackRecreate(slots, now)
-		if awaited != nil && set.needsHelp(slots, *awaited) {
+		if awaited != nil && set.needsManualDelete(slots, *awaited) {
 			cause.Message += "; it is outdated, but is replaced only once it is ready: delete it, or annotate the set with " + RecoverKey + "=true"
 		}
 	}
@@ -44,6 +45,7 @@ func fillStatus(ctx context.Context, owner *appsv1.StatefulSet, view formation.V
 	return nil
 }
 
+// count fills in the status's revisions and pod counts.
 func (s statefulSet) count(r revisions, slots []formation.Slot) {
 	s.Status = appsv1.StatefulSetStatus{
 		ObservedGeneration: s.Generation, Conditions: s.Status.Conditions,
@@ -63,8 +65,8 @@ func (s statefulSet) count(r revisions, slots []formation.Slot) {
 	}
 }
 
-// needsHelp reports whether an ordered rollout waits for a pod that it would replace if it could.
-func (s statefulSet) needsHelp(slots []formation.Slot, pod formation.Instance) bool {
+// needsManualDelete reports whether an ordered rollout waits for an outdated pod that only [RecoverKey] would let it replace.
+func (s statefulSet) needsManualDelete(slots []formation.Slot, pod formation.Instance) bool {
 	return s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && !s.recovers() && !pod.Terminating && pod.State == status.Waiting &&
 		slices.ContainsFunc(slots, func(slot formation.Slot) bool { return slot.Key == pod.Key && slot.Outdated(pod) })
 }

@@ -41,7 +41,8 @@ func (s statefulSet) slots(r revisions, pods map[int]*corev1.Pod) []formation.Sl
 	slots := make([]formation.Slot, s.replicas)
 	for i := range slots {
 		slots[i] = formation.Slot{Key: strconv.Itoa(s.start + i), Revision: r.Update.Name, Pinned: i < partition}
-		if i < boundary && (i < partition || pods[s.start+i] == nil) {
+		replaceable := i >= partition && pods[s.start+i] != nil
+		if i < boundary && !replaceable {
 			slots[i].Revision = r.current.Name
 		}
 	}

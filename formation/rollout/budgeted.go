@@ -6,32 +6,34 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// Budgeted fills every empty slot and empties every surplus one at once. It replaces
-// what is outdated from the last slot to the first, as far as its two budgets allow.
-// An outdated member that is not ready costs no budget to replace, so a bad revision
-// never blocks its own fix.
+// Budgeted fills every empty slot and empties every surplus slot at once, outside any budget.
+// It replaces healthy outdated members from the last slot to the first, as far as its two budgets
+// allow. Replacing an outdated member that is not ready costs no budget, so a bad revision never
+// blocks its own fix. One that is ready but not yet available is left until it is available.
 //
-// If neither budget is above 0, MaxUnavailable is 1.
+// If neither budget is above 0, MaxUnavailable is 1. So the zero value replaces one member at a time.
 type Budgeted struct {
-	// MaxUnavailable is how many wanted slots may be without a healthy member, for any
-	// reason, before no healthy member is taken down.
+	// MaxUnavailable is how many wanted slots may lack a healthy member, for any reason.
+	// Once that many do, no further healthy member is taken down.
 	MaxUnavailable int
 	// MaxSurge is how many slots may get their new member while the old one still serves.
-	// It is used before MaxUnavailable, and needs members with generated names. With it,
-	// an empty slot is filled without waiting for a terminating member to be gone.
+	// It needs members with generated names. It is spent before MaxUnavailable, except that a
+	// member which can be updated in place surges only if MaxUnavailable is 0. If MaxSurge is
+	// above 0, an empty slot is filled without waiting for a terminating member to be gone.
 	MaxSurge int
 }
 
-// Decide implements formation.Strategy.
+// Decide implements [formation.Strategy]. It leaves the decision's Awaits empty.
 func (s Budgeted) Decide(slots []formation.Slot) (d formation.Decision) {
 	if s.MaxSurge <= 0 {
 		s.MaxSurge, s.MaxUnavailable = 0, max(s.MaxUnavailable, 1)
 	}
 	var due []int // the slots whose only healthy member is outdated, last first
-	all, left := make([]occupants, len(slots)), s
+	all, left := make([]slotState, len(slots)), s
 	for i, slot := range slices.Backward(slots) {
-		o := upkeep(&d, slot)
-		if all[i] = o; slot.Surplus {
+		o := cleanUpSlot(&d, slot)
+		all[i] = o
+		if slot.Surplus {
 			if o.current != nil {
 				d.Delete = append(d.Delete, *o.current)
 			}
@@ -42,27 +44,30 @@ func (s Budgeted) Decide(slots []formation.Slot) (d formation.Decision) {
 		}
 		switch {
 		case o.outdated == nil:
-		case o.current != nil && (o.current.Healthy() || !serves(o.outdated)):
+		case o.hasSuperseded():
 			d.Delete = append(d.Delete, *o.outdated)
 		case o.current != nil && s.MaxSurge == 0 && o.outdated.Healthy():
-			due = append(due, i) // left from a surge, and the new one may be waiting for its place
-		case o.current != nil || o.leaving && serves(o.outdated):
-			left.MaxSurge-- // the surge is under way, or its last try has yet to go
+			due = append(due, i) // left from an earlier surge: the new member may be waiting for the old one's place
+		case o.current != nil, o.leaving && isReady(o.outdated):
+			left.MaxSurge-- // the slot is surging, or its last surge member is still terminating
 		case o.outdated.Healthy():
 			due = append(due, i)
-		case !serves(o.outdated):
+		case !isReady(o.outdated):
 			replace(&d, o.outdated)
 		}
 	}
 	for i, o := range all {
-		if !slots[i].Surplus && o.empty() && !o.failed && (!o.leaving || s.MaxSurge > 0) {
+		awaitsTermination := o.leaving && s.MaxSurge == 0
+		if !slots[i].Surplus && o.empty() && !o.failed && !awaitsTermination {
 			d.Create = append(d.Create, slots[i].Key)
 		}
 	}
 	for _, i := range due {
-		// With no other budget, even what could be updated in place has to surge.
-		switch outdated := all[i].outdated; {
-		case left.MaxSurge > 0 && (!outdated.InPlace || s.MaxUnavailable <= 0):
+		outdated := all[i].outdated
+		// Without MaxUnavailable, even a member that could be updated in place has to surge.
+		prefersSurge := !outdated.InPlace || s.MaxUnavailable <= 0
+		switch {
+		case left.MaxSurge > 0 && prefersSurge:
 			d.Create = append(d.Create, slots[i].Key)
 			left.MaxSurge--
 		case left.MaxUnavailable > 0:
@@ -70,6 +75,6 @@ func (s Budgeted) Decide(slots []formation.Slot) (d formation.Decision) {
 			left.MaxUnavailable--
 		}
 	}
-	mend(&d, slots)
+	updateStale(&d, slots)
 	return d
 }

@@ -6,14 +6,16 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// Recreate never lets two revisions run at once. It deletes every outdated member, and
-// every surplus one at a revision that is not wanted, and creates nothing until they are gone.
+// Recreate never lets two revisions run at once. It deletes all outdated members together, even
+// those that could be updated in place, and every surplus member whose revision no slot wants.
+// It decides nothing else until they are gone. Members of pinned slots are left alone.
 type Recreate struct {
-	// Then decides once no other is left. The default is Budgeted{}.
+	// Then decides whenever no such member is left. The default is Budgeted{}.
 	Then formation.Strategy
 }
 
-// Decide implements formation.Strategy.
+// Decide implements [formation.Strategy]. While old members are left, the decision's Awaits is
+// the first slot that has one.
 func (s Recreate) Decide(slots []formation.Slot) (d formation.Decision) {
 	wanted := map[string]bool{}
 	for _, slot := range slots {
@@ -23,10 +25,12 @@ func (s Recreate) Decide(slots []formation.Slot) (d formation.Decision) {
 	}
 	for _, slot := range slices.Backward(slots) {
 		for _, instance := range slot.Instances {
-			if !slot.Outdated(instance) && (!slot.Surplus || len(wanted) == 0 || wanted[instance.Revision]) {
+			oldSurplus := slot.Surplus && len(wanted) > 0 && !wanted[instance.Revision]
+			if !slot.Outdated(instance) && !oldSurplus {
 				continue
 			}
-			if d.Awaits = slot.Key; !instance.Terminating {
+			d.Awaits = slot.Key
+			if !instance.Terminating {
 				d.Delete = append(d.Delete, instance)
 			}
 		}

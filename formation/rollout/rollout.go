@@ -1,11 +1,17 @@
-// Package rollout has the usual strategies for a formation.Set: [Ordered], which keeps a
+// Package rollout has the usual strategies for a [formation.Set]: [Ordered], which keeps a
 // strict sequence, and [Budgeted], which works in parallel within a budget. [Recreate]
-// wraps either. All are pure functions of the slots, so one of your own can call them
-// on slots that it has reordered, and can filter what they decide.
+// wraps either. All are pure functions of the slots and keep no state, so a strategy of your
+// own can call them on slots that it has reordered, and can filter what they decide.
 //
-// They agree on upkeep, which no order or budget holds up: a member that has failed is
-// deleted, one that is stale is updated in place, and of two that do the same job in
-// one slot the less useful goes.
+// To replace an outdated member, Ordered and Budgeted update it if its InPlace is set.
+// Otherwise they delete it, and a later pass fills its slot. A member of a pinned slot is
+// never outdated. Both also do the following, whatever the order or the budget:
+//
+//   - A member that has failed is deleted.
+//   - A slot keeps at most one up-to-date and one outdated member. Of two duplicates, a
+//     healthy one stays, or else the first.
+//   - A stale member of a wanted slot is updated in place. If it is also outdated and has
+//     InPlace set, it waits for its turn, since that update would change its revision.
 package rollout
 
 import (
@@ -15,28 +21,37 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// occupants is a slot after its upkeep.
-type occupants struct {
-	// current and outdated are the members that stay, if there are such.
+// slotState is what a slot holds once its failed and duplicate members are deleted.
+type slotState struct {
+	// current and outdated are the members that stay. Either may be nil.
 	current, outdated *formation.Instance
-	// leaving is true if some other member is terminating, or is now told to go.
+	// leaving is true if another member is terminating, or is deleted by this decision.
 	leaving bool
-	// failed is true if one of those has failed, and is not yet terminating.
+	// failed is true if a member that this decision deletes has failed.
 	failed bool
 }
 
-func (o occupants) empty() bool { return o.current == nil && o.outdated == nil }
+func (o slotState) empty() bool { return o.current == nil && o.outdated == nil }
 
-func (o occupants) healthy() bool { return healthy(o.current) || healthy(o.outdated) }
+// hasSuperseded reports whether the outdated member has a successor, and is no longer needed
+// beside it: the successor is healthy, or the outdated member is not ready either.
+func (o slotState) hasSuperseded() bool {
+	if o.current == nil || o.outdated == nil {
+		return false
+	}
+	return o.current.Healthy() || !isReady(o.outdated)
+}
+
+func (o slotState) healthy() bool { return healthy(o.current) || healthy(o.outdated) }
 
 func healthy(instance *formation.Instance) bool { return instance != nil && instance.Healthy() }
 
-// serves is true even before a member counts as available. Only one that does not may be
-// replaced out of turn: a raised minimum time would otherwise take all of them down at once.
-func serves(instance *formation.Instance) bool { return instance.State == status.Ready }
+// isReady is true even before a member has been ready for MinReady. Only an unready member may be
+// replaced out of turn: if availability counted, raising MinReady would take all members down at once.
+func isReady(instance *formation.Instance) bool { return instance.State == status.Ready }
 
-// upkeep deletes a slot's failed members and its duplicates.
-func upkeep(d *formation.Decision, slot formation.Slot) (o occupants) {
+// cleanUpSlot deletes a slot's failed and duplicate members, and returns what is left.
+func cleanUpSlot(d *formation.Decision, slot formation.Slot) (o slotState) {
 	for i := range slot.Instances {
 		instance, kept := &slot.Instances[i], &o.current
 		if slot.Outdated(*instance) {
@@ -68,14 +83,16 @@ func replace(d *formation.Decision, instance *formation.Instance) {
 	}
 }
 
-// mend updates the stale members that nothing else is decided about. One that could go to
-// its revision in place waits for its turn, as the same update would take it there.
-func mend(d *formation.Decision, slots []formation.Slot) {
+// updateStale updates the stale members that the decision does not touch yet.
+func updateStale(d *formation.Decision, slots []formation.Slot) {
 	var decided map[[2]string]bool
 	for _, slot := range slots {
 		for _, instance := range slot.Instances {
-			if !instance.Stale || instance.Terminating || slot.Surplus || instance.InPlace && slot.Outdated(instance) {
+			if !instance.Stale || instance.Terminating || slot.Surplus {
 				continue
+			}
+			if instance.InPlace && slot.Outdated(instance) {
+				continue // the update would also change its revision, so it waits for its turn
 			}
 			if decided == nil {
 				decided = map[[2]string]bool{}

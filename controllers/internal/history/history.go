@@ -24,7 +24,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/status"
 )
 
 // sameAsKey, on a revision, is the digest of other data that is known to mean the same.
@@ -37,13 +36,13 @@ type Wanted struct {
 	Data     []byte // from Encode, TemplateData or SpecData
 	// Equivalent reports whether other bytes mean the same as Data.
 	Equivalent func(data []byte) bool
-	// Trusted names the revision that the owner's status has for this very generation, if
-	// it has one. That holds even if a newer API server has since added defaults.
+	// Trusted, if set, names the revision that the owner's status has for its current generation.
+	// That revision is still the wanted one if a newer API server has since added defaults to the spec.
 	Trusted string
 	// Usable reports whether pods can be made from a revision. Nil means that they can.
 	Usable func(*appsv1.ControllerRevision) bool
 
-	// HashLabel, if set, is a label that a revision which lacks it gets, with its own name as the value.
+	// HashLabel, if set, is added to each revision that lacks it, with the revision's name as its value.
 	HashLabel string
 
 	// Collisions is the count in the owner's status.
@@ -54,15 +53,15 @@ type Wanted struct {
 
 // History is a workload's revisions. They are shared with the cache.
 type History struct {
-	// Update is the one that is wanted. It may be about to be created.
+	// Update is the wanted revision. It may not exist yet.
 	Update *appsv1.ControllerRevision
 	// Collisions is the count for the owner's status.
 	Collisions int32
 
-	wanted Wanted
-	all    []*appsv1.ControllerRevision // those of the owner, oldest first
-	fresh  bool                         // Update does not exist
-	sameAs string                       // what Update's annotation should be, if it needs one
+	wanted      Wanted
+	all         []*appsv1.ControllerRevision // those of the owner, oldest first
+	needsCreate bool                         // Update does not exist
+	sameAs      string                       // what Update's annotation should be, if it needs one
 }
 
 // Load finds the wanted revision by its content, never by its name: names are hashes of
@@ -77,14 +76,31 @@ func Load(ctx context.Context, view formation.View, w Wanted) (*History, error) 
 	})
 	h := &History{wanted: w, all: all, Collisions: w.Collisions}
 	h.Update = h.find()
-	return h, h.name(ctx, view)
+	return h, h.resolveName(ctx, view)
 }
 
+// ForStatus returns the history that Build has attached to its formation, or nil if Build has
+// failed or attached none. Adopting, renumbering and trimming change neither Update's name nor
+// the revisions in use, so Build's answer still holds after the pass's writes.
+//
+// The exception is a pass that had to create Update, for which the history is loaded again. The
+// create may have been refused, or may have found the name taken by a revision that the cache
+// had not shown. Status must not publish such a name, since the next pass may trust it.
+func ForStatus(ctx context.Context, view formation.View, report formation.Report) (*History, error) {
+	h, attached := formation.Attached[*History](report)
+	if attached && h.needsCreate {
+		return Load(ctx, view, h.wanted)
+	}
+	return h, nil
+}
+
+// find returns the newest usable revision that has the wanted content, or nil.
 func (h *History) find() *appsv1.ControllerRevision {
 	w := h.wanted
 	newest := func(matches func(*appsv1.ControllerRevision) bool) *appsv1.ControllerRevision {
 		for _, r := range slices.Backward(h.all) {
-			if (w.Usable == nil || w.Usable(r)) && matches(r) {
+			usable := w.Usable == nil || w.Usable(r)
+			if usable && matches(r) {
 				return r
 			}
 		}
@@ -107,9 +123,9 @@ func (h *History) find() *appsv1.ControllerRevision {
 	return trusted
 }
 
-// name counts the collisions, and makes Update if there is none. It counts in either
-// case, so that the pass after the one that created a revision arrives at the same count.
-func (h *History) name(ctx context.Context, view formation.View) error {
+// resolveName counts the name collisions, and builds Update if no revision has the wanted content.
+// It counts even if one has, so that the pass after a create arrives at the same count.
+func (h *History) resolveName(ctx context.Context, view formation.View) error {
 	w := h.wanted
 	for ; ; h.Collisions++ {
 		name, labels := w.Name(h.Collisions)
@@ -125,19 +141,19 @@ func (h *History) name(ctx context.Context, view formation.View) error {
 			continue
 		case h.Update != nil:
 		case apierrors.IsNotFound(err):
-			h.fresh, h.Update = true, &appsv1.ControllerRevision{
+			h.needsCreate, h.Update = true, &appsv1.ControllerRevision{
 				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels, Annotations: maps.Clone(w.Owner.GetAnnotations())},
 				Data:       runtime.RawExtension{Raw: w.Data},
-				Revision:   h.highest() + 1,
+				Revision:   h.highestNumber() + 1,
 			}
 		default:
-			h.Update = holder // an earlier owner's, about to be collected; it is made anew then
+			h.Update = holder // it belongs to an earlier owner, and is created again once it has been collected
 		}
 		return nil
 	}
 }
 
-func (h *History) highest() int64 {
+func (h *History) highestNumber() int64 {
 	if len(h.all) == 0 {
 		return 0
 	}
@@ -160,7 +176,7 @@ func NameAfter(owner string, data []byte, labels func(hash string) map[string]st
 	}
 }
 
-// Named returns a revision of the owner, or nil.
+// Named returns the owner's revision of that name, or nil.
 func (h *History) Named(name string) *appsv1.ControllerRevision {
 	if i := slices.IndexFunc(h.all, func(r *appsv1.ControllerRevision) bool { return r.Name == name }); i >= 0 {
 		return h.all[i]
@@ -171,7 +187,7 @@ func (h *History) Named(name string) *appsv1.ControllerRevision {
 // All returns the owner's revisions, oldest first.
 func (h *History) All() []*appsv1.ControllerRevision { return h.all }
 
-func (h *History) lacksHash(r *appsv1.ControllerRevision) bool {
+func (h *History) lacksHashLabel(r *appsv1.ControllerRevision) bool {
 	return h.wanted.HashLabel != "" && r.Labels[h.wanted.HashLabel] == "" && len(r.Name) <= validation.LabelValueMaxLength
 }
 
@@ -184,20 +200,24 @@ func (h *History) Keep() formation.Resource {
 			slots = append(slots, formation.Slot{Key: r.Name})
 		}
 	}
-	if h.fresh {
+	if h.needsCreate {
 		slots = append(slots, formation.Slot{Key: h.Update.Name})
 	}
 	number := h.Update.Revision
-	if !h.fresh && len(h.all) > 0 && h.all[len(h.all)-1] != h.Update {
-		number = h.highest() + 1
+	if !h.needsCreate && len(h.all) > 0 && h.all[len(h.all)-1] != h.Update {
+		number = h.highestNumber() + 1
 	}
 	return formation.Set[*appsv1.ControllerRevision]{
 		Name: "revisions", Slots: slots, Strategy: formation.StrategyFunc(keepAll), Adopt: h.wanted.Selector, Silent: true,
-		// Only one that is terminating is no member, and that is not released but left to go.
+		// Identify rejects only terminating revisions, which the engine leaves to go rather than releasing.
 		Release: true,
 		Identify: func(r *appsv1.ControllerRevision) (formation.Instance, bool) {
-			stale := h.lacksHash(r) || r.Name == h.Update.Name && (r.Revision != number || h.sameAs != "" && r.Annotations[sameAsKey] != h.sameAs)
-			return formation.Instance{Key: r.Name, Health: formation.Health{State: status.Ready}, Stale: stale}, r.DeletionTimestamp == nil
+			lacksSameAs := h.sameAs != "" && r.Annotations[sameAsKey] != h.sameAs
+			stale := h.lacksHashLabel(r)
+			if r.Name == h.Update.Name {
+				stale = stale || r.Revision != number || lacksSameAs
+			}
+			return formation.Instance{Key: r.Name, Health: formation.Ready(), Stale: stale}, r.DeletionTimestamp == nil
 		},
 		Build: func(slot formation.Slot) (*appsv1.ControllerRevision, error) {
 			r := cmp.Or(h.Named(slot.Key), h.Update)
@@ -207,13 +227,14 @@ func (h *History) Keep() formation.Resource {
 			}, nil
 		},
 		Update: func(_ formation.Slot, r *appsv1.ControllerRevision) error {
-			if h.lacksHash(r) {
+			if h.lacksHashLabel(r) {
 				metav1.SetMetaDataLabel(&r.ObjectMeta, h.wanted.HashLabel, r.Name)
 			}
 			if r.Name != h.Update.Name {
 				return nil
 			}
-			if r.Revision = number; h.sameAs != "" {
+			r.Revision = number
+			if h.sameAs != "" {
 				metav1.SetMetaDataAnnotation(&r.ObjectMeta, sameAsKey, h.sameAs)
 			}
 			return nil
@@ -221,6 +242,7 @@ func (h *History) Keep() formation.Resource {
 	}.ToResource()
 }
 
+// keepAll is the strategy that creates and updates revisions, and deletes none.
 func keepAll(slots []formation.Slot) (d formation.Decision) {
 	for _, slot := range slots {
 		if len(slot.Instances) == 0 {
@@ -242,7 +264,7 @@ func (h *History) Trim(limit int, inUse func(*appsv1.ControllerRevision) bool) (
 		return r == h.Update || r.DeletionTimestamp != nil || inUse(r)
 	})
 	for _, r := range unused[:max(len(unused)-limit, 0)] {
-		if r.UID == "" || metav1.GetControllerOfNoCopy(r) != nil { // an adoption comes first
+		if r.UID == "" || metav1.GetControllerOfNoCopy(r) != nil { // a revision is adopted before it is deleted
 			deletes = append(deletes, formation.Discard(r))
 		}
 	}

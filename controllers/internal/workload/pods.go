@@ -23,10 +23,10 @@ func PodsIn(report formation.Report) *formation.SetReport {
 	return nil
 }
 
-// Ready is true of a pod that runs and reports itself ready.
+// Ready reports whether a pod is Running and has the condition Ready.
 func Ready(pod *corev1.Pod) bool { return resources.PodInstance(pod, "", "").State == status.Ready }
 
-// Ended is true of a pod that will never run again.
+// Ended reports whether a pod is in a terminal phase, and so will never run again.
 func Ended(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }

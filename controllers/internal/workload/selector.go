@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Selector parses the selector in a field, which the error names. Nil selects nothing.
+// Selector parses a label selector. A nil selector selects nothing. An error names the field.
 func Selector(field string, selector *metav1.LabelSelector) (labels.Selector, error) {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
@@ -23,11 +23,15 @@ func NodeSelector(field string, selector *metav1.LabelSelector) (labels.Selector
 	return Selector(field, cmp.Or(selector, &metav1.LabelSelector{}))
 }
 
-// PodSelector parses spec.selector. It refuses one that would adopt every pod, or release each new one.
+// PodSelector parses a workload's spec.selector. It refuses an empty selector, which would adopt
+// every pod, and one that does not match the template, which would release each new pod.
 func PodSelector(selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) (labels.Selector, error) {
 	parsed, err := Selector("spec.selector", selector)
-	if err == nil && (parsed.Empty() || !parsed.Matches(labels.Set(template.Labels))) {
+	if err != nil {
+		return nil, err
+	}
+	if parsed.Empty() || !parsed.Matches(labels.Set(template.Labels)) {
 		return nil, fmt.Errorf("spec.selector: %q is empty, or does not match the labels of spec.template", parsed)
 	}
-	return parsed, err
+	return parsed, nil
 }

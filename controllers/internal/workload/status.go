@@ -3,29 +3,16 @@ package workload
 import (
 	"fmt"
 	"strings"
-
-	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/status"
 )
 
-// Waiting returns a health that can end without anyone's help.
-func Waiting(reason, format string, args ...any) formation.Health {
-	return formation.Health{State: status.Waiting, Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-// Failed returns a health that needs a person.
-func Failed(reason, format string, args ...any) formation.Health {
-	return formation.Health{State: status.Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-// Tally adds one to a count in a status, if what it counts holds.
+// Tally adds one to a count in a status if holds is true.
 func Tally(count *int32, holds bool) {
 	if holds {
 		*count++
 	}
 }
 
-// Abridge joins the first items, and says how many more there are.
+// Abridge joins at most the given number of items, and then says how many it has left out.
 func Abridge(items []string, most int, separator string) string {
 	if len(items) <= most {
 		return strings.Join(items, separator)
