@@ -1,10 +1,19 @@
 // Package collaset has the controllers of CollaSets and of their PodDecorations, written as
-// formations. They run on any cluster. Package lifecycle is for controllers that cooperate with them.
+// formations. A CollaSet keeps pods that have stable IDs and claims, updates them in place
+// where it can, and drains each pod before it changes or deletes it.
+//
+// The controllers run beside the built-in ones, on any cluster that has the CRDs of package
+// v1alpha1. Package lifecycle is for other controllers that take part in a drain.
 package collaset
 
-// A pass reads the set's instances from its record and its pods (record.go), settles which
-// there should be (scale.go, surge.go) and what each should run (update.go), and writes that
-// to the record. Then each pod takes its next step (member.go, strategy.go), within the budget (budget.go).
+// An instance is an ID with its pod and claims. The record is the set's ResourceContext, which
+// stores the instances. A pass goes through these stages:
+//
+//  1. Read the instances from the record and from the pods (record.go).
+//  2. Decide which instances there should be (scale.go, surge.go, transfer.go).
+//  3. Decide what each should run (update.go, decorations.go), and on which claims (claims.go).
+//  4. Choose each pod's next step (member.go).
+//  5. Write the record, and then take the steps that the budget allows (strategy.go, budget.go).
 
 import (
 	"context"
@@ -25,8 +34,12 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// Definition returns the controller of CollaSets, whose name is "collaset". Wherever there
-// are PodDecorations, [Decorations] has to run too.
+// Definition returns the controller of CollaSets, whose name is "collaset". It keeps each set's
+// pods, claims, ControllerRevisions, ResourceContext and status. A finalizer keeps a deleted set
+// until its pods have been drained and deleted, unless they are orphaned.
+//
+// Wherever there are PodDecorations, [Decorations] has to run too: a decoration is applied only
+// once that controller has given it a revision, and new pods that it selects wait until then.
 func Definition() formation.Definition[*v1alpha1.CollaSet] {
 	return formation.Definition[*v1alpha1.CollaSet]{
 		Name: "collaset",
@@ -54,33 +67,35 @@ type collaSet struct {
 	ctx       context.Context
 	view      formation.View
 	formation *formation.Formation
-	// err is that of the reads so far. A decision goes on without what it could not read, and is then thrown away.
+	// err is the first error of the pass. The decisions go on without what could not be read,
+	// which is safe because Build then returns the error, and the engine writes nothing.
 	err error
 
 	selector           labels.Selector
-	unavailable, surge int
+	unavailable, surge int // maxUnavailable and maxSurge, in pods
 
 	history          *history.History
-	current, updated string // revisions
-	blueprints       map[string]*blueprint
-	decorations      []*decoration
-	overlays         map[string]*overlay
-	changes          map[[2]string]change
+	current, updated string // the names of the revisions that an update goes from and to
+	// These cache the decoded revisions by name, and the changes between two versions.
+	templatesByRevision map[string]*setTemplates
+	decorations         []*decoration
+	patches             map[string]*decorationPatch
+	changes             map[[2]string]change
 
-	roster
+	inventory
 	claims *claims
 }
 
 func newCollaSet(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View) *collaSet {
 	return &collaSet{
 		CollaSet: owner, ctx: ctx, view: view, formation: formation.New(),
-		blueprints: map[string]*blueprint{}, overlays: map[string]*overlay{}, changes: map[[2]string]change{},
+		templatesByRevision: map[string]*setTemplates{}, patches: map[string]*decorationPatch{}, changes: map[[2]string]change{},
 	}
 }
 
 func build(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View) (*formation.Formation, error) {
 	c := newCollaSet(ctx, owner, view)
-	for _, read := range []func() error{c.readSelector, c.readBudgets, c.readHistory, c.readDecorations, c.readClaims, c.readRoster} {
+	for _, read := range []func() error{c.readSelector, c.readBudgets, c.readHistory, c.readDecorations, c.readClaims, c.readInventory} {
 		if err := read(); err != nil {
 			return nil, err
 		}
@@ -92,12 +107,12 @@ func build(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View) (
 	c.freeIDs()
 	c.setGoals()
 	c.replace()
-	c.provideSpares()
+	c.syncSpares()
 	c.assignClaims()
-	c.freeIDs() // and those of the surge that never had a pod
+	c.freeIDs() // again, for the successors and spares that were just retired before they had a pod
 	c.chooseSteps()
 
-	return c.formation.
+	return c.formation.Attach(c.history).
 		Group("record", c.history.Keep(), c.recordSet()).
 		Group("pods", c.podSet()).
 		Group("pods", inclusions...).
@@ -115,15 +130,15 @@ func finalize(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View
 		c.selector = labels.Everything() // no pod was ever made
 	}
 	pods, err := formation.Members(ctx, view, &corev1.Pod{}, nil)
-	if err = errors.Join(err, c.readClaims()); err != nil {
+	if err := errors.Join(err, c.readClaims()); err != nil {
 		return nil, err
 	}
 	for _, pod := range pods {
 		if c.selects(pod) {
-			c.enlist(pod, nil)
+			c.addMember(pod, nil)
 		}
 	}
-	c.claims.keepOwners()
+	c.claims.syncOwners()
 	c.chooseSteps()
 	return c.formation.Group("pods", c.podSet()).Group("pods", c.claims.writes()...), c.err
 }
@@ -139,14 +154,16 @@ func (c *collaSet) readBudgets() (err error) {
 	if strategy.PodUpgradePolicy == v1alpha1.UpgradeReplace {
 		surge = intstr.ValueOrDefault(strategy.MaxSurge, quarter)
 	}
-	if c.unavailable, err = c.share("maxUnavailable", unavailable, false); err == nil {
-		c.surge, err = c.share("maxSurge", surge, true)
+	c.unavailable, err = c.scaledValue("maxUnavailable", unavailable, false)
+	if err != nil {
+		return err
 	}
+	c.surge, err = c.scaledValue("maxSurge", surge, true)
 	return err
 }
 
-// share is at least 1 for any percentage above 0.
-func (c *collaSet) share(field string, value *intstr.IntOrString, roundUp bool) (int, error) {
+// scaledValue turns a number or a percentage of the replicas into pods. Any percentage above 0 is at least one pod.
+func (c *collaSet) scaledValue(field string, value *intstr.IntOrString, roundUp bool) (int, error) {
 	n, err := intstr.GetScaledValueFromIntOrPercent(value, int(c.Spec.Replicas), roundUp)
 	if err != nil {
 		return 0, fmt.Errorf("spec.updateStrategy.%s: %w", field, err)
@@ -155,20 +172,30 @@ func (c *collaSet) share(field string, value *intstr.IntOrString, roundUp bool) 
 	return max(n, min(ofOne, 1), 0), nil
 }
 
-// selects lets go of a pod only once it has the label by which its ID is known to be in use.
+// selects reports whether a pod that the set controls is still its member. A pod that has an ID
+// but has lost the set's label stays a member until the label is restored: after a release, only
+// that label shows that the ID and its claims are still in use.
 func (c *collaSet) selects(pod *corev1.Pod) bool {
-	unmarked := pod.Labels[v1alpha1.CollaSetKey] != c.Name && pod.Annotations[v1alpha1.InstanceIDKey] != ""
-	return !has(pod, orphanedLabel) && (unmarked || c.selector.Matches(labels.Set(pod.Labels)))
+	if hasLabel(pod, orphanedLabel) {
+		return false
+	}
+	lostSetLabel := pod.Labels[v1alpha1.CollaSetKey] != c.Name && pod.Annotations[v1alpha1.InstanceIDKey] != ""
+	return lostSetLabel || c.selector.Matches(labels.Set(pod.Labels))
 }
 
-// get reads an object of the set's namespace, and reports whether there is one.
+// hasStableNames reports whether pods are named after their IDs, so that a pod's successor needs the same name.
+func (c *collaSet) hasStableNames() bool {
+	return c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence
+}
+
+// get reads an object in the set's namespace, and reports whether it exists. It records any error but NotFound.
 func (c *collaSet) get(name string, into client.Object) bool {
 	err := c.view.Get(c.ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, into)
-	c.note(client.IgnoreNotFound(err))
+	c.recordError(client.IgnoreNotFound(err))
 	return err == nil
 }
 
-func (c *collaSet) note(err error) {
+func (c *collaSet) recordError(err error) {
 	if c.err == nil {
 		c.err = err
 	}
@@ -182,20 +209,22 @@ func (c *collaSet) controllerRef() metav1.OwnerReference {
 	return *metav1.NewControllerRef(c, v1alpha1.GroupVersion.WithKind("CollaSet"))
 }
 
-func has(obj metav1.Object, label string) bool {
+func hasLabel(obj metav1.Object, label string) bool {
 	_, found := obj.GetLabels()[label]
 	return found
 }
 
-// put sets a key, or with an empty value removes it.
-func put(values map[string]string, key, value string) {
-	if values[key] = value; value == "" {
+// setOrDelete sets a key, or deletes it if the value is empty.
+func setOrDelete(values map[string]string, key, value string) {
+	if value == "" {
 		delete(values, key)
+	} else {
+		values[key] = value
 	}
 }
 
-// when returns the value if the condition holds, and otherwise the zero value.
-func when[T any](condition bool, value T) (zero T) {
+// valueIf returns the value if the condition holds, and otherwise the zero value.
+func valueIf[T any](condition bool, value T) (zero T) {
 	if condition {
 		return value
 	}

@@ -7,6 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 )
 
 func TestUpdateInPlaceIsDoneOnlyWhenTheOldContainerIsGone(t *testing.T) {
@@ -32,7 +35,7 @@ func TestUpdateInPlaceIsDoneOnlyWhenTheOldContainerIsGone(t *testing.T) {
 		{"taken back before the kubelet has seen it", []string{"v2", "v1"}, "v1", "one", "old", 3, true},
 		{"taken back, and the kubelet is still at the first", []string{"v2", "v1"}, "v2", "two", "new", 2, false},
 	} {
-		pod := editable(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Generation: 1}, Spec: template("v1").Spec})
+		pod := copyForEdit(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Generation: 1}, Spec: template("v1").Spec})
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", ImageID: "one", ContainerID: "old"}}
 		for _, image := range c.patches {
 			change{from: template(pod.Spec.Containers[0].Image), to: template(image)}.applyTo(pod)
@@ -41,7 +44,7 @@ func TestUpdateInPlaceIsDoneOnlyWhenTheOldContainerIsGone(t *testing.T) {
 		pod.Status = corev1.PodStatus{ObservedGeneration: c.observed, ContainerStatuses: []corev1.ContainerStatus{{
 			Name: "app", Image: c.image, ImageID: c.imageID, ContainerID: c.container, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
 		}}}
-		if done := restarting(pod) == ""; done != c.done {
+		if done := pendingRestart(pod) == ""; done != c.done {
 			t.Errorf("%s: done is %t", c.name, done)
 		}
 	}
@@ -73,6 +76,59 @@ func TestPodsAreOrderedByWhatTheirLossCosts(t *testing.T) {
 	for i, a := range order {
 		if j := slices.IndexFunc(order[i+1:], func(b *corev1.Pod) bool { return comparePods(a, b) >= 0 || comparePods(b, a) <= 0 }); j >= 0 {
 			t.Errorf("%q is not ahead of %q", a.Name, order[i+1+j].Name)
+		}
+	}
+}
+
+func TestListedNameDeletesOnlyThePodThatItIsBoundTo(t *testing.T) {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web-0", UID: "this"}}
+	for _, c := range []struct {
+		name   string
+		listed []string
+		bound  map[string]types.UID
+		want   deletionRequest
+	}{
+		{"not listed", []string{"web-1"}, nil, deletionNotRequested},
+		{"no longer listed", nil, map[string]types.UID{"web-0": "this"}, deletionNotRequested},
+		{"just listed", []string{"web-0"}, nil, deletionUnrecorded},
+		{"bound to this pod", []string{"web-0"}, map[string]types.UID{"web-0": "this"}, deletionRecorded},
+		{"bound to an earlier pod", []string{"web-0"}, map[string]types.UID{"web-0": "earlier"}, deletionNotRequested},
+		{"listed while there was no pod", []string{"web-0"}, map[string]types.UID{"web-0": ""}, deletionNotRequested},
+	} {
+		set := &collaSet{CollaSet: &v1alpha1.CollaSet{}}
+		set.Spec.ScaleStrategy.PodToDelete, set.stored.Deletions = c.listed, c.bound
+		if got := set.deletionRequestFor(pod); got != c.want {
+			t.Errorf("%s: got %d, want %d", c.name, got, c.want)
+		}
+	}
+}
+
+func TestReplacementIsCancelledOnlyWhenItsReasonIsGone(t *testing.T) {
+	const forUpdate, forUser = v1alpha1.InstanceUpdateSuccessor, v1alpha1.InstanceSuccessor
+	plain := &corev1.Pod{}
+	labelled := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{v1alpha1.ToReplaceKey: "true"}}}
+	newer := version{revision: "newer"}
+	for _, c := range []struct {
+		name                 string
+		role                 v1alpha1.InstanceRole
+		origin               instance
+		available, cancelled bool
+	}{
+		{"the update goes on", forUpdate, instance{pod: plain, goal: newer, change: change{method: byReplacing}}, false, false},
+		{"the update is rolled back", forUpdate, instance{pod: plain}, true, true},
+		{"the policy has changed", forUpdate, instance{pod: plain, goal: newer, change: change{method: inPlace}}, false, true},
+		{"the outdated origin has lost its pod", forUpdate, instance{goal: newer}, false, false},
+		{"an origin without a pod is rolled back", forUpdate, instance{}, false, true},
+		{"the label is still there", forUser, instance{pod: labelled}, false, false},
+		{"the label went with the pod", forUser, instance{}, false, false},
+		{"the label is removed in time", forUser, instance{pod: plain}, false, true},
+		{"the label is removed too late", forUser, instance{pod: plain}, true, false},
+		{"the origin is excluded", forUser, instance{pod: labelled, exclusion: exclusionAccepted}, true, true},
+		{"the origin is scaled in", forUser, instance{pod: labelled, InstanceContext: v1alpha1.InstanceContext{Role: v1alpha1.InstanceScalingIn}}, true, true},
+	} {
+		successor := &instance{InstanceContext: v1alpha1.InstanceContext{Role: c.role}}
+		if got := successor.replacementCancelled(&c.origin, c.available); got != c.cancelled {
+			t.Errorf("%s: cancelled is %t", c.name, got)
 		}
 	}
 }

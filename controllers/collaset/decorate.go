@@ -12,29 +12,29 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 )
 
-// An overlay is what a revision of a PodDecoration holds.
-type overlay struct {
+// A decorationPatch is the content of a PodDecoration's revision.
+type decorationPatch struct {
 	Name     string                      `json:"name"`
 	Weight   int32                       `json:"weight"`
 	Template v1alpha1.DecorationTemplate `json:"template"`
 }
 
-// decorate returns a copy of a template with the overlays on it, the heaviest last. They
-// cannot change the labels that make a pod a member, or that steer it.
-func decorate(template *corev1.PodTemplateSpec, overlays []*overlay, selector labels.Selector) *corev1.PodTemplateSpec {
+// decorate returns a copy of a template with the patches applied in order of weight, so that the
+// heaviest wins. A patch cannot change the selector's labels, or the controller's own.
+func decorate(template *corev1.PodTemplateSpec, patches []*decorationPatch, selector labels.Selector) *corev1.PodTemplateSpec {
 	pod := template.DeepCopy()
 	pod.Labels, pod.Annotations = labels.Merge(pod.Labels, nil), labels.Merge(pod.Annotations, nil)
 	requirements, _ := selector.Requirements()
-	fixed := func(key string) bool {
+	protected := func(key string) bool {
 		return strings.HasPrefix(key, "formation/") || slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return r.Key() == key })
 	}
-	slices.SortFunc(overlays, func(a, b *overlay) int {
+	slices.SortFunc(patches, func(a, b *decorationPatch) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), strings.Compare(a.Name, b.Name))
 	})
-	for _, o := range overlays {
+	for _, o := range patches {
 		patch := o.Template.DeepCopy()
 		for _, m := range patch.Metadata {
-			patchKeys(pod.Labels, m.Labels, m.PatchPolicy, fixed)
+			patchKeys(pod.Labels, m.Labels, m.PatchPolicy, protected)
 			patchKeys(pod.Annotations, m.Annotations, m.PatchPolicy, func(string) bool { return false })
 		}
 		patchContainers(&pod.Spec, patch, template.Spec.Containers)
@@ -43,14 +43,14 @@ func decorate(template *corev1.PodTemplateSpec, overlays []*overlay, selector la
 	return pod
 }
 
-func patchKeys(values, patch map[string]string, policy v1alpha1.PatchPolicy, fixed func(string) bool) {
+func patchKeys(values, patch map[string]string, policy v1alpha1.PatchPolicy, protected func(string) bool) {
 	for key, value := range patch {
 		old, taken := values[key]
 		switch {
-		case fixed(key), taken && policy != v1alpha1.PatchOverwrite && policy != v1alpha1.PatchMergeJSON:
+		case protected(key), taken && policy != v1alpha1.PatchOverwrite && policy != v1alpha1.PatchMergeJSON:
 			continue
 		case taken && policy == v1alpha1.PatchMergeJSON:
-			// What is not JSON is replaced, as a merge patch replaces what is no object.
+			// A value that is not JSON is replaced, as a merge patch replaces a value that is not an object.
 			if merged, err := jsonpatch.MergePatch([]byte(old), []byte(value)); err == nil {
 				value = string(merged)
 			}
@@ -62,7 +62,8 @@ func patchKeys(values, patch map[string]string, policy v1alpha1.PatchPolicy, fix
 func containerName(c corev1.Container) string { return c.Name }
 func volumeName(v corev1.Volume) string       { return v.Name }
 
-// patchContainers takes as primary only the template's own containers, and never an earlier overlay's sidecar.
+// patchContainers adds a patch's containers and volumes, and patches the primary containers. Those
+// are only the template's own, and never a sidecar from an earlier patch.
 func patchContainers(pod *corev1.PodSpec, patch *v1alpha1.DecorationTemplate, primary []corev1.Container) {
 	named := func(name string) func(corev1.Container) bool {
 		return func(c corev1.Container) bool { return c.Name == name }
@@ -124,8 +125,9 @@ func patchScheduling(pod *corev1.PodSpec, patch *v1alpha1.DecorationTemplate) {
 	}
 }
 
-// overwrite puts the items of each key where the first of that key was, in place of all
-// that had it, or else at the end. The order depends on nothing else.
+// overwrite merges items into a list by key. The items of a key replace all the list's entries of
+// that key, at the position of the first. Items with a new key are appended. The result's order
+// is deterministic, since a change of order would recreate pods.
 func overwrite[T any](list []T, key func(T) string, items ...T) []T {
 	placed := map[string]int{}
 	for _, item := range items {

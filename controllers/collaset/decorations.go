@@ -16,10 +16,10 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// decorationPrefix starts a pod's label, and a decoration's name follows. The value is its revision.
+// decorationPrefix and a decoration's name form a pod's label, whose value is that decoration's revision.
 const decorationPrefix = "formation/decoration."
 
-// decorationOf takes the name from that of a revision.
+// decorationOf returns the name of the decoration that a revision belongs to.
 func decorationOf(revision string) string {
 	return revision[:max(strings.LastIndexByte(revision, '-'), 0)]
 }
@@ -28,13 +28,14 @@ func decorationOf(revision string) string {
 type decoration struct {
 	*v1alpha1.PodDecoration
 	selector labels.Selector
-	scope    labels.Selector // nil unless its update is limited by one
+	scope    labels.Selector // nil unless a selector limits its rolling update
 	err      error
 }
 
 func readDecoration(d *v1alpha1.PodDecoration) *decoration {
 	read := &decoration{PodDecoration: d}
-	if read.selector, read.err = workload.Selector("spec.selector", d.Spec.Selector); read.err != nil {
+	read.selector, read.err = workload.Selector("spec.selector", d.Spec.Selector)
+	if read.err != nil {
 		return read
 	}
 	if scope := d.Spec.UpdateStrategy.RollingUpdate; scope != nil && scope.Selector != nil {
@@ -55,86 +56,127 @@ func (c *collaSet) readDecorations() error {
 	return err
 }
 
-// overlay returns nil for a revision that is gone or unreadable.
-func (c *collaSet) overlay(revision string) *overlay {
-	if _, known := c.overlays[revision]; !known && revision != "" {
-		c.overlays[revision] = nil
-		if r, o := (&appsv1.ControllerRevision{}), (&overlay{}); c.get(revision, r) && json.Unmarshal(r.Data.Raw, o) == nil && o.Name == decorationOf(revision) {
-			c.overlays[revision] = o
-		}
+// patchAt returns the content of a decoration's revision, or nil if the revision is gone or unreadable.
+func (c *collaSet) patchAt(name string) *decorationPatch {
+	if known, found := c.patches[name]; found || name == "" {
+		return known
 	}
-	return c.overlays[revision]
+	c.patches[name] = nil
+	revision, patch := &appsv1.ControllerRevision{}, &decorationPatch{}
+	if !c.get(name, revision) {
+		return nil
+	}
+	if err := json.Unmarshal(revision.Data.Raw, patch); err != nil || patch.Name != decorationOf(name) {
+		return nil
+	}
+	c.patches[name] = patch
+	return patch
 }
 
-func (v version) of(d *decoration) string {
+// revisionOf returns the version's revision of a decoration, or "" if the version lacks that decoration.
+func (v version) revisionOf(d *decoration) string {
 	if i := slices.IndexFunc(v.decorations, func(revision string) bool { return decorationOf(revision) == d.Name }); i >= 0 {
 		return v.decorations[i]
 	}
 	return ""
 }
 
-// chooseDecorations completes the replicas' goals.
+// chooseDecorations adds the decorations' revisions to the replicas' goals. While the set is paused,
+// or its partition covers every replica, only new instances follow the decorations.
 func (c *collaSet) chooseDecorations(replicas []*instance) {
-	frozen := c.Spec.Paused || c.partition() > 0 && c.partition() >= len(replicas)
-	var open []*instance
+	allPartitioned := c.partition() > 0 && c.partition() >= len(replicas)
+	frozen := c.Spec.Paused || allPartitioned
+	var following []*instance
 	for _, in := range replicas {
-		// Only a whole version can be compared with another, or made into a pod.
-		if in.excluded || c.blueprint(in.goal.revision) == nil {
+		// Without its templates a version can neither be compared with another, nor made into a pod.
+		if in.excluded() || c.templatesAt(in.goal.revision) == nil {
 			continue
 		}
 		if !frozen || in.New {
-			open, in.goal.decorations = append(open, in), nil
+			in.goal.decorations = nil
+			following = append(following, in)
 		} else if in.pod == nil {
-			in.goal.decorations = slices.DeleteFunc(slices.Clone(in.from.decorations), func(revision string) bool { return c.overlay(revision) == nil })
+			in.goal.decorations = slices.DeleteFunc(slices.Clone(in.from.decorations), func(revision string) bool { return c.patchAt(revision) == nil })
 		}
 	}
 	for _, d := range c.decorations {
-		c.spread(d, open)
+		c.assignDecoration(d, following)
 	}
-	for _, in := range open {
+	for _, in := range following {
 		slices.Sort(in.goal.decorations)
 	}
 }
 
-// spread gives each instance its revision of one decoration, if it is to have one.
-func (c *collaSet) spread(d *decoration, instances []*instance) {
-	updated, unjudged := d.Status.UpdatedRevision, d.Status.ObservedGeneration < d.Generation
-	matched := slices.DeleteFunc(slices.Clone(instances), func(in *instance) bool {
-		return d.err == nil && !d.selector.Matches(c.labelsOf(in)) && (!unjudged || in.from.of(d) == "")
-	})
+// statusStale reports whether the decoration's status, and so its revisions, describe an earlier spec.
+func (d *decoration) statusStale() bool { return d.Status.ObservedGeneration < d.Generation }
+
+// assignDecoration adds a revision of one decoration to the goal of each instance that is to have it.
+func (c *collaSet) assignDecoration(d *decoration, instances []*instance) {
+	matched := slices.DeleteFunc(slices.Clone(instances), func(in *instance) bool { return !c.concerns(d, in) })
 	slices.SortFunc(matched, func(a, b *instance) int {
-		return cmp.Or(first(a, b, func(in *instance) bool { return in.from.of(d) == updated }), byID(b, a))
+		return cmp.Or(trueFirst(a, b, func(in *instance) bool { return in.from.revisionOf(d) == d.Status.UpdatedRevision }), byID(b, a))
 	})
-	admits := func(rank int, in *instance) bool {
-		switch scope := d.Spec.UpdateStrategy.RollingUpdate; {
-		case d.scope == nil:
-			return scope == nil || rank < len(matched)-int(scope.Partition) || d.Status.CurrentRevision == updated
-		case in.pod != nil:
-			return d.scope.Matches(labels.Set(in.pod.Labels))
-		}
-		return d.scope.Matches(c.labelsOf(in))
-	}
 	for rank, in := range matched {
-		revision := in.from.of(d)
+		revision := in.from.revisionOf(d)
 		switch {
-		case d.err != nil || unjudged: // its status is about another spec
-			if revision == "" && d.err == nil {
+		case d.err != nil: // an invalid decoration changes no pod
+		case d.statusStale():
+			if revision == "" {
 				in.hold = formation.Waiting(status.ReasonProgressing, "waiting for PodDecoration %s to have a revision", d.Name)
 			}
-		// An ID whose pod was chosen for a revision, and is gone, follows that revision's fix.
-		case (admits(rank, in) || !in.occupied && revision != "" && revision != d.Status.CurrentRevision) && c.overlay(updated) != nil:
-			revision = updated
-		case revision == "" || c.overlay(revision) == nil && in.pod == nil:
-			revision = d.Status.CurrentRevision
+		default:
+			revision = c.decorationRevision(d, in, c.inDecorationScope(d, in, rank, len(matched)))
 		}
-		if revision != "" && (c.overlay(revision) != nil || in.pod != nil && in.goal.revision == in.from.revision && revision == in.from.of(d)) {
+		if revision == "" {
+			continue
+		}
+		// A pod that already runs a revision can keep it even if that is gone, unless the pod has to change.
+		alreadyRuns := in.pod != nil && in.goal.revision == in.from.revision && revision == in.from.revisionOf(d)
+		if c.patchAt(revision) != nil || alreadyRuns {
 			in.goal.decorations = append(in.goal.decorations, revision)
 		}
 	}
 }
 
-// labelsOf returns what decorations select an instance by. Its pod's other labels would
-// not survive its recreation, and those that decorations add could select in circles.
+// concerns reports whether a decoration selects an instance. While the decoration is invalid or its
+// status is stale, it also concerns the instances that have it, so that none loses it too early.
+func (c *collaSet) concerns(d *decoration, in *instance) bool {
+	if d.err != nil || d.selector.Matches(c.labelsOf(in)) {
+		return true
+	}
+	return d.statusStale() && in.from.revisionOf(d) != ""
+}
+
+// inDecorationScope reports whether a decoration's update strategy lets an instance have the
+// updated revision. Rank is the instance's position among the total that the decoration selects.
+func (c *collaSet) inDecorationScope(d *decoration, in *instance, rank, total int) bool {
+	switch rolling := d.Spec.UpdateStrategy.RollingUpdate; {
+	case d.scope == nil:
+		return rolling == nil || rank < total-int(rolling.Partition) || d.Status.CurrentRevision == d.Status.UpdatedRevision
+	case in.pod != nil:
+		return d.scope.Matches(labels.Set(in.pod.Labels))
+	}
+	return d.scope.Matches(c.labelsOf(in))
+}
+
+// decorationRevision returns the revision of a valid decoration that an instance should have, which may be "".
+func (c *collaSet) decorationRevision(d *decoration, in *instance, inScope bool) string {
+	has, current, updated := in.from.revisionOf(d), d.Status.CurrentRevision, d.Status.UpdatedRevision
+	// An ID that was chosen for an earlier update and has lost its pod follows the fix of that update.
+	followsFix := !in.hasPods && has != "" && has != current
+	wantsUpdated := inScope || followsFix
+	switch {
+	case wantsUpdated && c.patchAt(updated) != nil:
+		return updated
+	case has == "", c.patchAt(has) == nil && in.pod == nil:
+		return current
+	}
+	return has
+}
+
+// labelsOf returns the labels that decorations select an instance by: its template's and its own.
+// The pod's other labels would not survive its recreation, and labels that decorations add could
+// make decorations select each other in a loop.
 func (c *collaSet) labelsOf(in *instance) labels.Set {
-	return labels.Merge(c.blueprint(in.goal.revision).Template.Labels, labels.Set{v1alpha1.CollaSetKey: c.Name, v1alpha1.InstanceIDKey: in.key})
+	return labels.Merge(c.templatesAt(in.goal.revision).Template.Labels, labels.Set{v1alpha1.CollaSetKey: c.Name, v1alpha1.InstanceIDKey: in.key})
 }

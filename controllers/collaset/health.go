@@ -16,26 +16,30 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// serves is true of a pod that is ready, and is neither drained nor waiting for its traffic.
-func serves(pod *corev1.Pod) bool { return assess(pod).State == status.Ready }
+// inService reports whether a pod is ready, is not being drained, and waits for no traffic controller.
+func inService(pod *corev1.Pod) bool { return podInstance(pod).State == status.Ready }
 
+// available reports whether a pod has been in service for minReadySeconds.
 func (c *collaSet) available(pod *corev1.Pod) bool {
-	instance := assess(pod)
-	return instance.State == status.Ready && (c.Spec.MinReadySeconds == 0 || c.view.Reached(instance.Since.Add(seconds(c.Spec.MinReadySeconds))))
+	instance := podInstance(pod)
+	if instance.State != status.Ready {
+		return false
+	}
+	return c.Spec.MinReadySeconds == 0 || c.view.Reached(instance.Since.Add(seconds(c.Spec.MinReadySeconds)))
 }
 
-// assess returns a pod's health, which says whom it waits for.
-func assess(pod *corev1.Pod) formation.Instance {
+// podInstance is [resources.PodInstance] with the drain's phases added, so that the health says what a pod waits for.
+func podInstance(pod *corev1.Pod) formation.Instance {
 	instance := resources.PodInstance(pod, "", "")
-	instance.Updating = false // ours are made while it is drained, and others' are no part of a rollout
-	switch untroubled := instance.State == status.Ready || instance.Reason == status.ReasonPodNotReady; {
-	case !untroubled:
-	case has(pod, lifecycle.DrainingKey):
+	instance.Updating = false // the set updates only drained pods, and others' changes are no part of a rollout
+	switch {
+	case instance.State != status.Ready && instance.Reason != status.ReasonPodNotReady: // the pod's own problem comes first
+	case hasLabel(pod, lifecycle.DrainingKey):
 		instance.Health, instance.Since = drainHealth(pod), drainingSince(pod)
-	case gateOf(pod) != corev1.ConditionTrue && has(pod, lifecycle.StayOfflineKey):
+	case gateStatus(pod) != corev1.ConditionTrue && hasLabel(pod, lifecycle.StayOfflineKey):
 		instance.Health = formation.Waiting("StayOffline", "its label %s keeps it out of service", lifecycle.StayOfflineKey)
 	case instance.State != status.Ready:
-	case gateOf(pod) != corev1.ConditionTrue:
+	case gateStatus(pod) != corev1.ConditionTrue:
 		instance.Health = formation.Waiting(status.ReasonPodNotReady, "waiting for its gate to be opened")
 	default:
 		if health := trafficHealth(pod); health.State != "" {
@@ -46,37 +50,38 @@ func assess(pod *corev1.Pod) formation.Instance {
 }
 
 func drainingSince(pod *corev1.Pod) time.Time {
-	nanoseconds, _ := strconv.ParseInt(pod.Labels[lifecycle.DrainingKey], 10, 64) // one that is not a time is stamped again
+	nanoseconds, _ := strconv.ParseInt(pod.Labels[lifecycle.DrainingKey], 10, 64) // syncTimestampLabel replaces a value that is not a time
 	return time.Unix(0, nanoseconds)
 }
 
 func drainHealth(pod *corev1.Pod) formation.Health {
-	switch holders, container := holders(pod), restarting(pod); {
-	case holders != "":
-		return formation.Waiting("Draining", "it is held by %s", holders)
+	switch blockers, container := drainBlockers(pod), pendingRestart(pod); {
+	case blockers != "":
+		return formation.Waiting("Draining", "it is held by %s", blockers)
 	case container != "":
 		return formation.Waiting("Draining", "waiting for container %q to restart", container)
-	case !has(pod, lifecycle.OperateKey):
+	case !hasLabel(pod, lifecycle.OperateKey):
 		return formation.Waiting("Draining", "waiting for its kubelet to report it unready")
 	}
 	return formation.Waiting("Draining", "it is out of service for its %s", ownOperation(pod).kind)
 }
 
-// holders names the other controllers that a pod in a drain is waiting for.
-func holders(pod *corev1.Pod) string {
+// drainBlockers describes the finalizers or the other controllers' operations that a draining pod waits for, or returns "".
+func drainBlockers(pod *corev1.Pod) string {
 	if protectors := lifecycle.Protectors(pod); len(protectors) > 0 {
 		return "the finalizer " + strings.Join(protectors, " and ")
 	}
 	var others []string
 	operations := lifecycle.Operations(pod)
 	for _, id := range slices.Sorted(maps.Keys(operations)) {
-		if id != ownID && has(pod, lifecycle.OperateKey) && pod.DeletionTimestamp == nil {
+		if id != ownID && hasLabel(pod, lifecycle.OperateKey) && pod.DeletionTimestamp == nil {
 			others = append(others, fmt.Sprintf("the operation %s (%s)", id, operations[id]))
 		}
 	}
 	return strings.Join(others, " and ")
 }
 
+// trafficHealth names the traffic controller that a pod waits for, or returns the zero Health.
 func trafficHealth(pod *corev1.Pod) formation.Health {
 	expected, err := lifecycle.Expected(pod)
 	if err != nil {

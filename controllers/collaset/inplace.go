@@ -15,55 +15,63 @@ import (
 
 // A change takes a pod from one version to another.
 type change struct {
-	how      method
-	why      string // it cannot be made in place
+	method   method
+	obstacle string // why the change cannot be made in place, if it cannot
 	from, to *corev1.PodTemplateSpec
 }
 
+// A method is a way to update a pod.
 type method uint8
+
+// touchesPod reports whether the method changes more than a pod's revision labels.
+func (m method) touchesPod() bool { return m != unchanged && m != byRelabelling }
+
+// keepsPod reports whether the method reaches the new version with the same pod.
+func (m method) keepsPod() bool { return m == byRelabelling || m == inPlace }
 
 const (
 	unchanged method = iota
 	// byRelabelling is for versions that make the same pod, as when only a claim has grown.
 	byRelabelling
-	inPlace
-	byRecreating
-	byReplacing
-	notAtAll
+	inPlace       // drain the pod, and patch its images and metadata
+	byRecreating  // delete the pod, and create another with the same ID
+	byReplacing   // delete the pod once a successor with another ID is available
+	updateRefused // the policy is InPlaceOnly, and the change cannot be made in place
 )
 
-// changeBetween returns the gentlest.
-func (c *collaSet) changeBetween(from, to version) change {
-	if from.is(to) {
+// updateMethod returns the least disruptive way to move a pod from one version to the other.
+// It ignores podUpgradePolicy, which chooseChanges applies afterwards.
+func (c *collaSet) updateMethod(from, to version) change {
+	if from.equal(to) {
 		return change{}
 	}
 	key := [2]string{from.String(), to.String()}
 	if known, found := c.changes[key]; found {
 		return known
 	}
-	next := change{how: byRecreating, from: c.template(from), to: c.template(to)}
+	next := change{method: byRecreating, from: c.template(from), to: c.template(to)}
 	switch {
 	case next.from == nil || next.to == nil:
-		next.why = "a ControllerRevision that it was made from is gone"
-	case !sameClaims(c.blueprint(from.revision).Claims, c.blueprint(to.revision).Claims):
-		next.why = "volumeClaimTemplates has changed in more than a size"
+		next.obstacle = "a ControllerRevision that it was made from is gone"
+	case !sameClaims(c.templatesAt(from.revision).Claims, c.templatesAt(to.revision).Claims):
+		next.obstacle = "volumeClaimTemplates has changed in more than a size"
 	case equality.Semantic.DeepEqual(next.from, next.to):
-		next.how = byRelabelling
+		next.method = byRelabelling
 	default:
-		if a, b := fixedPart(next.from), fixedPart(next.to); equality.Semantic.DeepEqual(a, b) {
-			next.how = inPlace
+		if a, b := immutablePart(next.from), immutablePart(next.to); equality.Semantic.DeepEqual(a, b) {
+			next.method = inPlace
 		} else {
 			before, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(a) // a template always converts
 			after, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(b)
-			next.why = "its " + firstDifference(before, after)[1:] + " would change"
+			next.obstacle = "its " + firstDifference(before, after)[1:] + " would change"
 		}
 	}
 	c.changes[key] = next
 	return next
 }
 
-// fixedPart returns a template without what can change in place.
-func fixedPart(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+// immutablePart returns a copy of a template without the fields that can change in place.
+func immutablePart(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 	fixed := template.DeepCopy()
 	fixed.Labels, fixed.Annotations = nil, nil
 	for i := range fixed.Spec.Containers {
@@ -72,7 +80,7 @@ func fixedPart(template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
 	return fixed
 }
 
-// firstDifference returns its path in two JSON values that differ.
+// firstDifference returns the path of the first difference between two JSON values, such as ".spec.volumes[0]".
 func firstDifference(a, b any) string {
 	switch a := a.(type) {
 	case map[string]any:
@@ -95,17 +103,17 @@ func firstDifference(a, b any) string {
 	return ""
 }
 
-// lastStatusKey is an annotation from an update in place until that has taken effect.
+// lastStatusKey is an annotation that a pod has from an update in place until that update has taken effect.
 const lastStatusKey = "formation/last-pod-status"
 
 type lastStatus struct {
 	Containers map[string]lastContainer `json:"containerStates,omitempty"`
 }
 
-// A lastContainer is one that has to restart.
+// A lastContainer is a container that has to restart with a new image.
 type lastContainer struct {
 	LatestImage string `json:"latestImage"`
-	// The others are of the container that ran before.
+	// The other fields describe the container that ran before the update.
 	Image       string `json:"lastImage"`
 	ImageID     string `json:"lastImageID,omitempty"`
 	ContainerID string `json:"lastContainerID,omitempty"`
@@ -130,12 +138,13 @@ func (ch change) applyTo(pod *corev1.Pod) {
 		if j < 0 || wanted.Image == ch.from.Spec.Containers[i].Image || wanted.Image == pod.Spec.Containers[j].Image {
 			continue
 		}
-		// If the one before an earlier patch is still there, it is the one that has to go.
-		state, entry := stateOf(pod, wanted.Name), last.Containers[wanted.Name]
+		// If the container from before an earlier patch still runs, its entry stays: it is still the one that has to go.
+		state, entry := containerStatus(pod, wanted.Name), last.Containers[wanted.Name]
 		if entry.LatestImage == "" || entry.ContainerID != state.ContainerID {
 			entry = lastContainer{Image: pod.Spec.Containers[j].Image, ImageID: state.ImageID, ContainerID: state.ContainerID}
 		}
-		entry.LatestImage, pod.Spec.Containers[j].Image = wanted.Image, wanted.Image
+		entry.LatestImage = wanted.Image
+		pod.Spec.Containers[j].Image = wanted.Image
 		last.Containers[wanted.Name] = entry
 	}
 	text, _ := json.Marshal(last) // it has only strings
@@ -155,7 +164,7 @@ func mergeKeys(live, from, to map[string]string) {
 	}
 }
 
-func stateOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
+func containerStatus(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	for i := range pod.Status.ContainerStatuses {
 		if pod.Status.ContainerStatuses[i].Name == container {
 			return pod.Status.ContainerStatuses[i]
@@ -164,24 +173,36 @@ func stateOf(pod *corev1.Pod, container string) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// restarting returns a container that has yet to take an update in place, or "". It goes by
-// the container's ID: a new tag may have the old digest, and status may show either tag.
-func restarting(pod *corev1.Pod) string {
+// pendingRestart returns a container that has yet to restart for an update in place, or "".
+func pendingRestart(pod *corev1.Pod) string {
 	if pod.Annotations[lastStatusKey] == "" {
 		return ""
 	}
-	// Before the kubelet has seen the change, a new container is one that has crashed.
-	last, seen := lastStatusOf(pod), cmp.Or(pod.Status.ObservedGeneration, pod.Generation) >= pod.Generation
+	last := lastStatusOf(pod)
+	observed := cmp.Or(pod.Status.ObservedGeneration, pod.Generation) >= pod.Generation
 	for _, container := range pod.Spec.Containers {
-		entry, state := last.Containers[container.Name], stateOf(pod, container.Name)
-		switch {
-		case entry.LatestImage != container.Image: // it was not changed, or someone has since
-		case state.ImageID != entry.ImageID && state.ImageID != "" && entry.ImageID != "" && container.Image != entry.Image:
-		case seen && state.ContainerID != entry.ContainerID && state.ContainerID != "":
-		case seen && container.Image == entry.Image && state.State.Running != nil: // it was taken back in time
-		default:
+		entry := last.Containers[container.Name]
+		// If the images differ, the set did not change this container, or someone has changed it since.
+		if entry.LatestImage == container.Image && !entry.tookEffect(containerStatus(pod, container.Name), observed) {
 			return container.Name
 		}
 	}
 	return ""
+}
+
+// tookEffect reports whether a container runs its latest image. Observed says whether the kubelet
+// has seen the pod's latest spec. The image in status is no evidence: it may show either tag, and
+// a new tag may have the old digest.
+func (c lastContainer) tookEffect(now corev1.ContainerStatus, observed bool) bool {
+	reverted := c.LatestImage == c.Image
+	newDigest := now.ImageID != "" && c.ImageID != "" && now.ImageID != c.ImageID
+	if newDigest && !reverted {
+		return true
+	}
+	if !observed {
+		return false // a new container could only be the old one after a crash
+	}
+	newContainer := now.ContainerID != "" && now.ContainerID != c.ContainerID
+	revertedInTime := reverted && now.State.Running != nil
+	return newContainer || revertedInTime
 }

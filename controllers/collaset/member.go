@@ -15,19 +15,20 @@ import (
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
-// An operation is one of the set's own. They share an ID, so a later one takes over from an earlier.
+// An operation is what the set itself has a pod drained for. It implements [lifecycle.Adapter].
+// All share one ID, so a later operation takes over from an earlier one. The zero value is no operation.
 type operation struct {
-	kind     string
-	destroys bool
+	kind       string
+	deletesPod bool
 }
 
 const ownID = "collaset"
 
 var (
 	updating   = operation{kind: "update"}
-	recreating = operation{kind: "update", destroys: true}
-	scalingIn  = operation{kind: "scale-in", destroys: true}
-	deleting   = operation{kind: "delete", destroys: true}
+	recreating = operation{kind: "update", deletesPod: true}
+	scalingIn  = operation{kind: "scale-in", deletesPod: true}
+	deleting   = operation{kind: "delete", deletesPod: true}
 )
 
 func (operation) ID() string                  { return ownID }
@@ -41,63 +42,80 @@ func (operation) WhenFinish(pod *corev1.Pod) error {
 	return nil
 }
 
+// ownOperation returns the set's operation that has begun on a pod. The label does not say whether it deletes the pod.
 func ownOperation(pod *corev1.Pod) operation {
 	return operation{kind: pod.Labels[lifecycle.OperatingPrefix+ownID]}
 }
 
-// A member is a pod, and its next step.
+// A member is one of the set's pods, with the step that this pass takes for it.
 type member struct {
 	*corev1.Pod
-	in    *instance // nil if it has no ID of its own, or the set is being deleted
+	in    *instance // nil if the pod has no ID of its own, or the set is being deleted
 	wants operation
 	step  step
-	// next is the pod after an update. It shares all but its metadata, conditions and containers.
+	// next is the pod as the step writes it. It has its own metadata, conditions and
+	// containers, and shares the rest with the cache.
 	next *corev1.Pod
 }
 
+// A step is the write that a pod needs next.
 type step uint8
 
 const (
-	rest    step = iota
-	mend         // write next, which needs no budget
-	queue        // write next, which drains it, once the budget allows
-	apply        // write next, which is at the new version
-	destroy      // delete it
+	stepNone   step = iota
+	stepPatch       // write next, which needs no budget
+	stepDrain       // write next, which begins the drain, once the budget allows
+	stepUpdate      // write next, which is at the new version
+	stepDelete      // delete the pod
 )
 
-func (c *collaSet) enlist(pod *corev1.Pod, in *instance) {
+func (c *collaSet) addMember(pod *corev1.Pod, in *instance) {
 	if c.members == nil {
 		c.members = map[string]*member{}
 	}
 	c.members[pod.Name] = &member{Pod: pod, in: in}
 }
 
-// doomed is true of a pod that is to be deleted although its ID stays. One that a scale-in
-// has got as far as permission with is so too, as others may have acted on that.
-func (c *collaSet) doomed(pod *corev1.Pod) bool {
-	return has(pod, v1alpha1.ToDeleteKey) || c.named(pod, false) ||
-		has(pod, lifecycle.OperateKey) && (lifecycle.During(scalingIn, pod) || lifecycle.During(deleting, pod))
+// markedForDeletion reports whether a pod is to be deleted even if its ID stays. That includes a pod
+// which was drained for a scale-in that is now undone: others may already have acted on its removal.
+func (c *collaSet) markedForDeletion(pod *corev1.Pod) bool {
+	if hasLabel(pod, v1alpha1.ToDeleteKey) || c.deletionRequestFor(pod) == deletionRecorded {
+		return true
+	}
+	if !hasLabel(pod, lifecycle.OperateKey) {
+		return false
+	}
+	return lifecycle.During(scalingIn, pod) || lifecycle.During(deleting, pod)
 }
 
+// operationFor returns what the set needs a pod drained for, or the zero operation.
 func (c *collaSet) operationFor(m *member) operation {
 	switch in := m.in; {
-	case in != nil && in.excluded:
+	case in != nil && in.excluded():
 		return operation{}
 	case in == nil || in.leaving():
 		return scalingIn
-	case c.doomed(m.Pod):
+	case c.markedForDeletion(m.Pod):
 		return deleting
-	case in.change.how == byRecreating:
+	case in.change.method == byRecreating:
 		return recreating
-	case in.change.how == inPlace || restarting(m.Pod) != "":
+	case in.change.method == inPlace || pendingRestart(m.Pod) != "":
 		return updating
 	}
 	return operation{}
 }
 
-// budgeted is false of a pod that the set does not count on.
-func (m *member) budgeted() bool {
-	return m.in != nil && (m.in.Role == v1alpha1.InstanceReplica || m.in.Role == v1alpha1.InstanceSpare)
+// countsInBudget reports whether the set relies on a pod to serve, so that its drain has to wait for the budget.
+func (m *member) countsInBudget() bool {
+	if m.in == nil {
+		return false
+	}
+	return m.in.Role == v1alpha1.InstanceReplica || m.in.Role == v1alpha1.InstanceSpare
+}
+
+// hasOperation reports whether the set or another controller has an operation for the pod.
+func (m *member) hasOperation() bool {
+	return m.wants != operation{} || len(lifecycle.Operations(m.Pod)) > 0
 }
 
 func (c *collaSet) chooseSteps() {
@@ -105,7 +123,7 @@ func (c *collaSet) chooseSteps() {
 		switch {
 		case m.DeletionTimestamp != nil:
 		case workload.Ended(m.Pod):
-			m.step = destroy // it serves nothing, and its protectors can still hold it
+			m.step = stepDelete // an ended pod needs no drain, and protection finalizers can still hold it
 		default:
 			m.wants = c.operationFor(m)
 			c.chooseStep(m)
@@ -114,92 +132,101 @@ func (c *collaSet) chooseSteps() {
 }
 
 func (c *collaSet) chooseStep(m *member) {
-	m.next = c.advance(m, !m.budgeted())
+	m.next = c.advance(m, !m.countsInBudget())
 	delay := c.Spec.ScaleStrategy.OperationDelaySeconds
 	if m.wants.kind == updating.kind {
 		delay = c.Spec.UpdateStrategy.OperationDelaySeconds
 	}
 	since, permitted := lifecycle.Permitted(m.wants, m.next)
-	acts := permitted && lifecycle.During(m.wants, m.Pod) && c.view.Reached(since.Add(seconds(delay)))
+	mayAct := permitted && lifecycle.During(m.wants, m.Pod) && c.view.Reached(since.Add(seconds(delay)))
 	switch {
-	case acts && m.wants.destroys && len(lifecycle.Operations(m.next)) == 1: // others finish their work first
-		m.step = destroy
-	case acts && m.wants == updating && m.in.change.how == inPlace:
+	case mayAct && m.wants.deletesPod && len(lifecycle.Operations(m.next)) == 1: // other controllers' operations finish first
+		m.step = stepDelete
+	case mayAct && m.wants == updating && m.in.change.method == inPlace:
 		m.in.change.applyTo(m.next)
-		m.in.goal.stamp(m.next)
-		c.identifyAs(m.in, m.next)
-		m.step = apply
-	case differs(m.Pod, m.next):
-		m.step = mend
-	case !has(m, lifecycle.DrainingKey) && (m.wants != operation{} || len(lifecycle.Operations(m.Pod)) > 0):
-		m.next, m.step = c.advance(m, true), queue
+		m.in.goal.setRevisionLabels(m.next)
+		c.setInstanceLabels(m.in, m.next)
+		m.step = stepUpdate
+	case needsPatch(m.Pod, m.next):
+		m.step = stepPatch
+	case !hasLabel(m, lifecycle.DrainingKey) && m.hasOperation():
+		m.next, m.step = c.advance(m, true), stepDrain
 	}
 }
 
-// advance returns the pod as far along its lifecycle as it can go now. Admitted lets it be drained.
+// advance returns a copy of a pod, moved as far through the drain's phases as it can go now.
+// A drain begins only if admitted is true. One that has begun goes on in either case.
 func (c *collaSet) advance(m *member, admitted bool) *corev1.Pod {
-	pod := editable(m.Pod)
+	pod := copyForEdit(m.Pod)
 	if m.in != nil {
-		c.identifyAs(m.in, pod)
-		if m.in.change.how == byRelabelling {
-			m.in.goal.stamp(pod)
+		c.setInstanceLabels(m.in, pod)
+		if m.in.change.method == byRelabelling {
+			m.in.goal.setRevisionLabels(pod)
 			delete(pod.Labels, v1alpha1.UpdateIncludedKey)
 		}
 	}
-	admitted = admitted || has(pod, lifecycle.DrainingKey)
+	admitted = admitted || hasLabel(pod, lifecycle.DrainingKey)
 	switch own := ownOperation(pod); {
 	case m.wants != operation{} && admitted:
-		c.note(lifecycle.Begin(m.wants, pod))
+		c.recordError(lifecycle.Begin(m.wants, pod))
 	case m.wants == operation{} && pod.Annotations[lastStatusKey] != "":
-		c.note(own.WhenFinish(pod))
-		fallthrough
+		c.recordError(own.WhenFinish(pod)) // an update in place has taken effect
+		lifecycle.Undo(own, pod)
 	default:
 		lifecycle.Undo(own, pod)
 	}
-	put(pod.Labels, lifecycle.PreparingToDeleteKey, when(m.wants.destroys && admitted, "true"))
+	setOrDelete(pod.Labels, lifecycle.PreparingToDeleteKey, valueIf(m.wants.deletesPod && admitted, "true"))
 
 	draining := admitted && len(lifecycle.Operations(pod)) > 0
-	c.stampWhile(pod, lifecycle.DrainingKey, draining)
-	c.stampWhile(pod, lifecycle.OperateKey, draining && (has(pod, lifecycle.OperateKey) || drained(m.Pod)))
+	c.syncTimestampLabel(pod, lifecycle.DrainingKey, draining)
+	drained := false
+	if draining {
+		drained = hasLabel(pod, lifecycle.OperateKey) || isDrained(m.Pod) // once given, permission lasts until the drain ends
+	}
+	c.syncTimestampLabel(pod, lifecycle.OperateKey, drained)
 	// Until a pod runs, a write of its status would mostly conflict with the scheduler's and the kubelet's.
-	if draining || pod.Status.Phase == corev1.PodRunning && !has(pod, lifecycle.StayOfflineKey) {
+	mayOpenGate := pod.Status.Phase == corev1.PodRunning && !hasLabel(pod, lifecycle.StayOfflineKey)
+	if draining || mayOpenGate {
 		c.setGate(pod, !draining)
 	}
 	c.pruneExpected(pod)
-	put(pod.Labels, lifecycle.AvailableKey, when(c.available(pod), "true"))
-	if m.in != nil && m.in.excluded {
-		c.dismiss(m, pod)
+	setOrDelete(pod.Labels, lifecycle.AvailableKey, valueIf(c.available(pod), "true"))
+	if m.in != nil && m.in.excluded() {
+		c.releaseExcluded(m, pod)
 	}
 	return pod
 }
 
-func editable(pod *corev1.Pod) *corev1.Pod {
+// copyForEdit returns a shallow copy of a pod, whose labels and annotations may be changed.
+func copyForEdit(pod *corev1.Pod) *corev1.Pod {
 	next := *pod
 	next.Labels, next.Annotations = labels.Merge(pod.Labels, nil), labels.Merge(pod.Annotations, nil)
 	return &next
 }
 
-func differs(pod, next *corev1.Pod) bool {
-	return !maps.Equal(pod.Labels, next.Labels) || !maps.Equal(pod.Annotations, next.Annotations) || gateOf(pod) != gateOf(next)
+func needsPatch(pod, next *corev1.Pod) bool {
+	return !maps.Equal(pod.Labels, next.Labels) || !maps.Equal(pod.Annotations, next.Annotations) || gateStatus(pod) != gateStatus(next)
 }
 
-// stampWhile keeps a label with the time at which the condition came to hold.
-func (c *collaSet) stampWhile(pod *corev1.Pod, key string, holds bool) {
+// syncTimestampLabel keeps a label while a condition holds. Its value is the time at which the condition began to hold.
+func (c *collaSet) syncTimestampLabel(pod *corev1.Pod, key string, holds bool) {
 	if _, err := strconv.ParseInt(pod.Labels[key], 10, 64); !holds || err != nil {
-		put(pod.Labels, key, when(holds, strconv.FormatInt(c.view.Now().UnixNano(), 10)))
+		setOrDelete(pod.Labels, key, valueIf(holds, strconv.FormatInt(c.view.Now().UnixNano(), 10)))
 	}
 }
 
-// drained waits for the kubelet too, since plain Services go by readiness alone.
-func drained(pod *corev1.Pod) bool {
-	return gateOf(pod) != corev1.ConditionTrue && (!workload.Ready(pod) || !gated(pod)) && len(lifecycle.Protectors(pod)) == 0
+// isDrained reports whether no traffic reaches a pod any more. A closed gate is not enough: plain
+// Services go by the Ready condition, which the kubelet sets later.
+func isDrained(pod *corev1.Pod) bool {
+	awaitsKubelet := workload.Ready(pod) && hasReadinessGate(pod)
+	return gateStatus(pod) != corev1.ConditionTrue && !awaitsKubelet && len(lifecycle.Protectors(pod)) == 0
 }
 
-func gated(pod *corev1.Pod) bool {
+func hasReadinessGate(pod *corev1.Pod) bool {
 	return slices.Contains(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: lifecycle.Gate})
 }
 
-func gateOf(pod *corev1.Pod) corev1.ConditionStatus {
+func gateStatus(pod *corev1.Pod) corev1.ConditionStatus {
 	for i := range pod.Status.Conditions {
 		if pod.Status.Conditions[i].Type == lifecycle.Gate {
 			return pod.Status.Conditions[i].Status
@@ -213,21 +240,23 @@ func (c *collaSet) setGate(pod *corev1.Pod, open bool) {
 	if !open {
 		gate.Status, gate.Reason = corev1.ConditionFalse, "Draining"
 	}
-	if gateOf(pod) != gate.Status {
+	if gateStatus(pod) != gate.Status {
 		pod.Status.Conditions = overwrite(slices.Clone(pod.Status.Conditions), func(c corev1.PodCondition) string { return string(c.Type) }, gate)
 	}
 }
 
-// pruneExpected stops waiting for the finalizer of a Service that will never add it.
+// pruneExpected stops waiting for the finalizer of a Service that is gone or does not select the pod.
 func (c *collaSet) pruneExpected(pod *corev1.Pod) {
-	expected, _ := lifecycle.Expected(pod) // the pod's health has the error
+	expected, _ := lifecycle.Expected(pod) // trafficHealth reports the error
 	for who, finalizer := range expected {
 		name, isService := strings.CutPrefix(who, "Service/"+c.Namespace+"/")
 		if !isService || slices.Contains(pod.Finalizers, finalizer) {
 			continue
 		}
-		if service := (&corev1.Service{}); !c.get(name, service) || !labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
-			c.note(lifecycle.Expect(pod, who, ""))
+		service := &corev1.Service{}
+		found := c.get(name, service)
+		if !found || !labels.SelectorFromValidatedSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			c.recordError(lifecycle.Expect(pod, who, ""))
 		}
 	}
 }

@@ -31,23 +31,25 @@ const (
 	maxDetails = 500
 )
 
-// Decorations returns the controller that keeps the revisions and the status of
-// PodDecorations, whose name is "poddecoration". It is [Definition] that changes the pods.
+// Decorations returns the controller that keeps the ControllerRevisions and the status of
+// PodDecorations, whose name is "poddecoration". It changes no pod: [Definition] applies the
+// revisions that this controller names in status. A finalizer keeps a deleted decoration until
+// no pod has it any more.
 func Decorations() formation.Definition[*v1alpha1.PodDecoration] {
 	return formation.Definition[*v1alpha1.PodDecoration]{
 		Name:        "poddecoration",
 		Sets:        []formation.SetKind{{Kind: &appsv1.ControllerRevision{}}},
 		Edits:       []formation.EditKind{{Kind: &appsv1.ControllerRevision{}, Delete: true}},
 		Reads:       []client.Object{&corev1.Pod{}},
-		Projections: []formation.Projection{{Kind: &corev1.Pod{}, Keep: keepOfMember}},
+		Projections: []formation.Projection{{Kind: &corev1.Pod{}, Keep: projectPod}},
 		Build:       buildDecoration,
 		Finalize:    finalizeDecoration,
 		Status:      fillDecorationStatus,
 	}
 }
 
-// keepOfMember keeps the labels and the readiness of a CollaSet's pod, and nothing of any other.
-func keepOfMember(obj client.Object) client.Object {
+// projectPod keeps the labels and the readiness of a CollaSet's pod, and nothing of any other pod.
+func projectPod(obj client.Object) client.Object {
 	pod, _ := obj.(*corev1.Pod)
 	controller := metav1.GetControllerOfNoCopy(pod)
 	if controller == nil || controller.Kind != "CollaSet" || pod.DeletionTimestamp != nil {
@@ -60,12 +62,12 @@ func keepOfMember(obj client.Object) client.Object {
 	return kept
 }
 
-func decorated(ctx context.Context, view formation.View, d *v1alpha1.PodDecoration) ([]*corev1.Pod, error) {
+func decoratedPods(ctx context.Context, view formation.View, d *v1alpha1.PodDecoration) ([]*corev1.Pod, error) {
 	return formation.ListShared(ctx, view, &corev1.Pod{}, client.InNamespace(d.Namespace), client.HasLabels{decorationPrefix + d.Name})
 }
 
 func decorationHistory(ctx context.Context, view formation.View, d *v1alpha1.PodDecoration) (*history.History, error) {
-	wanted := overlay{d.Name, d.Spec.Weight, d.Spec.Template}
+	wanted := decorationPatch{d.Name, d.Spec.Weight, d.Spec.Template}
 	data, err := history.Encode(wanted)
 	if err != nil {
 		return nil, err
@@ -75,7 +77,7 @@ func decorationHistory(ctx context.Context, view formation.View, d *v1alpha1.Pod
 		Owner: d, Selector: own.AsSelectorPreValidated(), Data: data, Collisions: d.Status.CollisionCount,
 		Name: history.NameAfter(d.Name, data, func(string) map[string]string { return own }),
 		Equivalent: func(data []byte) bool {
-			var stored overlay
+			var stored decorationPatch
 			return json.Unmarshal(data, &stored) == nil && equality.Semantic.DeepEqual(stored, wanted)
 		},
 	})
@@ -106,16 +108,19 @@ func buildDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view format
 	if err != nil {
 		return nil, err
 	}
-	pods, err := decorated(ctx, view, d)
-	return formation.New().Group("revision", h.Keep()).Group("trim", h.Trim(int(ptr.Deref(d.Spec.HistoryLimit, 20)), func(r *appsv1.ControllerRevision) bool {
+	pods, err := decoratedPods(ctx, view, d)
+	inUse := func(r *appsv1.ControllerRevision) bool {
 		return r.Name == d.Status.CurrentRevision || r.Name == d.Status.UpdatedRevision ||
 			slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Labels[decorationPrefix+d.Name] == r.Name })
-	})...), err
+	}
+	return formation.New().Attach(h).
+		Group("revision", h.Keep()).
+		Group("trim", h.Trim(int(ptr.Deref(d.Spec.HistoryLimit, 20)), inUse)...), err
 }
 
-// finalizeDecoration keeps the revisions until the sets have taken it off their pods, for which they need them.
+// finalizeDecoration keeps a deleted decoration until no pod has it. The sets need its revisions to remove it from their pods.
 func finalizeDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view formation.View) (*formation.Formation, error) {
-	pods, err := decorated(ctx, view, d)
+	pods, err := decoratedPods(ctx, view, d)
 	if len(pods) == 0 {
 		return formation.New(), err
 	}
@@ -125,17 +130,19 @@ func finalizeDecoration(ctx context.Context, d *v1alpha1.PodDecoration, view for
 }
 
 func fillDecorationStatus(ctx context.Context, d *v1alpha1.PodDecoration, view formation.View, report formation.Report) error {
-	s, read := &d.Status, readDecoration(d)
-	if d.DeletionTimestamp == nil && len(report.Steps) > 0 {
-		h, err := decorationHistory(ctx, view, d)
-		if err != nil {
-			return err
-		}
-		if s.CollisionCount = h.Collisions; h.Named(h.Update.Name) != nil {
+	s := &d.Status
+	h, err := history.ForStatus(ctx, view, report)
+	if err != nil {
+		return err
+	}
+	if h != nil && d.DeletionTimestamp == nil && len(report.Steps) > 0 {
+		s.CollisionCount = h.Collisions
+		if h.Named(h.Update.Name) != nil { // the sets must not be sent to a revision that does not exist
 			s.UpdatedRevision = h.Update.Name
 		}
 	}
-	if read.err != nil {
+	parsed := readDecoration(d)
+	if parsed.err != nil {
 		return nil //nolint:nilerr // Build has reported it
 	}
 	pods, err := formation.ListShared(ctx, view, &corev1.Pod{}, client.InNamespace(d.Namespace), client.HasLabels{v1alpha1.CollaSetKey})
@@ -145,32 +152,55 @@ func fillDecorationStatus(ctx context.Context, d *v1alpha1.PodDecoration, view f
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		return cmp.Or(strings.Compare(a.Labels[v1alpha1.CollaSetKey], b.Labels[v1alpha1.CollaSetKey]), strings.Compare(a.Name, b.Name))
 	})
+	rolledOut := parsed.countPods(pods)
+	// Under a partition or a selector, the pods that are held back may only be missing for a moment.
+	if rolledOut && !parsed.partialUpdate() {
+		s.CurrentRevision = s.UpdatedRevision
+	}
+	return nil
+}
+
+// partialUpdate reports whether the decoration's update strategy may leave some pods out.
+func (d *decoration) partialUpdate() bool {
+	rolling := d.Spec.UpdateStrategy.RollingUpdate
+	if rolling == nil {
+		return false
+	}
+	return rolling.Selector != nil || rolling.Partition != 0
+}
+
+// countPods fills in the status's counts and details, from pods that are sorted by their set. It
+// reports whether every selected pod is updated and ready.
+func (d *decoration) countPods(pods []*corev1.Pod) (rolledOut bool) {
+	s := &d.Status
 	*s = v1alpha1.PodDecorationStatus{FormationStatus: s.FormationStatus, CurrentRevision: s.CurrentRevision, UpdatedRevision: s.UpdatedRevision, CollisionCount: s.CollisionCount}
-	listed, behind := 0, false
+	rolledOut = true
+	listed := 0
 	for _, pod := range pods {
-		revision, matched := pod.Labels[decorationPrefix+d.Name], read.selector.Matches(labels.Set(pod.Labels))
+		revision, matched := pod.Labels[decorationPrefix+d.Name], d.selector.Matches(labels.Set(pod.Labels))
 		if revision == "" && !matched {
 			continue
 		}
 		updated := revision != "" && revision == s.UpdatedRevision
+		updatedAndReady := updated && workload.Ready(pod)
 		workload.Tally(&s.MatchedPods, matched)
 		workload.Tally(&s.InjectedPods, revision != "")
 		workload.Tally(&s.UpdatedPods, updated)
-		workload.Tally(&s.UpdatedReadyPods, updated && workload.Ready(pod))
-		workload.Tally(&s.UpdatedAvailablePods, updated && has(pod, lifecycle.AvailableKey))
-		behind = behind || matched && (!updated || !workload.Ready(pod))
+		workload.Tally(&s.UpdatedReadyPods, updatedAndReady)
+		workload.Tally(&s.UpdatedAvailablePods, updated && hasLabel(pod, lifecycle.AvailableKey))
+		if matched && !updatedAndReady {
+			rolledOut = false
+		}
 
 		if set := pod.Labels[v1alpha1.CollaSetKey]; len(s.Details) == 0 || s.Details[len(s.Details)-1].CollaSet != set {
 			s.Details = append(s.Details, v1alpha1.DecorationDetail{CollaSet: set})
 		}
 		detail := &s.Details[len(s.Details)-1]
-		if detail.AffectedReplicas++; !d.Spec.DisablePodDetail && listed < maxDetails {
-			detail.Pods, listed = append(detail.Pods, v1alpha1.DecoratedPod{Name: pod.Name, Revision: revision, Escaped: !matched}), listed+1
+		detail.AffectedReplicas++
+		if !d.Spec.DisablePodDetail && listed < maxDetails {
+			detail.Pods = append(detail.Pods, v1alpha1.DecoratedPod{Name: pod.Name, Revision: revision, Escaped: !matched})
+			listed++
 		}
 	}
-	// Under a limit, the pods that are held back may only be missing for a moment.
-	if scope := d.Spec.UpdateStrategy.RollingUpdate; !behind && (scope == nil || scope.Selector == nil && scope.Partition == 0) {
-		s.CurrentRevision = s.UpdatedRevision
-	}
-	return nil
+	return rolledOut
 }

@@ -20,68 +20,82 @@ import (
 	"github.com/formation-sdk/formation/formation/rollout"
 )
 
-// An instance is an ID, its pod, and what is to become of them.
+// An instance is an ID, its pod, and what this pass decides about them.
 type instance struct {
 	v1alpha1.InstanceContext
-	key       string
-	allocated bool // in this pass
+	key       string // the ID as text: its slot's key, and its label's value
+	allocated bool   // this pass has allocated the ID
 
-	pod *corev1.Pod // nil unless it has one that is neither terminating nor ended
-	// occupied is true until the last of its pods is gone. The ID and its claims are not freed before.
-	occupied bool
-	// from is what its pod runs, or else what is recorded. Goal is what it should run.
+	pod *corev1.Pod // nil unless the ID has a pod that is neither terminating nor ended
+	// hasPods is true until the ID's last pod is gone. The ID and its claims are not freed before.
+	hasPods bool
+	// from is the version that the pod runs, or without a pod the recorded one. goal is what it should run.
 	from, goal version
 	change     change
-	successor  *instance
-	// spared is true if a user wants it excluded, and excluded if that is allowed.
-	spared, excluded bool
+	successor  *instance // the instance that is replacing this one, if any
+	exclusion  exclusion
 
-	claims []*corev1.PersistentVolumeClaim // of its next version, which may not exist yet
-	hold   formation.Health
+	claims []*corev1.PersistentVolumeClaim // those of the next version, which may not exist yet
+	hold   formation.Health                // why no pod may be created for the ID yet, if set
 }
 
+// exclusion is the state of a user's request to take a pod out of the set.
+type exclusion uint8
+
+const (
+	exclusionNotRequested exclusion = iota
+	exclusionRefused
+	exclusionAccepted
+)
+
+func (in *instance) excluded() bool { return in.exclusion == exclusionAccepted }
+
+// leaving reports whether the ID is to be freed once its pod is gone.
 func (in *instance) leaving() bool {
 	return in.Role == v1alpha1.InstanceScalingIn || in.Role == v1alpha1.InstanceRetired
 }
 
-// lost is what the instance comes back as. One that is being replaced keeps to what is known to work.
-func (in *instance) lost() version {
-	if in.successor != nil || in.change.how == byReplacing {
+// versionIfRecreated is the version that the instance gets if its pod is lost. An instance that is
+// being replaced stays at its old version, which is known to work.
+func (in *instance) versionIfRecreated() version {
+	if in.successor != nil || in.change.method == byReplacing {
 		return in.from
 	}
 	return in.goal
 }
 
-// next is what its slot wants.
-func (in *instance) next() version {
+// nextVersion is the version that the instance's slot wants.
+func (in *instance) nextVersion() version {
 	if in.pod == nil {
-		return in.lost()
+		return in.versionIfRecreated()
 	}
 	return in.goal
 }
 
-// roster is a set's instances and pods.
-type roster struct {
+// inventory is a set's instances and pods.
+type inventory struct {
 	stored    v1alpha1.ResourceContextSpec
 	instances []*instance // by ID
 	byID      map[int32]*instance
 	members   map[string]*member
-	// reserved has the IDs on pods that are not members, or are yet to be. They may be using the IDs' claims.
-	reserved      sets.Set[int32]
-	strangersRead bool
-	lowest        int32       // no ID below it is free
-	incoming      int         // pods that are being included
-	order         []*instance // the replicas, as an update takes them
+	// reserved has the IDs of pods that are not members, or not yet. Those pods may be using the IDs' claims.
+	reserved       sets.Set[int32]
+	reservedLoaded bool
+	lowest         int32       // no lower ID is free
+	incoming       int         // pods that are being included
+	order          []*instance // the replicas, in the order in which an update takes them
 }
 
+// idOf returns a pod's ID, and whether it has a valid one. The annotation wins over the label.
 func idOf(pod *corev1.Pod) (int32, bool) {
 	id, err := strconv.ParseUint(cmp.Or(pod.Annotations[v1alpha1.InstanceIDKey], pod.Labels[v1alpha1.InstanceIDKey]), 10, 31)
 	return int32(id), err == nil
 }
 
-func live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !workload.Ended(pod) }
+func isActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !workload.Ended(pod) }
 
-func (c *collaSet) readRoster() error {
+// readInventory builds the instances from the record, and then matches the pods to them, oldest first.
+func (c *collaSet) readInventory() error {
 	records, err := formation.Members(c.ctx, c.view, &v1alpha1.ResourceContext{}, c.ownLabel())
 	if err != nil {
 		return err
@@ -104,10 +118,10 @@ func (c *collaSet) readRoster() error {
 	})
 	for _, pod := range pods {
 		if c.selects(pod) {
-			c.enlist(pod, c.seat(pod))
+			c.addMember(pod, c.assignInstance(pod))
 		}
 	}
-	c.drop(func(in *instance) bool { return !in.occupied && c.isReserved(in.ID) })
+	c.drop(func(in *instance) bool { return !in.hasPods && c.isReserved(in.ID) })
 	slices.SortFunc(c.instances, byID)
 	for _, in := range c.instances {
 		if origin := c.byID[ptr.Deref(in.Replaces, -1)]; origin != nil && origin.Replaces == nil && origin.successor == nil {
@@ -126,8 +140,10 @@ func (c *collaSet) add(entry v1alpha1.InstanceContext) *instance {
 	return in
 }
 
-// seat returns a pod's instance, and records its ID again if that is missing. It returns nil for a pod that has no ID of its own.
-func (c *collaSet) seat(pod *corev1.Pod) *instance {
+// assignInstance returns a pod's instance, and adds the instance again if the record has lost it.
+// It returns nil if the pod has no valid ID, if an older active pod has the same ID, or if the pod
+// is terminating and its ID is not recorded.
+func (c *collaSet) assignInstance(pod *corev1.Pod) *instance {
 	id, valid := idOf(pod)
 	in, runs := c.byID[id], versionOf(pod)
 	switch {
@@ -137,28 +153,35 @@ func (c *collaSet) seat(pod *corev1.Pod) *instance {
 		c.reserved.Insert(id)
 		return nil
 	case in == nil:
-		in = c.add(v1alpha1.InstanceContext{ID: id, Revision: runs.revision, Decorations: runs.decorations, Role: when(has(pod, surgeLabel), v1alpha1.InstanceSpare)})
+		in = c.add(v1alpha1.InstanceContext{ID: id, Revision: runs.revision, Decorations: runs.decorations, Role: valueIf(hasLabel(pod, surgeLabel), v1alpha1.InstanceSpare)})
 	}
-	in.occupied, in.New = true, false
-	if live(pod) && in.pod != nil {
+	in.hasPods, in.New = true, false
+	if !isActive(pod) {
+		return in
+	}
+	if in.pod != nil {
 		return nil
 	}
-	if live(pod) {
-		in.pod, in.from, in.goal = pod, runs, runs
-	}
+	in.pod, in.from, in.goal = pod, runs, runs
 	return in
 }
 
-// isReserved looks for the pods that were released, or orphaned, and still run. That takes a
-// second list of pods, which a pass is spared while every ID has its pod and none is added.
+// isReserved reports whether a pod that is not a member still uses an ID, as a released or orphaned
+// pod does. Finding those takes a second list of pods, so it is done on the first call. A pass in
+// which every ID has its pod and none is added makes no such call.
 func (c *collaSet) isReserved(id int32) bool {
-	if !c.strangersRead {
-		c.strangersRead = true
+	if !c.reservedLoaded {
+		c.reservedLoaded = true
 		labelled, err := c.podsOf(c.Name)
-		c.note(err)
+		c.recordError(err)
 		for _, pod := range labelled {
-			// One of ours that the roster lacks has only just arrived.
-			if held, valid := idOf(pod); valid && c.members[pod.Name] == nil && !workload.Ended(pod) && (!metav1.IsControlledBy(pod, c) || !c.selects(pod)) {
+			held, valid := idOf(pod)
+			if !valid || c.members[pod.Name] != nil || workload.Ended(pod) {
+				continue
+			}
+			// This list is later than that of the members, so it may have a member that has only just arrived.
+			newMember := metav1.IsControlledBy(pod, c) && c.selects(pod)
+			if !newMember {
 				c.reserved.Insert(held)
 			}
 		}
@@ -177,14 +200,16 @@ func (c *collaSet) drop(which func(*instance) bool) {
 
 func (c *collaSet) taken(id int32) bool { return c.byID[id] != nil || c.isReserved(id) }
 
-// allocate takes the lowest ID that is free. A successor must start on empty claims, and a
-// spare must not take retained ones with it, so these pass over the IDs that have any.
+// allocate adds an instance with the lowest free ID that suits its role. A successor must start on
+// empty claims, so it skips the IDs that have retained ones. So does a spare whose claims are
+// deleted when it is retired.
 func (c *collaSet) allocate(role v1alpha1.InstanceRole, v version) *instance {
 	for c.taken(c.lowest) {
 		c.lowest++
 	}
 	id := c.lowest
-	if role != v1alpha1.InstanceReplica && (role != v1alpha1.InstanceSpare || c.retention().WhenScaled == v1alpha1.DeleteClaims) {
+	harmlessSpare := role == v1alpha1.InstanceSpare && c.retention().WhenScaled != v1alpha1.DeleteClaims
+	if role != v1alpha1.InstanceReplica && !harmlessSpare {
 		id = c.unusedFrom(id)
 	}
 	in := c.add(v1alpha1.InstanceContext{ID: id, Revision: v.revision, Decorations: v.decorations, Role: role, New: true})
@@ -209,23 +234,28 @@ func (c *collaSet) withRole(role v1alpha1.InstanceRole) (found []*instance) {
 	return found
 }
 
-// freeIDs drops those that have left, once no claim of theirs is waiting to be deleted.
+// freeIDs drops the leaving instances whose pods are gone, once their claims' deletes have been sent.
 func (c *collaSet) freeIDs() {
 	gone := map[*instance]bool{}
 	for _, in := range c.instances {
-		gone[in] = in.leaving() && !in.occupied && c.claims.release(in)
+		if in.leaving() && !in.hasPods {
+			gone[in] = c.claims.release(in)
+		}
 	}
 	c.drop(func(in *instance) bool { return gone[in] })
 	slices.SortFunc(c.instances, byID)
 	c.lowest = 0
 }
 
+// record returns the spec of the ResourceContext that stores this pass's decisions.
 func (c *collaSet) record() (spec v1alpha1.ResourceContextSpec) {
 	spec.Contexts = make([]v1alpha1.InstanceContext, len(c.instances))
 	for i, in := range c.instances {
-		lost, entry := in.lost(), in.InstanceContext
-		entry.Revision, entry.Decorations = lost.revision, lost.decorations
-		entry.Updating = c.limited() && (lost.revision != in.from.revision || in.Updating && in.pod == nil)
+		recorded, entry := in.versionIfRecreated(), in.InstanceContext
+		entry.Revision, entry.Decorations = recorded.revision, recorded.decorations
+		awaitsUpdatedPod := in.Updating && in.pod == nil
+		midUpdate := recorded.revision != in.from.revision || awaitsUpdatedPod
+		entry.Updating = c.partialUpdate() && midUpdate
 		spec.Contexts[i] = entry
 	}
 	for _, name := range c.Spec.ScaleStrategy.PodToDelete {
@@ -241,19 +271,22 @@ func (c *collaSet) record() (spec v1alpha1.ResourceContextSpec) {
 	return spec
 }
 
-// recordSet keeps the record, while there is something in it.
+// recordSet returns the Set that keeps the ResourceContext, and deletes it when there is nothing to record.
 func (c *collaSet) recordSet() formation.Resource {
 	spec := c.record()
-	// In a scale-out that flag would cost a write in each pass, so it waits for the last pod.
-	lazy := slices.ContainsFunc(spec.Contexts, func(entry v1alpha1.InstanceContext) bool { return entry.New })
+	// During a scale-out, clearing New for each pod would cost a write in each pass. So that alone
+	// is no reason to write until the last pod exists.
+	scalingOut := slices.ContainsFunc(spec.Contexts, func(entry v1alpha1.InstanceContext) bool { return entry.New })
 	same := func(stored, wanted v1alpha1.InstanceContext) bool {
+		if stored.New && scalingOut {
+			wanted.New = true
+		}
 		return stored.ID == wanted.ID && stored.Revision == wanted.Revision && slices.Equal(stored.Decorations, wanted.Decorations) &&
-			stored.Role == wanted.Role && ptr.Equal(stored.Replaces, wanted.Replaces) && stored.Updating == wanted.Updating &&
-			(stored.New == wanted.New || stored.New && lazy)
+			stored.Role == wanted.Role && ptr.Equal(stored.Replaces, wanted.Replaces) && stored.Updating == wanted.Updating && stored.New == wanted.New
 	}
 	return formation.Set[*v1alpha1.ResourceContext]{
 		Name: "ids", Strategy: rollout.Budgeted{}, Adopt: c.ownLabel(), Silent: true,
-		Slots: when(len(spec.Contexts)+len(spec.Deletions) > 0, []formation.Slot{{Key: c.Name}}),
+		Slots: valueIf(len(spec.Contexts)+len(spec.Deletions) > 0, []formation.Slot{{Key: c.Name}}),
 		Identify: func(r *v1alpha1.ResourceContext) (formation.Instance, bool) {
 			stale := !slices.EqualFunc(r.Spec.Contexts, spec.Contexts, same) || !maps.Equal(r.Spec.Deletions, spec.Deletions)
 			return formation.Instance{Key: r.Name, Health: formation.Ready(), Stale: stale}, true

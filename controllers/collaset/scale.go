@@ -12,7 +12,8 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// scale leaves as many replicas as the spec has, by marking victims or taking new IDs.
+// scale brings the number of replicas to the spec's, by marking instances for a scale-in or by
+// allocating IDs. The marks are chosen afresh in each pass, so raising replicas undoes a scale-in.
 func (c *collaSet) scale() {
 	counted := slices.Concat(c.withRole(v1alpha1.InstanceReplica), c.withRole(v1alpha1.InstanceScalingIn))
 	excess := len(counted) - int(c.Spec.Replicas)
@@ -23,56 +24,86 @@ func (c *collaSet) scale() {
 		slices.SortFunc(counted, c.compareVictims)
 	}
 	for i, in := range counted {
-		refused := i < excess && in.spared && !in.excluded
-		if refused { // neither it nor another is deleted in its stead
+		role := v1alpha1.InstanceReplica
+		switch {
+		case i >= excess:
+		case in.exclusion == exclusionRefused: // the user wants to keep this pod, and has chosen no other to go
 			c.formation.Await(formation.Waiting("ExcludeNotAllowed", "the scale-in waits for Pod %s/%s, which cannot be excluded", c.Namespace, in.pod.Name))
+		case !c.Spec.Paused || scaledIn(in):
+			role = v1alpha1.InstanceScalingIn
 		}
-		in.Role = when(i < excess && !refused && (!c.Spec.Paused || departed(in)), v1alpha1.InstanceScalingIn)
+		in.Role = role
 	}
 	if !c.Spec.Paused {
 		c.scaleOut(-excess - c.incoming)
 	}
 }
 
-func departed(in *instance) bool { return in.Role == v1alpha1.InstanceScalingIn && in.pod == nil }
+// scaledIn reports whether a scale-in has already taken an instance's pod.
+func scaledIn(in *instance) bool { return in.Role == v1alpha1.InstanceScalingIn && in.pod == nil }
 
-// scaleOut gives the updated revision to the highest new IDs, as far as the partition has room.
+// scaleOut allocates n replicas. The highest new IDs get the updated revision, as far as the
+// partition has room, and the others get the current revision.
 func (c *collaSet) scaleOut(n int) {
-	room := when(!c.byLabel(), int(c.Spec.Replicas)-c.partition())
+	room := 0
+	if !c.byLabel() {
+		room = int(c.Spec.Replicas) - c.partition()
+	}
 	for _, in := range c.withRole(v1alpha1.InstanceReplica) {
-		room -= when(in.Revision == c.updated || in.successor != nil && in.successor.Revision == c.updated, 1)
+		successorUpdated := in.successor != nil && in.successor.Revision == c.updated
+		if in.Revision == c.updated || successorUpdated {
+			room--
+		}
 	}
 	for left := n; left > 0; left-- {
-		c.allocate(v1alpha1.InstanceReplica, version{revision: cmp.Or(when(left <= room, c.updated), c.current)})
+		revision := c.current
+		if left <= room {
+			revision = c.updated
+		}
+		c.allocate(v1alpha1.InstanceReplica, version{revision: revision})
 	}
 }
 
-// first orders what has a property before what lacks it.
-func first[T any](a, b T, property func(T) bool) int {
-	return when(property(b), 1) - when(property(a), 1)
+// trueFirst is a comparison that sorts the values for which property is true before the others.
+func trueFirst[T any](a, b T, property func(T) bool) int {
+	return valueIf(property(b), 1) - valueIf(property(a), 1)
 }
 
 // compareVictims puts first the instance that a scale-in should take first.
 func (c *collaSet) compareVictims(a, b *instance) int {
 	if order := cmp.Or(
-		first(a, b, departed),
-		first(a, b, func(in *instance) bool { return in.pod != nil && c.named(in.pod, true) }),
-		first(a, b, func(in *instance) bool { return in.spared }),
-		first(a, b, (*instance).leaving),
-		first(a, b, func(in *instance) bool { return in.pod == nil }),
-		first(a, b, func(in *instance) bool { return in.New }),
+		trueFirst(a, b, scaledIn),
+		trueFirst(a, b, func(in *instance) bool { return in.pod != nil && c.deletionRequestFor(in.pod) != deletionNotRequested }),
+		trueFirst(a, b, func(in *instance) bool { return in.exclusion != exclusionNotRequested }),
+		trueFirst(a, b, (*instance).leaving),
+		trueFirst(a, b, func(in *instance) bool { return in.pod == nil }),
+		trueFirst(a, b, func(in *instance) bool { return in.New }),
 	); order != 0 || a.pod == nil {
 		return cmp.Or(order, byID(b, a))
 	}
 	return cmp.Or(comparePods(a.pod, b.pod), byID(b, a))
 }
 
-// named reports whether podToDelete means this very pod. A name is bound to a pod in the
-// record, so that it is not obeyed again for a successor of the same name. Unbound is the
-// answer for a name that the record does not have yet.
-func (c *collaSet) named(pod *corev1.Pod, unbound bool) bool {
-	uid, bound := c.stored.Deletions[pod.Name]
-	return slices.Contains(c.Spec.ScaleStrategy.PodToDelete, pod.Name) && (bound && uid == pod.UID || !bound && unbound)
+// A deletionRequest is what scaleStrategy.podToDelete says about a pod. The record binds each listed
+// name to a pod's UID, so that the name is not obeyed again for a later pod of the same name.
+type deletionRequest uint8
+
+const (
+	deletionNotRequested deletionRequest = iota // the name is not listed, or is bound to another pod
+	deletionUnrecorded                          // the name is listed, and the record does not have it yet
+	deletionRecorded                            // the name is listed, and bound to this pod
+)
+
+func (c *collaSet) deletionRequestFor(pod *corev1.Pod) deletionRequest {
+	switch uid, bound := c.stored.Deletions[pod.Name]; {
+	case !slices.Contains(c.Spec.ScaleStrategy.PodToDelete, pod.Name):
+		return deletionNotRequested
+	case !bound:
+		return deletionUnrecorded
+	case uid == pod.UID:
+		return deletionRecorded
+	}
+	return deletionNotRequested
 }
 
 // comparePods puts first the pod whose loss costs less.
@@ -82,22 +113,22 @@ func comparePods(a, b *corev1.Pod) int {
 	}
 	newest := func(pod *corev1.Pod) bool { return pod.CreationTimestamp.IsZero() }
 	return cmp.Or(
-		first(a, b, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }),
+		trueFirst(a, b, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }),
 		progress(a)-progress(b),
 		compareReadiness(a, b),
 		cmp.Compare(restarts(b), restarts(a)),
-		first(a, b, newest),
+		trueFirst(a, b, newest),
 		b.CreationTimestamp.Compare(a.CreationTimestamp.Time),
 	)
 }
 
-// compareReadiness puts first a pod that is not ready, and then the one that has been so for less long.
+// compareReadiness puts an unready pod first, and of two ready pods the one that became ready later.
 func compareReadiness(a, b *corev1.Pod) int {
 	x, y := resources.PodInstance(a, "", ""), resources.PodInstance(b, "", "")
 	if x.State != status.Ready || y.State != status.Ready {
-		return when(x.State == status.Ready, 1) - when(y.State == status.Ready, 1)
+		return valueIf(x.State == status.Ready, 1) - valueIf(y.State == status.Ready, 1)
 	}
-	return cmp.Or(when(y.Since.IsZero(), 1)-when(x.Since.IsZero(), 1), y.Since.Compare(x.Since))
+	return cmp.Or(valueIf(y.Since.IsZero(), 1)-valueIf(x.Since.IsZero(), 1), y.Since.Compare(x.Since))
 }
 
 func restarts(pod *corev1.Pod) (most int32) {

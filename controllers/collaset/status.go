@@ -13,6 +13,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
+	"github.com/formation-sdk/formation/controllers/internal/history"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/status"
@@ -21,8 +22,8 @@ import (
 const (
 	// messageBackOff keeps an error whose text varies from causing a write of status in every pass.
 	messageBackOff = 30 * time.Second
-	// drainPatience is for how long someone may hold a pod out of service unremarked.
-	drainPatience = 30 * time.Second
+	// drainBlockedAfter is how long another controller may hold a pod before status says so.
+	drainBlockedAfter = 30 * time.Second
 )
 
 func fillStatus(ctx context.Context, owner *v1alpha1.CollaSet, view formation.View, report formation.Report) error {
@@ -34,12 +35,14 @@ func fillStatus(ctx context.Context, owner *v1alpha1.CollaSet, view formation.Vi
 	if c.readSelector() == nil {
 		c.Status.Selector = c.selector.String()
 	}
-	if c.DeletionTimestamp == nil {
-		if err := c.readHistory(); err != nil {
-			return err
-		}
-		if len(c.Spec.VolumeClaimTemplates) > 0 { // only their sizes are compared
-			c.note(c.readClaims())
+	h, err := history.ForStatus(ctx, view, report)
+	if err != nil {
+		return err
+	}
+	if h != nil && c.DeletionTimestamp == nil {
+		c.setHistory(h, templatesOf(&c.Spec))
+		if len(c.Spec.VolumeClaimTemplates) > 0 { // the claims are read again, since this pass may have enlarged them
+			c.recordError(c.readClaims())
 		}
 		c.Status.UpdatedRevision, c.Status.CollisionCount = c.updated, c.history.Collisions
 	}
@@ -49,6 +52,7 @@ func fillStatus(ctx context.Context, owner *v1alpha1.CollaSet, view formation.Vi
 	return c.err
 }
 
+// count fills in the status's counts and its current revision.
 func (c *collaSet) count(slots []formation.Slot) {
 	s := &c.Status
 	*s = v1alpha1.CollaSetStatus{
@@ -57,27 +61,31 @@ func (c *collaSet) count(slots []formation.Slot) {
 	}
 	var (
 		done      int32 // replicas that are updated and ready
-		behind    bool
+		behind    bool  // some slot or pod is at another revision than the updated one
 		oversized []string
 		revisions = map[string]int{}
 	)
 	for _, slot := range slots {
-		behind = behind || !slot.Surplus && !strings.HasPrefix(slot.Revision+"+", s.UpdatedRevision+"+")
+		if !slot.Surplus && !strings.HasPrefix(slot.Revision+"+", s.UpdatedRevision+"+") {
+			behind = true
+		}
 		for _, instance := range slot.Instances {
 			pod, _ := instance.Object.(*corev1.Pod)
 			behind = behind || pod.Labels[revisionLabel] != s.UpdatedRevision
 			workload.Tally(&s.TerminatingReplicas, instance.Terminating)
-			if instance.Terminating && c.Spec.NamingStrategy.PodNamingSuffixPolicy != v1alpha1.NamingPersistentSequence {
+			if instance.Terminating && !c.hasStableNames() {
 				continue
 			}
-			updated := pod.Labels[revisionLabel] == s.UpdatedRevision && restarting(pod) == "" && (slot.Surplus || instance.Revision == slot.Revision)
+			decorationsUpToDate := slot.Surplus || instance.Revision == slot.Revision
+			updated := pod.Labels[revisionLabel] == s.UpdatedRevision && pendingRestart(pod) == "" && decorationsUpToDate
 			if updated && c.claims != nil {
 				grown, larger := c.compareSizes(pod)
-				updated, oversized = grown, append(oversized, larger...)
+				updated = grown
+				oversized = append(oversized, larger...)
 			}
 			revisions[pod.Labels[revisionLabel]]++
-			isReady, available := workload.Ready(pod), has(pod, lifecycle.AvailableKey) && serves(pod)
-			workload.Tally(&s.Replicas, true)
+			isReady, available := workload.Ready(pod), hasLabel(pod, lifecycle.AvailableKey) && inService(pod)
+			s.Replicas++
 			workload.Tally(&s.ScheduledReplicas, pod.Spec.NodeName != "")
 			workload.Tally(&s.OperatingReplicas, ownOperation(pod).kind != "")
 			workload.Tally(&s.ReadyReplicas, isReady)
@@ -85,30 +93,31 @@ func (c *collaSet) count(slots []formation.Slot) {
 			workload.Tally(&s.UpdatedReplicas, updated)
 			workload.Tally(&s.UpdatedReadyReplicas, updated && isReady)
 			workload.Tally(&s.UpdatedAvailableReplicas, updated && available)
-			workload.Tally(&done, updated && isReady && !slot.Surplus && !has(pod, surgeLabel))
+			workload.Tally(&done, updated && isReady && !slot.Surplus && !hasLabel(pod, surgeLabel))
 		}
 	}
 	if s.CurrentRevision == "" {
 		s.CurrentRevision = c.mostUsed(revisions)
 	}
-	// A scale-in may yet be undone, and the partition must then still hold its pods back.
+	// Surplus pods count as behind too: a scale-in may yet be undone, and the partition must then still hold them back.
 	if done >= c.Spec.Replicas && !behind {
 		s.CurrentRevision = s.UpdatedRevision
 	}
 	slices.Sort(oversized)
-	c.keepCondition(v1alpha1.ConditionCannotShrink, "ClaimLarger", oversized)
+	c.syncCondition(v1alpha1.ConditionCannotShrink, "ClaimLarger", oversized)
 }
 
-// compareSizes reports whether a pod's claims have been asked for the spec's sizes, and describes those that are larger.
+// compareSizes reports whether all of a pod's claims request at least their templates' sizes, and describes those that request more.
 func (c *collaSet) compareSizes(pod *corev1.Pod) (grown bool, larger []string) {
 	grown = true
-	for _, template := range c.blueprint(c.updated).Claims {
+	for _, template := range c.templatesAt(c.updated).Claims {
 		for _, claim := range c.mounted(pod) {
-			if !template.made(claim) {
+			if !template.matches(claim) {
 				continue
 			}
 			have, want := sizeOf(claim.Spec), sizeOf(template.Spec)
-			if grown = grown && have.Cmp(*want) >= 0; have.Cmp(*want) > 0 {
+			grown = grown && have.Cmp(*want) >= 0
+			if have.Cmp(*want) > 0 {
 				larger = append(larger, fmt.Sprintf("PersistentVolumeClaim %s stays at %s, and its template asks for %s", claim.Name, have, want))
 			}
 		}
@@ -129,8 +138,10 @@ func (c *collaSet) reportFailures(report formation.Report, pods *formation.SetRe
 		fail(&update, "UpdateFailed", report.Message)
 	}
 	surplus := map[string]bool{}
-	for _, slot := range when(len(pods.Refused) > 0, pods.Slots) {
-		surplus[slot.Key] = slot.Surplus
+	if len(pods.Refused) > 0 {
+		for _, slot := range pods.Slots {
+			surplus[slot.Key] = slot.Surplus
+		}
 	}
 	for _, refusal := range pods.Refused {
 		switch {
@@ -157,47 +168,53 @@ func (c *collaSet) reportFailures(report formation.Report, pods *formation.SetRe
 	c.setCondition(update)
 }
 
-// reportDrains names those who have held a pod for long.
+// reportDrains sets the condition DrainBlocked, which names the finalizers and operations that have held a pod for too long.
 func (c *collaSet) reportDrains(slots []formation.Slot) {
 	var blocked []string
 	for _, slot := range slots {
 		for _, instance := range slot.Instances {
 			pod, _ := instance.Object.(*corev1.Pod)
-			since := drainingSince(pod)
-			if !has(pod, lifecycle.DrainingKey) {
-				since = instance.Since // the end of its grace period, if it is terminating
+			var since time.Time
+			switch {
+			case hasLabel(pod, lifecycle.DrainingKey):
+				since = drainingSince(pod)
+			case instance.Terminating:
+				since = instance.Since // the end of the pod's grace period
+			default:
+				continue
 			}
-			if who := when(has(pod, lifecycle.DrainingKey) || instance.Terminating, holders(pod)); who != "" && c.view.Reached(since.Add(drainPatience)) {
+			if who := drainBlockers(pod); who != "" && c.view.Reached(since.Add(drainBlockedAfter)) {
 				blocked = append(blocked, fmt.Sprintf("Pod %s is held by %s", pod.Name, who))
 			}
 		}
 	}
-	c.keepCondition(v1alpha1.ConditionDrainBlocked, "Held", blocked)
+	c.syncCondition(v1alpha1.ConditionDrainBlocked, "Held", blocked)
 }
 
-// keepCondition keeps a condition only while it has causes.
-func (c *collaSet) keepCondition(kind, reason string, causes []string) {
+// syncCondition sets a condition while it has causes, and removes it otherwise.
+func (c *collaSet) syncCondition(kind, reason string, causes []string) {
 	if len(causes) == 0 {
 		meta.RemoveStatusCondition(&c.Status.Conditions, kind)
 		return
 	}
 	message := workload.Abridge(causes, 3, "; ")
-	meta.SetStatusCondition(&c.Status.Conditions, c.stamped(metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: reason, Message: message}))
+	meta.SetStatusCondition(&c.Status.Conditions, c.withTimestamp(metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: reason, Message: message}))
 }
 
 // setCondition writes a new status or reason at once, and a new message alone only after the back-off.
 func (c *collaSet) setCondition(next metav1.Condition) {
 	switch old := meta.FindStatusCondition(c.Status.Conditions, next.Type); {
 	case old == nil:
-		c.Status.Conditions = append(c.Status.Conditions, c.stamped(next))
-	case old.Status != next.Status || old.Reason != next.Reason || old.Message != next.Message && c.view.Reached(old.LastTransitionTime.Add(messageBackOff)):
-		*old = c.stamped(next)
+		c.Status.Conditions = append(c.Status.Conditions, c.withTimestamp(next))
+	case old.Status != next.Status || old.Reason != next.Reason,
+		old.Message != next.Message && c.view.Reached(old.LastTransitionTime.Add(messageBackOff)):
+		*old = c.withTimestamp(next)
 	default:
 		old.ObservedGeneration = c.Generation
 	}
 }
 
-func (c *collaSet) stamped(condition metav1.Condition) metav1.Condition {
+func (c *collaSet) withTimestamp(condition metav1.Condition) metav1.Condition {
 	condition.ObservedGeneration, condition.LastTransitionTime = c.Generation, metav1.NewTime(c.view.Now()).Rfc3339Copy()
 	return condition
 }

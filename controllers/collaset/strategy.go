@@ -7,19 +7,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
 )
 
-// podSet has a slot for each ID that stays.
+// podSet returns the Set of the pods, with a slot for each ID that is not leaving.
 func (c *collaSet) podSet() formation.Resource {
 	slots := make([]formation.Slot, 0, len(c.instances))
 	for _, in := range c.instances {
 		if !in.leaving() {
-			c.load(in.next()) // Build runs in parallel, and must find them read
-			slots = append(slots, formation.Slot{Key: in.key, Revision: in.next().String(), Pinned: in.change.how == notAtAll, Hold: in.hold})
+			c.load(in.nextVersion()) // fills the caches now, because the Set's Build runs in parallel and may only read them
+			slots = append(slots, formation.Slot{Key: in.key, Revision: in.nextVersion().String(), Pinned: in.change.method == updateRefused, Hold: in.hold})
 		}
 	}
 	return formation.Set[*corev1.Pod]{
@@ -30,7 +29,9 @@ func (c *collaSet) podSet() formation.Resource {
 			// An update may yet be undone, so a pod that is still there gets no new claim.
 			if in := c.instanceOf(slot); in.pod == nil {
 				for _, claim := range in.claims {
-					missing = append(missing, when(c.claims.byName[claim.Name] == nil, []client.Object{claim})...)
+					if c.claims.byName[claim.Name] == nil {
+						missing = append(missing, claim)
+					}
 				}
 			}
 			return missing, nil
@@ -46,56 +47,59 @@ func (c *collaSet) podSet() formation.Resource {
 // instanceOf returns nil for the slot of a pod that has no ID of its own.
 func (c *collaSet) instanceOf(slot formation.Slot) *instance {
 	id, err := strconv.ParseInt(slot.Key, 10, 32)
-	return when(err == nil, c.byID[int32(id)])
+	if err != nil {
+		return nil
+	}
+	return c.byID[int32(id)]
 }
 
-// identify is also asked about a pod as a write has left it.
+// identify describes a pod to the engine. The engine also calls it on the reply to a write, so the
+// pod may be newer than its member, or have no member.
 func (c *collaSet) identify(pod *corev1.Pod) (formation.Instance, bool) {
-	instance, m := assess(pod), c.members[pod.Name]
+	instance := podInstance(pod)
 	id, _ := idOf(pod)
 	instance.Key, instance.Revision = strconv.Itoa(int(id)), versionOf(pod).String()
-	// The label is what others go by, so the next pod is not drained before this one has it.
-	instance.Updating = !has(pod, lifecycle.AvailableKey) && c.available(pod)
-	switch {
-	case m == nil || m.UID != pod.UID:
-	case m.in == nil:
-		instance.Key = "pod " + pod.Name
-		fallthrough
-	default:
-		instance.InPlace = m.in != nil && (m.in.change.how == inPlace || m.in.change.how == byRelabelling)
-		instance.Stale = m.step == mend || m.step == queue
+	// Other controllers go by the label, so the next pod is not drained before this one has it.
+	instance.Updating = !hasLabel(pod, lifecycle.AvailableKey) && c.available(pod)
+	if m := c.members[pod.Name]; m != nil && m.UID == pod.UID {
+		if m.in == nil {
+			instance.Key = "pod " + pod.Name // a surplus slot of its own
+		}
+		instance.InPlace = m.in != nil && m.in.change.method.keepsPod()
+		instance.Stale = m.step == stepPatch || m.step == stepDrain
 	}
 	return instance, c.selects(pod)
 }
 
-// Decide takes each pod's step, fills the IDs that have no pod, and lets the budget choose whom to drain.
+// Decide implements [formation.Strategy]. It takes each pod's step, creates pods for the IDs that
+// have none, and lets the budget choose which pods to drain.
 func (c *collaSet) Decide(slots []formation.Slot) (d formation.Decision) {
 	var returning, fresh []formation.Slot
-	underway := false // an ID that has had a pod is waiting for its next
+	recreationPending := false // an ID that has had a pod is waiting for its next
 	for _, slot := range slots {
 		for _, pod := range slot.Instances {
 			switch c.members[pod.Name].step {
-			case mend, apply:
+			case stepPatch, stepUpdate:
 				d.Update = append(d.Update, pod)
-			case destroy:
+			case stepDelete:
 				d.Delete = append(d.Delete, pod)
 			}
 		}
 		if slot.Surplus {
 			continue
 		}
-		switch in := c.instanceOf(slot); {
-		case in.New:
+		in := c.instanceOf(slot)
+		if in.New {
 			fresh = append(fresh, slot)
-		case c.vacant(slot):
-			returning = append(returning, slot)
-			fallthrough
-		default:
-			underway = underway || in.pod == nil
+			continue
 		}
+		if c.mayCreateIn(slot) {
+			returning = append(returning, slot)
+		}
+		recreationPending = recreationPending || in.pod == nil
 	}
-	// Under a quota, a new ID must not take the room that an old one's pod has just left.
-	fresh = slices.DeleteFunc(fresh, func(slot formation.Slot) bool { return underway && slot.Refusals > 0 })
+	// Under a quota, a new ID must not take the room that an old ID's pod has just freed.
+	fresh = slices.DeleteFunc(fresh, func(slot formation.Slot) bool { return recreationPending && slot.Refusals > 0 })
 	for _, slot := range slices.Concat(returning, fresh) {
 		d.Create = append(d.Create, slot.Key)
 	}
@@ -103,9 +107,10 @@ func (c *collaSet) Decide(slots []formation.Slot) (d formation.Decision) {
 	return d
 }
 
-// vacant is true once nothing of the ID runs any more, and the name is free.
-func (c *collaSet) vacant(slot formation.Slot) bool {
+// mayCreateIn reports whether an ID can get its next pod: none of its pods can still be running,
+// and none has the name that the new pod needs.
+func (c *collaSet) mayCreateIn(slot formation.Slot) bool {
 	return !slices.ContainsFunc(slot.Instances, func(pod formation.Instance) bool {
-		return !pod.Terminating || !workload.Ended(c.members[pod.Name].Pod) || c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence
+		return !pod.Terminating || !workload.Ended(c.members[pod.Name].Pod) || c.hasStableNames()
 	})
 }

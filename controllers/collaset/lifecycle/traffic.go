@@ -10,21 +10,23 @@ import (
 )
 
 const (
-	// ProtectionPrefix starts the finalizer that a controller keeps on a pod for as long as
-	// it may route to it. The set neither changes nor deletes such a pod.
+	// ProtectionPrefix starts the finalizer that a controller keeps on a pod for as long as it may
+	// route to that pod. A drain does not finish while the pod has such a finalizer.
 	ProtectionPrefix = "formation/protect-"
-	// ExpectedKey is the annotation that [Expect] writes.
+	// ExpectedKey is the annotation that [Expect] writes, as {"expectedFinalizers":{"WHO":"FINALIZER"}}.
+	// A pod template may have it too.
 	ExpectedKey = "formation/available-conditions"
 )
 
-// Routable reports whether traffic may go to the pod. Add a protection finalizer before
-// routing to one. When it is no longer so, drain it, and then remove the finalizer.
+// Routable reports whether traffic may go to the pod: it is running and ready, its gate is open,
+// and it is neither draining nor terminating. Add a protection finalizer before you route to a
+// pod. Once the pod is no longer routable, move its traffic away, and then remove the finalizer.
 func Routable(pod *corev1.Pod) bool {
 	_, draining := pod.Labels[DrainingKey]
-	return pod.DeletionTimestamp == nil && !draining && pod.Status.Phase == corev1.PodRunning && holds(pod, Gate) && holds(pod, corev1.PodReady)
+	return pod.DeletionTimestamp == nil && !draining && pod.Status.Phase == corev1.PodRunning && conditionIsTrue(pod, Gate) && conditionIsTrue(pod, corev1.PodReady)
 }
 
-// Protectors returns the pod's protection finalizers.
+// Protectors returns the pod's finalizers that start with [ProtectionPrefix], in the pod's order.
 func Protectors(pod *corev1.Pod) (finalizers []string) {
 	for _, finalizer := range pod.Finalizers {
 		if strings.HasPrefix(finalizer, ProtectionPrefix) {
@@ -38,7 +40,9 @@ type conditions struct {
 	ExpectedFinalizers map[string]string `json:"expectedFinalizers"`
 }
 
-// Expected returns the finalizers without which the pod is not available, by who is to add them.
+// Expected returns the finalizers that the pod needs to count as available, keyed by who is to add
+// each. The map is the caller's, and is nil without the annotation [ExpectedKey]. Expected fails if
+// that annotation cannot be decoded.
 func Expected(pod *corev1.Pod) (map[string]string, error) {
 	var c conditions
 	if text, found := pod.Annotations[ExpectedKey]; found {
@@ -49,9 +53,12 @@ func Expected(pod *corev1.Pod) (map[string]string, error) {
 	return c.ExpectedFinalizers, nil
 }
 
-// Expect keeps the pod from counting as available, and so the next from being drained, until
-// it has the finalizer. An empty one withdraws that. Who is KIND/NAMESPACE/NAME, and the set
-// drops the entry of a Service that is gone or does not select the pod.
+// Expect records that the pod does not count as available until it has the finalizer, so that the
+// set does not spend its budget on the next pod meanwhile. An empty finalizer removes the entry.
+//
+// Who names the party that adds the finalizer, as KIND/NAMESPACE/NAME, and has one entry. The set
+// drops the entry of a Service that is gone or does not select the pod. Expect fails, and leaves the
+// pod as it is, if the finalizer lacks [ProtectionPrefix] or the annotation cannot be decoded.
 func Expect(pod *corev1.Pod, who, finalizer string) error {
 	expected, err := Expected(pod)
 	if err != nil || expected[who] == finalizer {
@@ -63,8 +70,10 @@ func Expect(pod *corev1.Pod, who, finalizer string) error {
 	if expected == nil {
 		expected = map[string]string{}
 	}
-	if expected[who] = finalizer; finalizer == "" {
+	if finalizer == "" {
 		delete(expected, who)
+	} else {
+		expected[who] = finalizer
 	}
 	text, err := json.Marshal(conditions{expected})
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, ExpectedKey, string(text))

@@ -23,7 +23,8 @@ import (
 
 const revisionLabel = appsv1.ControllerRevisionHashLabelKey
 
-// A version is all that a pod is made from: the names of ControllerRevisions, the set's and its decorations'.
+// A version is everything that a pod is made from: the names of the set's ControllerRevision
+// and of its decorations' ControllerRevisions.
 type version struct {
 	revision    string
 	decorations []string // sorted
@@ -36,10 +37,11 @@ func (v version) String() string {
 	return v.revision + "+" + strings.Join(v.decorations, "+")
 }
 
-func (v version) is(other version) bool {
+func (v version) equal(other version) bool {
 	return v.revision == other.revision && slices.Equal(v.decorations, other.decorations)
 }
 
+// versionOf reads a pod's version from its labels.
 func versionOf(pod *corev1.Pod) version {
 	v := version{revision: pod.Labels[revisionLabel]}
 	for key, revision := range pod.Labels {
@@ -51,7 +53,7 @@ func versionOf(pod *corev1.Pod) version {
 	return v
 }
 
-func (v version) stamp(pod *corev1.Pod) {
+func (v version) setRevisionLabels(pod *corev1.Pod) {
 	maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return strings.HasPrefix(key, decorationPrefix) })
 	pod.Labels[revisionLabel] = v.revision
 	for _, revision := range v.decorations {
@@ -59,33 +61,34 @@ func (v version) stamp(pod *corev1.Pod) {
 	}
 }
 
-// A blueprint is what a revision of the set holds.
-type blueprint struct {
+// setTemplates is the content of one of the set's revisions: a pod template and the claim templates.
+type setTemplates struct {
 	Template corev1.PodTemplateSpec `json:"template"`
 	Claims   []claimTemplate        `json:"volumeClaimTemplates"`
 }
 
-// blueprintOf keeps of the templates' metadata only what reaches the objects.
-func blueprintOf(spec *v1alpha1.CollaSetSpec) *blueprint {
+// templatesOf returns a spec's templates. It keeps only the metadata that reaches pods and
+// claims, so that a change to the rest makes no revision.
+func templatesOf(spec *v1alpha1.CollaSetSpec) *setTemplates {
 	kept := func(m metav1.ObjectMeta, name string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Name: name, Labels: m.Labels, Annotations: m.Annotations, Finalizers: m.Finalizers}
 	}
-	b := &blueprint{Template: corev1.PodTemplateSpec{ObjectMeta: kept(spec.Template.ObjectMeta, ""), Spec: spec.Template.Spec}}
+	b := &setTemplates{Template: corev1.PodTemplateSpec{ObjectMeta: kept(spec.Template.ObjectMeta, ""), Spec: spec.Template.Spec}}
 	for _, claim := range spec.VolumeClaimTemplates {
 		b.Claims = append(b.Claims, claimTemplate{ObjectMeta: kept(claim.ObjectMeta, claim.Name), Spec: claim.Spec})
 	}
-	return b.hashed()
+	return b.withClaimHashes()
 }
 
-func decodeBlueprint(data []byte) (*blueprint, error) {
+func decodeTemplates(data []byte) (*setTemplates, error) {
 	var patch struct {
-		Spec blueprint `json:"spec"`
+		Spec setTemplates `json:"spec"`
 	}
 	err := json.Unmarshal(data, &patch)
-	return patch.Spec.hashed(), err
+	return patch.Spec.withClaimHashes(), err
 }
 
-func (b *blueprint) hashed() *blueprint {
+func (b *setTemplates) withClaimHashes() *setTemplates {
 	for i := range b.Claims {
 		b.Claims[i].Hash = claimHash(b.Claims[i].Spec)
 	}
@@ -93,47 +96,62 @@ func (b *blueprint) hashed() *blueprint {
 }
 
 func (c *collaSet) readHistory() error {
-	wanted := blueprintOf(&c.Spec)
+	wanted := templatesOf(&c.Spec)
 	data, err := history.SpecData(&wanted.Template, map[string]any{"volumeClaimTemplates": wanted.Claims})
 	if err != nil {
 		return err
 	}
-	c.history, err = history.Load(c.ctx, c.view, history.Wanted{
+	h, err := history.Load(c.ctx, c.view, history.Wanted{
 		Owner: c.CollaSet, Selector: c.ownLabel(), Data: data, Collisions: c.Status.CollisionCount,
 		Equivalent: func(data []byte) bool {
-			stored, err := decodeBlueprint(data)
+			stored, err := decodeTemplates(data)
 			return err == nil && equality.Semantic.DeepEqual(stored, wanted)
 		},
 		Name: history.NameAfter(c.Name, data, func(hash string) map[string]string {
 			return labels.Merge(c.Spec.Selector.MatchLabels, labels.Set{v1alpha1.CollaSetKey: c.Name, "controller.kubernetes.io/hash": hash})
 		}),
 	})
-	if err == nil {
-		c.updated, c.blueprints[c.history.Update.Name] = c.history.Update.Name, wanted
+	if err != nil {
+		return err
 	}
-	return err
+	c.setHistory(h, wanted)
+	return nil
+}
+
+// setHistory takes the updated revision's templates from the spec, since that revision may not exist yet.
+func (c *collaSet) setHistory(h *history.History, updated *setTemplates) {
+	c.history, c.updated = h, h.Update.Name
+	c.templatesByRevision[c.updated] = updated
 }
 
 func (c *collaSet) ownLabel() labels.Selector {
 	return labels.SelectorFromValidatedSet(labels.Set{v1alpha1.CollaSetKey: c.Name})
 }
 
-// blueprint returns nil for a revision that is gone or unreadable. An included pod's may be another set's.
-func (c *collaSet) blueprint(name string) *blueprint {
-	if _, known := c.blueprints[name]; !known && name != "" {
-		c.blueprints[name] = nil
-		if r := (&appsv1.ControllerRevision{}); c.get(name, r) {
-			if b, err := decodeBlueprint(r.Data.Raw); err == nil && len(b.Template.Spec.Containers) > 0 {
-				c.blueprints[name] = b
-			}
-		}
+// templatesAt returns a revision's templates, or nil if the revision is gone or unreadable. It
+// does not look in the history, because an included pod may run another set's revision.
+func (c *collaSet) templatesAt(name string) *setTemplates {
+	if known, found := c.templatesByRevision[name]; found || name == "" {
+		return known
 	}
-	return c.blueprints[name]
+	c.templatesByRevision[name] = nil
+	revision := &appsv1.ControllerRevision{}
+	if !c.get(name, revision) {
+		return nil
+	}
+	templates, err := decodeTemplates(revision.Data.Raw)
+	if err != nil || len(templates.Template.Spec.Containers) == 0 {
+		return nil
+	}
+	c.templatesByRevision[name] = templates
+	return templates
 }
 
-// findCurrent falls back on the revision that most instances have, so that a lost status lifts no partition.
+// findCurrent takes the current revision from status. If that is missing, as after a restore, it
+// takes the revision that most instances have, so that a partition still holds its pods back.
 func (c *collaSet) findCurrent() {
-	if c.current = c.Status.CurrentRevision; c.blueprint(c.current) != nil {
+	c.current = c.Status.CurrentRevision
+	if c.templatesAt(c.current) != nil {
 		return
 	}
 	counts := map[string]int{}
@@ -143,52 +161,55 @@ func (c *collaSet) findCurrent() {
 	c.current = c.mostUsed(counts)
 }
 
+// mostUsed returns the readable revision with the highest count, or else the updated revision.
 func (c *collaSet) mostUsed(counts map[string]int) string {
 	most := c.updated
 	for _, revision := range slices.Sorted(maps.Keys(counts)) {
-		if counts[revision] >= counts[most] && c.blueprint(revision) != nil {
+		if counts[revision] >= counts[most] && c.templatesAt(revision) != nil {
 			most = revision
 		}
 	}
 	return most
 }
 
+// trim deletes the revisions beyond the limit, except the current one and those that an instance runs or is to run.
 func (c *collaSet) trim() []formation.Resource {
 	return c.history.Trim(int(ptr.Deref(c.Spec.HistoryLimit, 20)), func(r *appsv1.ControllerRevision) bool {
-		return r.Name == c.current || slices.ContainsFunc(c.instances, func(in *instance) bool { return in.from.revision == r.Name || in.goal.revision == r.Name })
+		uses := func(in *instance) bool { return in.from.revision == r.Name || in.goal.revision == r.Name }
+		return r.Name == c.current || slices.ContainsFunc(c.instances, uses)
 	})
 }
 
-// load reads a version's revisions, once.
-func (c *collaSet) load(v version) (b *blueprint, overlays []*overlay) {
+// load returns the content of a version's revisions, with nil for each that is gone. Only the first call reads them.
+func (c *collaSet) load(v version) (b *setTemplates, patches []*decorationPatch) {
 	for _, revision := range v.decorations {
-		overlays = append(overlays, c.overlay(revision))
+		patches = append(patches, c.patchAt(revision))
 	}
-	return c.blueprint(v.revision), overlays
+	return c.templatesAt(v.revision), patches
 }
 
 // template returns a version's decorated pod template, or nil if one of its revisions is gone.
 func (c *collaSet) template(v version) *corev1.PodTemplateSpec {
-	b, overlays := c.load(v)
-	if b == nil || slices.Contains(overlays, nil) {
+	b, patches := c.load(v)
+	if b == nil || slices.Contains(patches, nil) {
 		return nil
 	}
-	return decorate(&b.Template, overlays, c.selector)
+	return decorate(&b.Template, patches, c.selector)
 }
 
 func (c *collaSet) newPod(in *instance) (*corev1.Pod, error) {
-	template := c.template(in.next())
+	template := c.template(in.nextVersion())
 	if template == nil {
-		return nil, fmt.Errorf("a ControllerRevision of %s is gone", in.next())
+		return nil, fmt.Errorf("a ControllerRevision of %s is gone", in.nextVersion())
 	}
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-	if c.Spec.NamingStrategy.PodNamingSuffixPolicy == v1alpha1.NamingPersistentSequence {
+	if c.hasStableNames() {
 		pod.Name = c.Name + "-" + in.key
 		pod.Spec.Hostname = pod.Name
 	} else {
 		pod.GenerateName = c.Name + "-"
 	}
-	if !gated(pod) {
+	if !hasReadinessGate(pod) {
 		pod.Spec.ReadinessGates = append(pod.Spec.ReadinessGates, corev1.PodReadinessGate{ConditionType: lifecycle.Gate})
 	}
 	for _, claim := range in.claims {
@@ -196,17 +217,19 @@ func (c *collaSet) newPod(in *instance) (*corev1.Pod, error) {
 			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
 		}})
 	}
-	in.next().stamp(pod)
-	c.identifyAs(in, pod)
+	in.nextVersion().setRevisionLabels(pod)
+	c.setInstanceLabels(in, pod)
 	return pod, nil
 }
 
-// identifyAs gives a pod its instance's labels. The annotation lets the ID be put back when
-// its label is changed, which would otherwise give the ID's claims a second pod.
-func (c *collaSet) identifyAs(in *instance, pod *corev1.Pod) {
-	pod.Labels[v1alpha1.CollaSetKey], pod.Labels[v1alpha1.InstanceIDKey], pod.Annotations[v1alpha1.InstanceIDKey] = c.Name, in.key, in.key
+// setInstanceLabels gives a pod its instance's labels. The ID is also an annotation, from which the
+// label is restored if someone changes it. Otherwise the ID and its claims would get a second pod.
+func (c *collaSet) setInstanceLabels(in *instance, pod *corev1.Pod) {
+	pod.Labels[v1alpha1.CollaSetKey] = c.Name
+	pod.Labels[v1alpha1.InstanceIDKey] = in.key
+	pod.Annotations[v1alpha1.InstanceIDKey] = in.key
 	if !in.leaving() {
-		put(pod.Labels, surgeLabel, when(in.Role != v1alpha1.InstanceReplica, "true"))
-		put(pod.Labels, replacesLabel, when(in.Replaces != nil, strconv.Itoa(int(ptr.Deref(in.Replaces, 0)))))
+		setOrDelete(pod.Labels, surgeLabel, valueIf(in.Role != v1alpha1.InstanceReplica, "true"))
+		setOrDelete(pod.Labels, replacesLabel, valueIf(in.Replaces != nil, strconv.Itoa(int(ptr.Deref(in.Replaces, 0)))))
 	}
 }
