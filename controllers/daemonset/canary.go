@@ -17,25 +17,26 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// The defaults in auto mode. The CRD cannot have them, as manual mode must have neither field.
+// The defaults in auto mode. They cannot be the CRD's defaults, since manual mode forbids both fields.
 const (
 	defaultDuration   = 10 * time.Minute
 	defaultNoRestarts = 5 * time.Minute
 )
 
-// A trial is a canary in one pass.
-type trial struct {
+// A canaryRun is one pass over a running canary.
+type canaryRun struct {
 	*extended
 	spec  *v1alpha1.Canary
 	state *v1alpha1.CanaryStatus
-	// begins is true in its first pass, when its nodes are an earlier canary's.
-	begins bool
-	pods   []*corev1.Pod // of its revision, on its nodes, and not terminating
+	// firstPass is true in the pass that starts the canary. Any nodes in its state are then an earlier canary's.
+	firstPass bool
+	pods      []*corev1.Pod // of the canary's revision, on its nodes, and not terminating
 }
 
-// runCanary starts the revision's trial or goes on with it, and may end it either way.
+// runCanary starts or continues the canary of a revision, and promotes or fails it when that is due.
 func (e *extended) runCanary(revision string) (err error) {
-	if e.canary, err = e.version(revision, e.Spec.Selector); err != nil || e.canary == nil {
+	e.canary, err = e.version(revision, e.Spec.Selector)
+	if err != nil || e.canary == nil {
 		e.next.Canary = nil
 		return err
 	}
@@ -44,54 +45,63 @@ func (e *extended) runCanary(revision string) (err error) {
 		e.next.Canary = &v1alpha1.CanaryStatus{Revision: revision, Nodes: earlier.Nodes, Since: e.now()}
 		e.formation.Event(corev1.EventTypeNormal, "CanaryStarted", "Trying "+revision)
 	}
-	t := &trial{extended: e, spec: e.Spec.Strategy.Canary, state: e.next.Canary, begins: earlier.Revision != revision}
-	if err := t.chooseNodes(); err != nil {
+	c := &canaryRun{extended: e, spec: e.Spec.Strategy.Canary, state: e.next.Canary, firstPass: earlier.Revision != revision}
+	if err := c.chooseNodes(); err != nil {
 		return err
 	}
-	t.obeyPauseAndResume()
-	t.noteRestarts()
-	t.schedule()
+	c.applyPauseAndResume()
+	c.recordRestarts()
+	c.schedule()
 
-	switch failure := t.failure(); {
-	case t.commanded(v1alpha1.CanaryFailKey):
-		t.fail(v1alpha1.CanaryVerdict{Reason: "Manually failed", Message: "it was failed by hand", Manual: true})
-	case t.commanded(v1alpha1.CanaryPromoteKey):
-		t.promote("it was promoted by hand")
+	failure := c.failVerdict()
+	switch {
+	case c.hasCommand(v1alpha1.CanaryFailKey):
+		c.fail(v1alpha1.CanaryVerdict{Reason: "Manually failed", Message: "it was failed by hand", Manual: true})
+	case c.hasCommand(v1alpha1.CanaryPromoteKey):
+		c.promote("it was promoted by hand")
 	case failure != nil:
-		t.fail(*failure)
-	case t.passed():
-		t.promote("its pods have stayed ready")
+		c.fail(*failure)
 	default:
-		t.goOn()
+		c.autoPause()
+		if c.promotionDue() {
+			c.promote("its pods have stayed ready")
+		} else {
+			c.keepRunning()
+		}
 	}
 	return nil
 }
 
-func (t *trial) fail(verdict v1alpha1.CanaryVerdict) {
-	t.next.Failed = &v1alpha1.FailedCanaryStatus{Revision: t.state.Revision, CanaryVerdict: verdict}
-	t.next.Canary, t.canary = nil, nil
+func (c *canaryRun) fail(verdict v1alpha1.CanaryVerdict) {
+	c.next.Failed = &v1alpha1.FailedCanaryStatus{Revision: c.state.Revision, CanaryVerdict: verdict}
+	c.next.Canary, c.canary = nil, nil
 }
 
-func (t *trial) promote(why string) {
-	t.activate(t.state.Revision)
-	t.formation.Event(corev1.EventTypeNormal, "CanaryPromoted", fmt.Sprintf("%s is now active: %s", t.state.Revision, why))
+func (c *canaryRun) promote(why string) {
+	c.activate(c.state.Revision)
+	c.formation.Event(corev1.EventTypeNormal, "CanaryPromoted", fmt.Sprintf("%s is now active: %s", c.state.Revision, why))
 }
 
-// passed pauses the canary instead, if its pods are in trouble.
-func (t *trial) passed() bool {
-	if t.state.Paused == nil && !t.state.Resumed {
-		t.state.Paused = t.trouble()
+// autoPause pauses the canary if its pods are in trouble, unless a person has resumed it.
+func (c *canaryRun) autoPause() {
+	if c.state.Paused == nil && !c.state.Resumed {
+		c.state.Paused = c.pauseVerdict()
 	}
-	return t.state.Paused == nil && t.state.PromoteAt != nil && t.view.Reached(t.state.PromoteAt.Time)
 }
 
-func (t *trial) goOn() {
-	state := t.state
+// promotionDue reports whether the canary is not paused, and has reached its time of promotion.
+func (c *canaryRun) promotionDue() bool {
+	return c.state.Paused == nil && c.state.PromoteAt != nil && c.view.Reached(c.state.PromoteAt.Time)
+}
+
+// keepRunning gives the canary its nodes, and reports what it waits for.
+func (c *canaryRun) keepRunning() {
+	state := c.state
 	for _, name := range state.Nodes {
-		t.fleet.byName[name].canary = true
+		c.fleet.byName[name].role = canaryNode
 	}
 	health := formation.Waiting("Canary", "the canary %s is ready on %d of %d nodes", state.Revision, state.Ready, state.Desired)
-	harmed := slices.IndexFunc(state.Nodes, func(name string) bool { return !t.sound(t.fleet.byName[name]) })
+	broken := slices.IndexFunc(state.Nodes, func(name string) bool { return !c.nodeUsable(c.fleet.byName[name]) })
 	switch {
 	case state.Paused != nil:
 		health = formation.Failed("CanaryPaused", "the canary %s is paused until it is resumed, promoted or failed: %s", state.Revision, state.Paused.Message)
@@ -101,51 +111,55 @@ func (t *trial) goOn() {
 	case len(state.Nodes) < int(state.Desired):
 		health = formation.Failed("TooFewNodes", "the canary %s needs %d nodes, and %d can run it: change spec.strategy.canary, or promote it by hand",
 			state.Revision, state.Desired, len(state.Nodes))
-	case harmed >= 0:
+	case broken >= 0:
 		health = formation.Waiting("CanaryNodeUnfit", "%s: node %s is down or tainted, which the canary may have caused: mend or delete the node, or decide by hand",
-			health.Message, state.Nodes[harmed])
+			health.Message, state.Nodes[broken])
 	case state.PromoteAt != nil:
 		health.Message += ", and is promoted at " + state.PromoteAt.UTC().Format(time.RFC3339)
 	case state.Ready == state.Desired:
 		health.Message += ", and waits to be promoted by hand"
 	}
-	t.formation.Await(health)
+	c.formation.Await(health)
 }
 
-// after returns the first time at which more than d has surely passed. Stored times are cut to the second.
-func after(since time.Time, d time.Duration) *metav1.Time {
+// deadlineAfter returns the first time at which more than d has surely passed. It adds a second,
+// since stored times are cut to the second.
+func deadlineAfter(since time.Time, d time.Duration) *metav1.Time {
 	return new(metav1.NewTime(since.Add(d + time.Second)).Rfc3339Copy())
 }
 
-// schedule sets the two deadlines. The duration counts from when the last pod became ready,
-// so a pod that is missing, slow or flapping starts it again.
-func (t *trial) schedule() {
-	state, readySince := t.state, t.state.Since.Time
+// schedule counts the canary's ready nodes, and sets when it is promoted and when it times out. The
+// duration counts from when the last pod became ready, so a missing, slow or flapping pod restarts it.
+func (c *canaryRun) schedule() {
+	state, readySince := c.state, c.state.Since.Time
 	state.Ready, state.PromoteAt, state.FailAt = 0, nil, nil
 	for _, name := range state.Nodes {
-		p := t.fleet.byName[name]
-		if i := slices.IndexFunc(p.pods, func(pod *corev1.Pod) bool { return t.onTrial(pod) && workload.Ready(pod) }); i >= 0 && t.sound(p) {
+		p := c.fleet.byName[name]
+		if i := slices.IndexFunc(p.pods, func(pod *corev1.Pod) bool { return c.isCanaryPod(pod) && workload.Ready(pod) }); i >= 0 && c.nodeUsable(p) {
 			state.Ready++
 			readySince = later(readySince, resources.PodInstance(p.pods[i], "", "").Since)
 		}
 	}
-	if t.spec.ValidationMode != v1alpha1.ValidationManual && state.Ready == state.Desired {
-		duration := cmp.Or(t.spec.Duration, &metav1.Duration{Duration: defaultDuration}).Duration
-		state.PromoteAt = after(readySince, max(duration, time.Duration(t.Spec.MinReadySeconds)*time.Second))
+	if c.spec.ValidationMode != v1alpha1.ValidationManual && state.Ready == state.Desired {
+		duration := cmp.Or(c.spec.Duration, &metav1.Duration{Duration: defaultDuration}).Duration
+		state.PromoteAt = deadlineAfter(readySince, max(duration, time.Duration(c.Spec.MinReadySeconds)*time.Second))
 		if state.LastRestart != nil {
-			calm := cmp.Or(t.spec.NoRestartsDuration, &metav1.Duration{Duration: defaultNoRestarts}).Duration
-			state.PromoteAt.Time = later(state.PromoteAt.Time, after(state.LastRestart.Time, calm).Time)
+			noRestarts := cmp.Or(c.spec.NoRestartsDuration, &metav1.Duration{Duration: defaultNoRestarts}).Duration
+			state.PromoteAt.Time = later(state.PromoteAt.Time, deadlineAfter(state.LastRestart.Time, noRestarts).Time)
 		}
 	}
-	if rules := t.spec.AutoFail; ptr.Deref(rules.Enabled, true) && rules.CanaryTimeout != nil {
-		state.FailAt = after(state.Since.Time, rules.CanaryTimeout.Duration)
+	if rules := c.spec.AutoFail; ptr.Deref(rules.Enabled, true) && rules.CanaryTimeout != nil {
+		state.FailAt = deadlineAfter(state.Since.Time, rules.CanaryTimeout.Duration)
 	}
 }
 
-func (t *trial) sound(p *place) bool { return !p.down() && t.canary.classOf(p.node) == run }
+// nodeUsable reports whether a node is up, and should run the canary's pod.
+func (c *canaryRun) nodeUsable(p *nodePlan) bool {
+	return !p.down() && c.canary.eligibilityOf(p.node) == shouldRun
+}
 
-func (t *trial) onTrial(pod *corev1.Pod) bool {
-	return t.hashOn(pod) == t.canary.hash && pod.DeletionTimestamp == nil
+func (c *canaryRun) isCanaryPod(pod *corev1.Pod) bool {
+	return c.hashOnPod(pod) == c.canary.hash && pod.DeletionTimestamp == nil
 }
 
 func later(a, b time.Time) time.Time {

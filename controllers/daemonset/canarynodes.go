@@ -12,98 +12,108 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// chooseNodes keeps the nodes that the canary has for as long as it can, and adds or releases the difference.
-func (t *trial) chooseNodes() error {
-	selector, err := workload.NodeSelector("spec.strategy.canary.nodeSelector", t.spec.NodeSelector)
-	if err != nil { // the other nodes are still tended
+// chooseNodes brings the canary to its number of nodes. It keeps the nodes that the canary already has where it can.
+func (c *canaryRun) chooseNodes() error {
+	selector, err := workload.NodeSelector("spec.strategy.canary.nodeSelector", c.spec.NodeSelector)
+	if err != nil { // this is no error of Build, so that the other nodes are still kept up
 		selector = labels.Nothing()
-		t.formation.Await(formation.Failed("InvalidSelector", "%s", err))
+		c.formation.Await(formation.Failed("InvalidSelector", "%s", err))
 	}
 	eligible := 0
-	for _, p := range t.fleet.places {
-		eligible += one(cmp.Or(t.active, t.canary).classOf(p.node) == run)
+	for _, p := range c.fleet.plans {
+		eligible += countIf(cmp.Or(c.active, c.canary).eligibilityOf(p.node) == shouldRun)
 	}
-	desired, err := share("spec.strategy.canary.replicas", t.spec.Replicas, eligible)
+	desired, err := scaledValue("spec.strategy.canary.replicas", c.spec.Replicas, eligible)
 	if err != nil {
 		return err
 	}
 	desired = max(desired, 1)
 
-	var chosen []*place
-	for _, name := range t.state.Nodes {
-		if p := t.fleet.byName[name]; p != nil && len(chosen) < desired && !slices.Contains(chosen, p) && (t.fits(p, selector) || t.mayHaveHarmed(p, selector)) {
+	var chosen []*nodePlan
+	for _, name := range c.state.Nodes {
+		p := c.fleet.byName[name]
+		if p == nil || len(chosen) >= desired || slices.Contains(chosen, p) {
+			continue
+		}
+		if c.fits(p, selector) || c.mayHaveBroken(p, selector) {
 			chosen = append(chosen, p)
 		}
 	}
 	if len(chosen) < desired {
-		others := t.candidates(selector, chosen)
+		others := c.candidates(selector, chosen)
 		chosen = append(chosen, others[:min(len(others), desired-len(chosen))]...)
 	}
 
-	t.state.Desired, t.state.Nodes = int32(desired), nil
+	c.state.Desired, c.state.Nodes = int32(desired), nil
 	for _, p := range chosen {
-		t.state.Nodes = append(t.state.Nodes, p.name)
-		t.pods = append(t.pods, slices.DeleteFunc(slices.Clone(p.pods), func(pod *corev1.Pod) bool { return !t.onTrial(pod) })...)
+		c.state.Nodes = append(c.state.Nodes, p.name)
+		c.pods = append(c.pods, slices.DeleteFunc(slices.Clone(p.pods), func(pod *corev1.Pod) bool { return !c.isCanaryPod(pod) })...)
 	}
 	return nil
 }
 
-func (t *trial) fits(p *place, selector labels.Selector) bool {
-	return t.canary.classOf(p.node) == run && !p.silent() && selector.Matches(labels.Set(p.node.Labels))
+// fits reports whether a node can be given to the canary.
+func (c *canaryRun) fits(p *nodePlan, selector labels.Selector) bool {
+	return c.canary.eligibilityOf(p.node) == shouldRun && !p.unreachable() && selector.Matches(labels.Set(p.node.Labels))
 }
 
-// mayHaveHarmed keeps a node that went down, or was tainted, under the canary, which would
-// otherwise go on to the next. If the node has no pod, the canary's may have been removed for that.
-func (t *trial) mayHaveHarmed(p *place, selector labels.Selector) bool {
-	return p.node != nil && t.canary.selects(p.node) && selector.Matches(labels.Set(p.node.Labels)) &&
-		(len(p.pods) == 0 && !t.begins || p.tried(func(pod *corev1.Pod) bool { return t.hashOn(pod) == t.canary.hash }))
-}
-
-// candidates returns the other nodes that fit, best first: the healthy, then those that
-// even out the spread, then those with the fewest restarts. An unhealthy one is still a
-// candidate, or a release that has broken every pod could never be replaced.
-func (t *trial) candidates(selector labels.Selector, chosen []*place) []*place {
-	type candidate struct {
-		*place
-		trouble, turn, restarts int
+// mayHaveBroken reports whether a node that no longer fits went down, or was tainted, while it ran
+// the canary. Such a node stays in the canary, which would otherwise go on to break the next.
+func (c *canaryRun) mayHaveBroken(p *nodePlan, selector labels.Selector) bool {
+	if p.node == nil || !c.canary.selects(p.node) || !selector.Matches(labels.Set(p.node.Labels)) {
+		return false
 	}
-	taken, groups := map[*place]bool{}, map[string]int{}
+	if len(p.pods) == 0 {
+		return !c.firstPass // the canary's pod may have been evicted because of what it did
+	}
+	return p.mayHaveCausedOutage(func(pod *corev1.Pod) bool { return c.hashOnPod(pod) == c.canary.hash })
+}
+
+// candidates returns the other nodes that fit, best first: the healthy ones, then those that even
+// out the spread over nodeAntiAffinityKeys, then those with the fewest restarts. An unhealthy node
+// is still a candidate, or a release that has broken every pod could never be replaced.
+func (c *canaryRun) candidates(selector labels.Selector, chosen []*nodePlan) []*nodePlan {
+	type candidate struct {
+		*nodePlan
+		unfitness, turn, restarts int
+	}
+	taken, groups := map[*nodePlan]bool{}, map[string]int{}
 	for _, p := range chosen {
 		taken[p] = true
-		groups[t.groupOf(p)]++
+		groups[c.groupOf(p)]++
 	}
 	var all []candidate
-	for _, p := range t.fleet.places {
-		if taken[p] || !t.fits(p, selector) {
+	for _, p := range c.fleet.plans {
+		if taken[p] || !c.fits(p, selector) {
 			continue
 		}
-		c := candidate{place: p, trouble: troubleOf(p)}
+		next := candidate{nodePlan: p, unfitness: unfitnessOf(p)}
 		for _, pod := range p.pods {
 			for _, container := range containersOf(pod) {
-				c.restarts += int(container.RestartCount)
+				next.restarts += int(container.RestartCount)
 			}
 		}
-		all = append(all, c)
+		all = append(all, next)
 	}
 	best := func(a, b candidate) int {
-		return cmp.Or(a.trouble-b.trouble, a.turn-b.turn, a.restarts-b.restarts, strings.Compare(a.name, b.name))
+		return cmp.Or(a.unfitness-b.unfitness, a.turn-b.turn, a.restarts-b.restarts, strings.Compare(a.name, b.name))
 	}
 	slices.SortFunc(all, best)
 	for i := range all {
-		group := t.groupOf(all[i].place)
+		group := c.groupOf(all[i].nodePlan)
 		all[i].turn = groups[group]
 		groups[group]++
 	}
 	slices.SortFunc(all, best)
-	places := make([]*place, len(all))
-	for i, c := range all {
-		places[i] = c.place
+	plans := make([]*nodePlan, len(all))
+	for i, ranked := range all {
+		plans[i] = ranked.nodePlan
 	}
-	return places
+	return plans
 }
 
-// troubleOf is 0 for a node on which a canary's failure could only be the canary's fault.
-func troubleOf(p *place) int {
+// unfitnessOf ranks a node for a canary. It is 0 for a node on which a failure could only be the canary's fault.
+func unfitnessOf(p *nodePlan) int {
 	switch {
 	case p.down():
 		return 3
@@ -115,9 +125,10 @@ func troubleOf(p *place) int {
 	return 0
 }
 
-func (t *trial) groupOf(p *place) string {
+// groupOf returns a node's values for nodeAntiAffinityKeys.
+func (c *canaryRun) groupOf(p *nodePlan) string {
 	var values []string
-	for _, key := range t.spec.NodeAntiAffinityKeys {
+	for _, key := range c.spec.NodeAntiAffinityKeys {
 		values = append(values, p.node.Labels[key])
 	}
 	return strings.Join(values, ",") // no label value has a comma

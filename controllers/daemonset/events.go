@@ -10,21 +10,21 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// maxEvents is as many of one reason as the engine would emit.
+// maxEvents is the most events of one reason that the engine would emit, so building more is wasted.
 const maxEvents = 25
 
-// announce tells of what no pod's health shows: pods that have ended, pods that a rollout
-// removes for good, and a node that is charged although its pod is ready.
-func (f *fleet) announce(to *formation.Formation) {
-	if p := f.holdsUp(); p != nil && !p.silent() {
+// reportProblems adds to the formation what no pod's health shows: a suspect node that blocks the
+// rollout although its pod is ready, pods that have ended, and pods that a rollout removes for good.
+func (f *fleet) reportProblems(to *formation.Formation) {
+	if p := f.blockingNode(); p != nil && !p.unreachable() {
 		to.Await(formation.Waiting("NodeNotReady", "node %s has not been ready since it got its new pod, and counts against the budget", p.name))
 	}
 	var (
 		ends   int
 		taints []string
 	)
-	for _, p := range f.places {
-		if p.class != run && p.class != keep {
+	for _, p := range f.plans {
+		if !p.mayHavePod() {
 			continue
 		}
 		for _, pod := range p.pods {
@@ -32,9 +32,9 @@ func (f *fleet) announce(to *formation.Formation) {
 			case pod.DeletionTimestamp != nil:
 			case workload.Ended(pod) && ends < maxEvents:
 				ends++
-				announceEnd(to, pod, p.name)
-			case p.class == keep && !p.pinned && !p.down() && !f.upToDate(p)(pod):
-				if taint, found := p.want.untolerated(p.node, keepsOff); found && !slices.Contains(taints, taint.Key) {
+				reportEndedPod(to, pod, p.name)
+			case p.eligibility == mayKeep && !p.pinned && !p.down() && !f.upToDate(p)(pod):
+				if taint, found := p.want.untolerated(p.node, isNoSchedule); found && !slices.Contains(taints, taint.Key) {
 					taints = append(taints, taint.Key)
 				}
 			}
@@ -46,7 +46,7 @@ func (f *fleet) announce(to *formation.Formation) {
 	}
 }
 
-func announceEnd(to *formation.Formation, pod *corev1.Pod, node string) {
+func reportEndedPod(to *formation.Formation, pod *corev1.Pod, node string) {
 	if pod.Status.Phase == corev1.PodFailed {
 		to.Event(corev1.EventTypeWarning, "FailedDaemonPod", fmt.Sprintf("Pod %s on node %s has failed, and will be deleted", pod.Name, node))
 	} else {

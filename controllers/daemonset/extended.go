@@ -20,7 +20,7 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// What an ExtendedDaemonSet's pods carry.
+// The labels and annotations of an ExtendedDaemonSet's pods.
 const (
 	ownerLabel    = "formation/extendeddaemonset"
 	canaryLabel   = "formation/canary"
@@ -29,7 +29,10 @@ const (
 	autoscalerKey = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 )
 
-// Extended returns the controller of ExtendedDaemonSets, whose name is "extendeddaemonset".
+// Extended returns the controller of ExtendedDaemonSets, whose name is "extendeddaemonset". It keeps
+// each set's pods, ControllerRevisions and status, and a PodTemplate for the cluster autoscaler.
+// It records a canary's decisions in status before it writes a pod, and removes each command
+// annotation once it has acted on it. It applies ExtendedDaemonsetSettings without [Settings].
 func Extended() formation.Definition[*v1alpha1.ExtendedDaemonSet] {
 	return formation.Definition[*v1alpha1.ExtendedDaemonSet]{
 		Name: "extendeddaemonset",
@@ -69,44 +72,47 @@ func buildExtended(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, view 
 	if err != nil {
 		return nil, err
 	}
-	if e.history, err = loadHistory(ctx, view, owner); err != nil {
+	e.history, err = loadHistory(ctx, view, owner)
+	if err != nil {
 		return nil, err
 	}
-	if e.old, err = e.migration(ctx); err != nil {
+	e.old, err = e.migration(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if e.fleet, err = survey(ctx, view, e, slices.Concat(pods, e.old.pods), e.selects); err != nil {
+	e.fleet, err = newFleet(ctx, view, e, slices.Concat(pods, e.old.pods), e.selects)
+	if err != nil {
 		return nil, err
 	}
 	if err := e.decideRoles(); err != nil {
 		return nil, err
 	}
-	e.assignPlaces()
+	e.assignVersions()
 	if err := e.applyOverrides(ctx); err != nil {
 		return nil, err
 	}
-	e.holdBack()
+	e.applyPauseAndFreeze()
 	if err := e.setBudget(); err != nil {
 		return nil, err
 	}
 
-	// The API server's verdict on the PodTemplate keeps an invalid template from costing a pod.
-	// Once it is known to be refused, the pods go on with the last one that was not.
-	mirrorGroup := "revision"
+	// The PodTemplate is written before the pods, so the API server refuses an invalid template
+	// before that costs a pod. After a refusal it no longer gates the pods, which stay at the active revision.
+	templateGroup := "revision"
 	if e.templateRefused() {
-		mirrorGroup = "pods"
+		templateGroup = "pods"
 	}
 	guests := e.guests()
 	set := e.fleet.podSet(e.Name, ownSelector(owner), e.selects, e.Spec.MinReadySeconds)
 	set.Guests = guests
-	e.fleet.announce(e.formation)
+	e.fleet.reportProblems(e.formation)
 	return e.formation.
 		Group("revision", e.history.Keep()).
 		Group("decision", e.record()...).
 		Group("pods", set.ToResource()).
 		Group("pods", e.consumeCommands()...).
 		Group("pods", e.trim(pods)...).
-		Group(mirrorGroup, e.mirror()), nil
+		Group(templateGroup, e.podTemplate()), nil
 }
 
 func ownSelector(owner *v1alpha1.ExtendedDaemonSet) labels.Selector {
@@ -117,15 +123,15 @@ func (e *extended) selects(pod *corev1.Pod) bool {
 	return pod.Labels[ownerLabel] == e.Name || e.old.owns(pod)
 }
 
-// mirror is for the cluster autoscaler, which cannot know of this kind.
-func (e *extended) mirror() formation.Resource {
+// podTemplate is for the cluster autoscaler, which does not know this kind but reads PodTemplates.
+func (e *extended) podTemplate() formation.Resource {
 	return resources.New(&corev1.PodTemplate{
 		ObjectMeta: metav1.ObjectMeta{Name: e.Name, Labels: map[string]string{ownerLabel: e.Name, autoscalerKey: "true"}},
 		Template:   *templateOf(e.ExtendedDaemonSet),
 	})
 }
 
-// templateRefused reports whether an earlier pass has failed to write the mirror of this very spec.
+// templateRefused reports whether the API server has refused the PodTemplate of the current generation in an earlier pass.
 func (e *extended) templateRefused() bool {
 	return e.Status.Active != nil && e.Status.ObservedGeneration == e.Generation &&
 		slices.ContainsFunc(e.Status.Resources, func(r *status.ResourceStatus) bool {
@@ -133,41 +139,51 @@ func (e *extended) templateRefused() bool {
 		})
 }
 
-// assignPlaces judges each node by the template that it is to run, so that a canary has no
-// say in any node but its own.
-func (e *extended) assignPlaces() {
-	for _, p := range e.fleet.places {
+// assignVersions gives each node the version that it is to run. That version also decides the node's
+// eligibility, so a canary's selector and tolerations affect no node but its own.
+func (e *extended) assignVersions() {
+	for _, p := range e.fleet.plans {
 		switch {
-		case p.canary && e.next.Canary.Paused == nil:
+		case p.isCanary() && e.next.Canary.Paused == nil:
 			p.assign(e.canary)
-		case e.active == nil: // its revision is lost, so nothing is known but that the pods were wanted
-			p.class, p.want, p.pinned = keep, &version{}, true
-		case p.canary: // a paused one keeps the pods that it has, and an empty node gets the active revision
+		case e.active == nil: // the active revision is lost, so the pods stay as they are
+			p.eligibility, p.want, p.pinned = mayKeep, &version{}, true
+		case p.isCanary(): // a paused canary keeps the pods that it has, and an empty node gets the active revision
 			p.assign(e.active)
-			p.class, p.pinned = min(p.class, keep), true
+			p.pinned = true
+			if p.eligibility != shouldRun {
+				p.eligibility = mayKeep
+			}
 		default:
 			p.assign(e.active)
 		}
 	}
 }
 
-// holdBack applies a pause or a freeze, and sets aside the nodes that are down.
-func (e *extended) holdBack() {
+// applyPauseAndFreeze pins the nodes that a pause or a freeze holds back, classifies the nodes that
+// are down, and sets the state in status. A pause still replaces a former canary's pods. A freeze
+// replaces nothing, and creates nothing.
+func (e *extended) applyPauseAndFreeze() {
 	paused, frozen := e.flag(v1alpha1.RollingUpdatePausedKey), e.flag(v1alpha1.RolloutFrozenKey)
 	rolling, heldBack := false, false
-	for _, p := range e.fleet.places {
-		if p.canary || e.active == nil {
+	for _, p := range e.fleet.plans {
+		if p.isCanary() || e.active == nil {
 			continue
 		}
-		p.urgent = slices.ContainsFunc(p.pods, e.leftFromCanary)
-		outdated := !p.urgent && p.class == run && e.fleet.outdated(p)
-		p.pinned = frozen || paused && !p.urgent
-		rolling, heldBack = rolling || outdated, heldBack || p.pinned && (outdated || p.urgent)
+		p.pinned = frozen || paused
+		switch {
+		case slices.ContainsFunc(p.pods, e.leftFromCanary):
+			p.role, p.pinned = formerCanaryNode, frozen
+			heldBack = heldBack || p.pinned
+		case p.eligibility == shouldRun && e.fleet.outdated(p):
+			rolling = true
+			heldBack = heldBack || p.pinned
+		}
 		if frozen {
 			p.hold = formation.Waiting("RolloutFrozen", "node %s gets no pod while the annotation %s is true", p.name, v1alpha1.RolloutFrozenKey)
 		}
 	}
-	e.fleet.spareDownNodes(rolling)
+	e.fleet.classifyDownNodes(rolling)
 
 	switch {
 	case heldBack && frozen:
@@ -183,11 +199,12 @@ func (e *extended) holdBack() {
 	}
 }
 
-// leftFromCanary is true of a pod whose canary has failed, was withdrawn, or has released its node.
+// leftFromCanary reports whether a pod is of a canary that has failed, was withdrawn, or has released the pod's node.
 func (e *extended) leftFromCanary(pod *corev1.Pod) bool {
-	return pod.Labels[canaryLabel] != "" && e.hashOn(pod) != e.active.hash
+	return pod.Labels[canaryLabel] != "" && e.hashOnPod(pod) != e.active.hash
 }
 
+// flag reads a boolean annotation, and warns if its value is neither true nor false.
 func (e *extended) flag(key string) bool {
 	value, given := e.Annotations[key]
 	if given && !strings.EqualFold(value, "true") && !strings.EqualFold(value, "false") {
@@ -198,29 +215,29 @@ func (e *extended) flag(key string) bool {
 
 func (e *extended) now() metav1.Time { return metav1.NewTime(e.view.Now()).Rfc3339Copy() }
 
-// hashOn returns the hash of a pod's template. An old DaemonSet's means nothing here.
-func (e *extended) hashOn(pod *corev1.Pod) string {
+// hashOnPod returns the hash of a pod's template. A pod of the old DaemonSet gets a value that matches no revision.
+func (e *extended) hashOnPod(pod *corev1.Pod) string {
 	if e.old.owns(pod) {
 		return "daemonset"
 	}
 	return pod.Labels[hashLabel]
 }
 
-func (e *extended) revisionOf(p *place, pod *corev1.Pod) string {
-	hash := e.hashOn(pod)
-	if p.override.broken && hash == p.want.hash {
+func (e *extended) revisionOf(p *nodePlan, pod *corev1.Pod) string {
+	hash := e.hashOnPod(pod)
+	if p.override.unreadable && hash == p.want.hash {
 		return p.revision // a mistyped annotation restarts nothing
 	}
 	return withResources(hash, pod.Annotations[resourcesKey])
 }
 
-func (e *extended) finish(p *place, pod *corev1.Pod) {
+func (e *extended) completePod(p *nodePlan, pod *corev1.Pod) {
 	pod.Labels[ownerLabel] = e.Name
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, autoscalerKey, "true")
 	p.override.applyTo(pod)
 }
 
-func (e *extended) relabel(p *place, pod *corev1.Pod, set func(key, value string)) {
+func (e *extended) relabel(p *nodePlan, pod *corev1.Pod, set func(key, value string)) {
 	if e.revisionOf(p, pod) != p.revision {
 		return
 	}
@@ -232,7 +249,7 @@ func (e *extended) relabel(p *place, pod *corev1.Pod, set func(key, value string
 	}
 }
 
-// templateOf returns the template without the name that a user may have given it.
+// templateOf returns the set's template with only the metadata that reaches a pod.
 func templateOf(owner *v1alpha1.ExtendedDaemonSet) *corev1.PodTemplateSpec {
 	template := owner.Spec.Template
 	template.ObjectMeta = metav1.ObjectMeta{Labels: maps.Clone(template.Labels), Annotations: template.Annotations, Finalizers: template.Finalizers}

@@ -37,7 +37,7 @@ func stateOf(s *v1alpha1.ExtendedDaemonSetStatus, paused, frozen bool) v1alpha1.
 	return v1alpha1.StateRunning
 }
 
-// record returns the edit that writes this pass's decisions, if there are any.
+// record returns the edit that writes this pass's decisions to status, or nil if they change nothing.
 func (e *extended) record() []formation.Resource {
 	var verdict v1alpha1.CanaryVerdict
 	switch e.next.State {
@@ -62,7 +62,8 @@ func (e *extended) setCondition(kind string, holds bool, reason, message string)
 
 var words = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*`)
 
-// setCondition keeps a condition only while it holds. Its reason may be a person's words, and has to be one.
+// setCondition sets a condition while it holds, and removes it otherwise. The reason may be a
+// person's own words, so it is turned into the single CamelCase word that the API server demands.
 func setCondition(s *v1alpha1.ExtendedDaemonSetStatus, condition metav1.Condition, holds bool) {
 	if !holds {
 		meta.RemoveStatusCondition(&s.Conditions, condition.Type)
@@ -76,13 +77,14 @@ func setCondition(s *v1alpha1.ExtendedDaemonSetStatus, condition metav1.Conditio
 	meta.SetStatusCondition(&s.Conditions, condition)
 }
 
-// fillExtendedStatus counts. What is decided has been recorded by then.
+// fillExtendedStatus counts the pods, and lists the revisions that exist after the pass's writes.
+// The decisions are already in status: Build writes them with an edit.
 func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, view formation.View, report formation.Report) error {
 	pods := workload.PodsIn(report)
 	if pods == nil {
 		return nil
 	}
-	noteRefusal(owner.Status.Canary, pods.Refused)
+	recordRefusal(owner.Status.Canary, pods.Refused)
 	revisions, err := formation.Members(ctx, view, &appsv1.ControllerRevision{}, nil)
 	if err != nil {
 		return err
@@ -101,14 +103,15 @@ func fillExtendedStatus(ctx context.Context, owner *v1alpha1.ExtendedDaemonSet, 
 	slices.Sort(unscheduled)
 	s.UnscheduledNodes = unscheduled[:min(len(unscheduled), maxUnscheduled)]
 	setCondition(s, metav1.Condition{
-		Type: v1alpha1.ConditionUnschedule, Reason: "Unschedulable", Message: "nodes:" + workload.Abridge(unscheduled, 20, ";"),
+		Type: v1alpha1.ConditionUnschedule, Reason: status.ReasonUnschedulable, Message: "nodes:" + workload.Abridge(unscheduled, 20, ";"),
 		ObservedGeneration: owner.Generation, LastTransitionTime: metav1.NewTime(view.Now()).Rfc3339Copy(),
 	}, len(unscheduled) > 0)
 	return nil
 }
 
-// noteRefusal is for the next pass, which may pause the canary so that its nodes are not left bare.
-func noteRefusal(canary *v1alpha1.CanaryStatus, refused []formation.Refusal) {
+// recordRefusal stores why a canary's pod could not be created. The next pass may then pause the
+// canary, so that its nodes get the active revision and are not left without a pod.
+func recordRefusal(canary *v1alpha1.CanaryStatus, refused []formation.Refusal) {
 	if canary == nil {
 		return
 	}
@@ -120,10 +123,11 @@ func noteRefusal(canary *v1alpha1.CanaryStatus, refused []formation.Refusal) {
 	}
 }
 
+// countPods fills in the counts of the set and of each revision, and returns the nodes whose pod is unschedulable.
 func countPods(owner *v1alpha1.ExtendedDaemonSet, slots []formation.Slot) (unscheduled []string) {
 	s, byHash, unlisted := &owner.Status, map[string]*v1alpha1.RevisionStatus{}, &v1alpha1.RevisionStatus{}
 	for i := range s.Revisions {
-		byHash[hashIn(s.Revisions[i].Name)] = &s.Revisions[i]
+		byHash[hashInName(s.Revisions[i].Name)] = &s.Revisions[i]
 	}
 	of := func(revision string) *v1alpha1.RevisionStatus {
 		hash, _, _ := strings.Cut(revision, "+")
@@ -133,7 +137,7 @@ func countPods(owner *v1alpha1.ExtendedDaemonSet, slots []formation.Slot) (unsch
 		if !slot.Surplus {
 			s.Desired++
 			if s.Canary != nil && s.Canary.Paused != nil && slices.Contains(s.Canary.Nodes, slot.Key) {
-				of(hashIn(s.Canary.Revision)).Desired++
+				of(hashInName(s.Canary.Revision)).Desired++
 			} else {
 				of(slot.Revision).Desired++
 			}
@@ -149,8 +153,14 @@ func countPods(owner *v1alpha1.ExtendedDaemonSet, slots []formation.Slot) (unsch
 				workload.Tally(counts[1], pod.State == status.Ready)
 				workload.Tally(counts[2], pod.Available)
 			}
-			workload.Tally(&s.UpToDate, s.Canary != nil && r.Role == v1alpha1.RoleCanary || s.Canary == nil && pod.Revision == slot.Revision)
-			refused = refused || !slot.Surplus && unschedulable(podOf(pod))
+			upToDate := pod.Revision == slot.Revision
+			if s.Canary != nil {
+				upToDate = r.Role == v1alpha1.RoleCanary
+			}
+			workload.Tally(&s.UpToDate, upToDate)
+			if !slot.Surplus && unschedulable(podOf(pod)) {
+				refused = true
+			}
 		}
 		if refused {
 			unscheduled = append(unscheduled, slot.Key)

@@ -15,7 +15,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// A migration is the native DaemonSet whose pods an ExtendedDaemonSet replaces, if there is one.
+// A migration is the native DaemonSet whose pods an ExtendedDaemonSet replaces. The zero value is no migration.
 type migration struct {
 	from *appsv1.DaemonSet
 	pods []*corev1.Pod
@@ -60,26 +60,28 @@ func (m *migration) owns(pod *corev1.Pod) bool {
 	return m.from != nil && metav1.IsControlledBy(pod, m.from)
 }
 
-// guests returns the old pods on the nodes that get a new one. The others are not ours to remove.
+// guests returns the old DaemonSet's pods that the Set is to replace: those on nodes that get a new pod.
 func (e *extended) guests() (guests []*corev1.Pod) {
 	if len(e.old.pods) == 0 {
 		return nil
 	}
-	old, revived := newVersion("", &e.old.from.Spec.Template, nil), ""
-	for _, p := range e.fleet.places {
+	old, recreatedOn := newVersion("", &e.old.from.Spec.Template, nil), ""
+	for _, p := range e.fleet.plans {
 		for _, pod := range p.pods {
-			if !e.old.owns(pod) || p.class != run {
+			if !e.old.owns(pod) || p.eligibility != shouldRun {
 				continue
 			}
-			if guests = append(guests, pod); e.CreationTimestamp.Before(&pod.CreationTimestamp) && old.classOf(p.node) == run {
-				revived = p.name
+			guests = append(guests, pod)
+			if e.CreationTimestamp.Before(&pod.CreationTimestamp) && old.eligibilityOf(p.node) == shouldRun {
+				recreatedOn = p.name
 			}
 		}
 	}
-	// The two controllers would otherwise delete and create that node's pod for ever.
-	if revived != "" {
+	// The old DaemonSet has made a pod since the migration began. If that pod were replaced, the two
+	// controllers would delete and create it for ever.
+	if recreatedOn != "" {
 		e.formation.Await(formation.Failed("OldDaemonSetActive",
-			"DaemonSet %s is still making pods, as on node %s, so its pods are left alone: keep it off the nodes with a taint that it does not tolerate", e.old.from.Name, revived))
+			"DaemonSet %s is still making pods, as on node %s, so its pods are left alone: keep it off the nodes with a taint that it does not tolerate", e.old.from.Name, recreatedOn))
 		for _, pod := range guests {
 			e.fleet.byName[nodeOf(pod)].contested = true
 		}

@@ -19,7 +19,9 @@ import (
 
 const generationLabel = "pod-template-generation"
 
-// Definition returns the controller of native DaemonSets, whose name is "daemonset".
+// Definition returns the controller of native DaemonSets, whose name is "daemonset". It keeps their
+// pods, ControllerRevisions and status in the formats of the built-in controller, which must be
+// switched off. It adds one condition, Stuck, that says what a rollout is blocked on.
 func Definition() formation.Definition[*appsv1.DaemonSet] {
 	return formation.Definition[*appsv1.DaemonSet]{
 		Name:        "daemonset",
@@ -45,25 +47,26 @@ func buildNative(ctx context.Context, owner *appsv1.DaemonSet, view formation.Vi
 	if err != nil {
 		return nil, err
 	}
-	fleet, err := survey(ctx, view, set, pods, set.selects)
+	fleet, err := newFleet(ctx, view, set, pods, set.selects)
 	if err != nil {
 		return nil, err
 	}
 	current := newVersion(hashOf(set.history.Update), &set.Spec.Template, nil)
-	for _, p := range fleet.places {
+	for _, p := range fleet.plans {
 		p.assign(current)
 		p.pinned = !set.rolls()
 	}
-	fleet.spareDownNodes(true)
-	if fleet.budget, err = set.budget(fleet.running()); err != nil {
+	fleet.classifyDownNodes(true)
+	fleet.budget, err = set.budget(fleet.running())
+	if err != nil {
 		return nil, err
 	}
 
-	f := formation.New().
+	f := formation.New().Attach(set.history).
 		Group("revision", set.history.Keep()).
 		Group("pods", fleet.podSet(set.Name, set.selector, set.selects, set.Spec.MinReadySeconds).ToResource()).
 		Group("pods", set.trim(view, pods)...)
-	fleet.announce(f)
+	fleet.reportProblems(f)
 	if strategy := set.Spec.UpdateStrategy.Type; !set.rolls() && strategy != appsv1.OnDeleteDaemonSetStrategyType {
 		f.Event(corev1.EventTypeWarning, "UnknownStrategy",
 			fmt.Sprintf("spec.updateStrategy.type is %q, which this controller does not know, so no pod is replaced", strategy))
@@ -75,19 +78,21 @@ func buildNative(ctx context.Context, owner *appsv1.DaemonSet, view formation.Vi
 type native struct {
 	*appsv1.DaemonSet
 	selector labels.Selector
-	// generation is that of the template, which the API server counts. It may be empty.
+	// generation is the template's generation, which the API server keeps in an annotation. It may be empty.
 	generation string
 	revisions
 }
 
-// readNative does not rely on the API server's defaults, which a set from a file lacks.
-func readNative(ctx context.Context, owner *appsv1.DaemonSet, view formation.View) (set *native, err error) {
-	set = &native{DaemonSet: owner}
+// readNative derives a set's settings, and loads its revisions. It does not rely on the API server's
+// defaults, which a set that was loaded from a file lacks.
+func readNative(ctx context.Context, owner *appsv1.DaemonSet, view formation.View) (*native, error) {
+	selector, err := workload.PodSelector(owner.Spec.Selector, &owner.Spec.Template)
+	if err != nil {
+		return nil, err
+	}
+	set := &native{DaemonSet: owner, selector: selector}
 	if generation, err := strconv.ParseInt(owner.Annotations[appsv1.DeprecatedTemplateGeneration], 10, 64); err == nil {
 		set.generation = strconv.FormatInt(generation, 10)
-	}
-	if set.selector, err = workload.PodSelector(owner.Spec.Selector, &owner.Spec.Template); err != nil {
-		return nil, err
 	}
 	return set, set.loadRevisions(ctx, view)
 }
@@ -100,16 +105,20 @@ func (s *native) rolls() bool {
 
 func (s *native) budget(nodes int) (b budget, err error) {
 	b.starts = unlimited
-	if rolling := s.Spec.UpdateStrategy.RollingUpdate; rolling != nil && s.rolls() {
-		if b.unavailable, err = share("spec.updateStrategy.rollingUpdate.maxUnavailable", rolling.MaxUnavailable, nodes); err == nil {
-			b.surge, err = share("spec.updateStrategy.rollingUpdate.maxSurge", rolling.MaxSurge, nodes)
-		}
+	rolling := s.Spec.UpdateStrategy.RollingUpdate
+	if rolling == nil || !s.rolls() {
+		return b, nil
 	}
+	b.unavailable, err = scaledValue("spec.updateStrategy.rollingUpdate.maxUnavailable", rolling.MaxUnavailable, nodes)
+	if err != nil {
+		return b, err
+	}
+	b.surge, err = scaledValue("spec.updateStrategy.rollingUpdate.maxSurge", rolling.MaxSurge, nodes)
 	return b, err
 }
 
-// share rounds a percentage up. Nil is 0.
-func share(field string, value *intstr.IntOrString, total int) (int, error) {
+// scaledValue turns a number or a percentage of total into a count. A percentage rounds up, and nil is 0.
+func scaledValue(field string, value *intstr.IntOrString, total int) (int, error) {
 	n, err := intstr.GetScaledValueFromIntOrPercent(new(ptr.Deref(value, intstr.IntOrString{})), total, true)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", field, err)
@@ -117,24 +126,27 @@ func share(field string, value *intstr.IntOrString, total int) (int, error) {
 	return max(n, 0), nil
 }
 
-// revisionOf honours both labels. The hash spares a pod after a rollback, and the generation
-// when a newer API server's defaults have made another revision of the same template.
-func (s *native) revisionOf(p *place, pod *corev1.Pod) string {
+// revisionOf takes a pod as up to date if either of its two labels says so. The hash keeps a pod
+// after a rollback. The generation keeps it when a newer API server's defaults have made another
+// revision of the same template.
+func (s *native) revisionOf(p *nodePlan, pod *corev1.Pod) string {
 	hash := pod.Labels[hashLabel]
-	if s.generation != "" && pod.Labels[generationLabel] == s.generation || slices.Contains(s.duplicateHashes, hash) {
+	sameGeneration := s.generation != "" && pod.Labels[generationLabel] == s.generation
+	if sameGeneration || slices.Contains(s.duplicateHashes, hash) {
 		return p.revision
 	}
 	return hash
 }
 
-func (s *native) finish(_ *place, pod *corev1.Pod) {
+func (s *native) completePod(_ *nodePlan, pod *corev1.Pod) {
 	if s.generation != "" {
 		pod.Labels[generationLabel] = s.generation
 	}
 }
 
-// relabel moves only the duplicates' pods: relabelling one that is outdated would hide it from the rollout.
-func (s *native) relabel(p *place, pod *corev1.Pod, set func(key, value string)) {
+// relabel moves the pods of duplicate revisions to the current one. It leaves outdated pods alone,
+// since a new label would hide them from the rollout.
+func (s *native) relabel(p *nodePlan, pod *corev1.Pod, set func(key, value string)) {
 	if slices.Contains(s.duplicateHashes, pod.Labels[hashLabel]) {
 		set(hashLabel, p.want.hash)
 	}

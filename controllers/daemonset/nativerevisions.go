@@ -57,7 +57,8 @@ func (s *native) loadRevisions(ctx context.Context, view formation.View) error {
 	}
 	for _, r := range s.history.All() {
 		if current := s.history.Update; r != current && r.DeletionTimestamp == nil && bytes.Equal(r.Data.Raw, current.Data.Raw) {
-			if s.duplicates = append(s.duplicates, r); hashOf(r) != hashOf(current) {
+			s.duplicates = append(s.duplicates, r)
+			if hashOf(r) != hashOf(current) {
 				s.duplicateHashes = append(s.duplicateHashes, hashOf(r))
 			}
 		}
@@ -65,7 +66,7 @@ func (s *native) loadRevisions(ctx context.Context, view formation.View) error {
 	return nil
 }
 
-// templateHash is the built-in controller's. It moves with the Go types, so it only names new revisions.
+// templateHash is the built-in controller's hash. It changes with the Go types, so it only names new revisions.
 func (s *native) templateHash(collisions int32) string {
 	data := []byte(dump.ForHash(s.Spec.Template))
 	if collisions > 0 || s.Status.CollisionCount != nil {
@@ -74,10 +75,10 @@ func (s *native) templateHash(collisions int32) string {
 	return history.ShortHash(data)
 }
 
-// hashOf is what the revision's pods are labelled with. It is read, and never computed again.
+// hashOf returns the hash that a revision's pods are labelled with. It is read from the revision, and never computed again.
 func hashOf(r *appsv1.ControllerRevision) string { return cmp.Or(r.Labels[hashLabel], r.Name) }
 
-func hashesOn(pods []*corev1.Pod) sets.Set[string] {
+func hashesOnPods(pods []*corev1.Pod) sets.Set[string] {
 	hashes := sets.New[string]()
 	for _, pod := range pods {
 		hashes.Insert(pod.Labels[hashLabel])
@@ -85,22 +86,24 @@ func hashesOn(pods []*corev1.Pod) sets.Set[string] {
 	return hashes
 }
 
-// trim deletes the duplicates once their pods are relabelled, and the revisions beyond the
-// limit. One that a pod is at stays, but counts.
+// trim deletes the duplicate revisions once their pods are relabelled, and the revisions beyond the
+// limit. An old revision that a pod still runs stays, but counts towards the limit.
 func (s *native) trim(view formation.View, pods []*corev1.Pod) (deletes []formation.Resource) {
 	current, limit := s.history.Update, int(ptr.Deref(s.Spec.RevisionHistoryLimit, 10))
 	if len(s.duplicates) == 0 && len(s.history.All()) <= limit {
 		return nil
 	}
-	inUse := hashesOn(pods)
+	inUse := hashesOnPods(pods)
 	for _, r := range s.duplicates {
 		made := slices.MaxFunc([]time.Time{r.CreationTimestamp.Time, current.CreationTimestamp.Time}, time.Time.Compare)
-		if view.Reached(made.Add(duplicateGrace)) && (!inUse.Has(hashOf(r)) || hashOf(r) == hashOf(current)) && metav1.GetControllerOfNoCopy(r) != nil {
+		awaitsRelabel := inUse.Has(hashOf(r)) && hashOf(r) != hashOf(current)
+		adopted := metav1.GetControllerOfNoCopy(r) != nil
+		if view.Reached(made.Add(duplicateGrace)) && !awaitsRelabel && adopted {
 			deletes = append(deletes, formation.Discard(r))
 		}
 	}
 	for _, r := range s.history.All() {
-		limit -= one(r != current && limit > 0 && inUse.Has(hashOf(r)) && !slices.Contains(s.duplicates, r))
+		limit -= countIf(r != current && limit > 0 && inUse.Has(hashOf(r)) && !slices.Contains(s.duplicates, r))
 	}
 	return append(deletes, s.history.Trim(limit, func(r *appsv1.ControllerRevision) bool {
 		return inUse.Has(hashOf(r)) || slices.Contains(s.duplicates, r)

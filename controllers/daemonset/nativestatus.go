@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/controllers/internal/history"
 	"github.com/formation-sdk/formation/controllers/internal/stuck"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
@@ -19,13 +20,13 @@ func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formati
 	if owner.DeletionTimestamp != nil {
 		return nil
 	}
-	// Without the pods there are no counts, and this generation has not been observed.
-	if pods := workload.PodsIn(report); pods != nil {
-		set, err := readNative(ctx, owner, view)
-		if err != nil {
-			return err
-		}
-		if err := set.count(ctx, view, pods.Slots); err != nil {
+	h, err := history.ForStatus(ctx, view, report)
+	if err != nil {
+		return err
+	}
+	// A pass that did not reach the pods has no counts, and has not observed this generation.
+	if pods := workload.PodsIn(report); pods != nil && h != nil {
+		if err := countNodes(ctx, view, owner, h.Collisions, pods.Slots); err != nil {
 			return err
 		}
 	}
@@ -46,11 +47,11 @@ func fillNativeStatus(ctx context.Context, owner *appsv1.DaemonSet, view formati
 	return nil
 }
 
-// count judges each node by its first pod, which during a surge is the old one.
-func (s *native) count(ctx context.Context, view formation.View, slots []formation.Slot) error {
+// countNodes fills in a native set's counts. It judges each node by its first pod, which during a surge is the old one.
+func countNodes(ctx context.Context, view formation.View, s *appsv1.DaemonSet, collisions int32, slots []formation.Slot) error {
 	counts := appsv1.DaemonSetStatus{ObservedGeneration: s.Generation, Conditions: s.Status.Conditions, CollisionCount: s.Status.CollisionCount}
-	if s.history.Collisions > 0 {
-		counts.CollisionCount = &s.history.Collisions
+	if collisions > 0 {
+		counts.CollisionCount = &collisions
 	}
 	for _, slot := range slots {
 		if slot.Surplus {
@@ -61,8 +62,9 @@ func (s *native) count(ctx context.Context, view formation.View, slots []formati
 			workload.Tally(&counts.NumberMisscheduled, err == nil)
 			continue
 		}
-		if counts.DesiredNumberScheduled++; len(slot.Instances) > 0 {
-			first := ranked(slot.Instances)[0]
+		counts.DesiredNumberScheduled++
+		if len(slot.Instances) > 0 {
+			first := boundFirst(slot.Instances)[0]
 			counts.CurrentNumberScheduled++
 			workload.Tally(&counts.NumberReady, first.State == status.Ready)
 			workload.Tally(&counts.NumberAvailable, first.Available)

@@ -38,7 +38,8 @@ func nodeProjection() []formation.Projection {
 	}}}
 }
 
-// readiness is False for a node whose kubelet reports trouble, and Unknown for one that is silent.
+// readiness returns a node's Ready condition: False if its kubelet reports a problem, and Unknown if
+// the kubelet has stopped reporting. A node without the condition is ready, since the projection drops a true one.
 func readiness(node *corev1.Node) (state corev1.ConditionStatus, since time.Time) {
 	for i := range node.Status.Conditions {
 		if c := &node.Status.Conditions[i]; c.Type == corev1.NodeReady {
@@ -48,14 +49,14 @@ func readiness(node *corev1.Node) (state corev1.ConditionStatus, since time.Time
 	return corev1.ConditionTrue, since
 }
 
-// A class is what a node is to a template.
-type class uint8
+// eligibility says whether a node should have a pod of some template.
+type eligibility uint8
 
 const (
-	run   class = iota // it has one pod
-	keep               // it gets none, but one that is there may stay
-	evict              // it loses its pods
-	gone               // there is no such node
+	shouldRun eligibility = iota // the node should have one pod
+	mayKeep                      // the node gets no pod, but a pod that is there may stay
+	mustEvict                    // the node loses its pods
+	nodeGone                     // there is no such node
 )
 
 // A version is a template that pods are made from.
@@ -84,7 +85,7 @@ func newVersion(hash string, template *corev1.PodTemplateSpec, nodes labels.Sele
 
 func (v *version) extended() bool { return v.nodes != nil }
 
-// tolerate replaces the user's own toleration of a taint, which may have a time limit.
+// tolerate adds the automatic tolerations. Each replaces the user's own toleration of that taint, which may have a time limit.
 func (v *version) tolerate(effect corev1.TaintEffect, keys ...string) {
 	for _, key := range keys {
 		automatic, found := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect}, false
@@ -99,41 +100,49 @@ func (v *version) tolerate(effect corev1.TaintEffect, keys ...string) {
 	}
 }
 
-func (v *version) classOf(node *corev1.Node) class {
+func (v *version) eligibilityOf(node *corev1.Node) eligibility {
 	if node == nil {
-		return gone
+		return nodeGone
 	}
 	if !v.selects(node) {
-		return evict
+		return mustEvict
 	}
 	if _, found := v.untolerated(node, v.evicts); found {
-		return evict
+		return mustEvict
 	}
-	if _, found := v.untolerated(node, keepsOff); found {
-		return keep
+	if _, found := v.untolerated(node, isNoSchedule); found {
+		return mayKeep
 	}
-	return run
+	return shouldRun
 }
 
-// selects goes by a node's name and labels, and not by its taints.
+// selects reports whether the version's selectors and affinity allow a node. It ignores taints.
 func (v *version) selects(node *corev1.Node) bool {
 	matches, _ := v.affinity.Match(node) // a term that cannot be parsed matches nothing
 	name := v.template.Spec.NodeName
-	return matches && (name == "" || name == node.Name) && (!v.extended() || v.nodes.Matches(labels.Set(node.Labels)))
+	nameMatches := name == "" || name == node.Name
+	if !matches || !nameMatches {
+		return false
+	}
+	return !v.extended() || v.nodes.Matches(labels.Set(node.Labels))
 }
 
-// evicts is true of more taints for an ExtendedDaemonSet, but never of those that only say that a node is down.
+// evicts reports whether a taint, unless it is tolerated, removes a running pod. For an ExtendedDaemonSet
+// a NoSchedule taint does so too, except for the two that only say that the node is down.
 func (v *version) evicts(taint *corev1.Taint) bool {
-	return taint.Effect == corev1.TaintEffectNoExecute ||
-		v.extended() && keepsOff(taint) && taint.Key != corev1.TaintNodeNotReady && taint.Key != corev1.TaintNodeUnreachable
+	if taint.Effect == corev1.TaintEffectNoExecute {
+		return true
+	}
+	marksNodeDown := taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+	return v.extended() && isNoSchedule(taint) && !marksNodeDown
 }
 
-func keepsOff(taint *corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoSchedule }
+func isNoSchedule(taint *corev1.Taint) bool { return taint.Effect == corev1.TaintEffectNoSchedule }
 
 func (v *version) untolerated(node *corev1.Node, among func(*corev1.Taint) bool) (corev1.Taint, bool) {
 	if len(node.Spec.Taints) == 0 {
 		return corev1.Taint{}, false
 	}
-	// Gt and Lt are in a template only where the API server has them switched on.
+	// The last argument enables the operators Gt and Lt. A template has them only where the API server allows them.
 	return scheduling.FindMatchingUntoleratedTaint(klog.Logger{}, node.Spec.Taints, v.tolerations, among, true)
 }

@@ -21,20 +21,20 @@ import (
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
-// resourcesPrefix starts a node's annotation, which goes on with NAMESPACE.NAME.CONTAINER.
+// resourcesPrefix and NAMESPACE.NAME.CONTAINER form a node's annotation that overrides a container's resources.
 const resourcesPrefix = "formation/resources."
 
 // An override is how one node's pod differs from the template.
 type override struct {
-	setting   string
-	resources map[string]corev1.ResourceRequirements // by container
-	digest    string                                 // empty if nothing differs
-	broken    bool                                   // an annotation cannot be read
+	setting    string
+	resources  map[string]corev1.ResourceRequirements // by container
+	digest     string                                 // empty if nothing differs
+	unreadable bool                                   // an annotation cannot be read
 }
 
-// applyOverrides gives each node its own resources: its annotation's, or else its setting's.
+// applyOverrides gives each node the resources of its annotations, or else those of its setting, and reports the invalid ones.
 func (e *extended) applyOverrides(ctx context.Context) error {
-	all, err := judgeSettings(ctx, e.view, e.Namespace, e.Name)
+	all, err := loadSettings(ctx, e.view, e.Namespace, e.Name)
 	if err != nil {
 		return err
 	}
@@ -47,8 +47,11 @@ func (e *extended) applyOverrides(ctx context.Context) error {
 			}
 		}
 	}
-	for _, p := range e.fleet.places {
-		if p.class != run && p.class != keep || p.node == nil || p.want.template == nil || len(valid) == 0 && len(p.node.Annotations) == 0 {
+	for _, p := range e.fleet.plans {
+		if !p.mayHavePod() || p.node == nil || p.want.template == nil {
+			continue
+		}
+		if len(valid) == 0 && len(p.node.Annotations) == 0 {
 			continue
 		}
 		p.override.resources = map[string]corev1.ResourceRequirements{}
@@ -59,31 +62,33 @@ func (e *extended) applyOverrides(ctx context.Context) error {
 			}
 		}
 		problems = append(problems, e.readAnnotations(p)...)
-		if err := p.override.reduce(p.want.template); err != nil {
+		if err := p.override.dropUnchanged(p.want.template); err != nil {
 			return err
 		}
 		p.revision = withResources(p.want.hash, p.override.digest)
 	}
 
 	message := workload.Abridge(problems, 3, "; ")
-	if e.setCondition(v1alpha1.ConditionInvalidOverrides, message != "", "InvalidOverrides", message); message != "" {
+	e.setCondition(v1alpha1.ConditionInvalidOverrides, message != "", "InvalidOverrides", message)
+	if message != "" {
 		e.formation.Event(corev1.EventTypeWarning, "InvalidOverrides", message)
 	}
 	return nil
 }
 
-func (e *extended) readAnnotations(p *place) (problems []string) {
+func (e *extended) readAnnotations(p *nodePlan) (problems []string) {
 	for _, key := range slices.Sorted(maps.Keys(p.node.Annotations)) {
-		// With a dot, it is for a set whose name goes on.
+		// A container's name has no dot, so such a key is for another set whose name starts with this one's.
 		container, ours := strings.CutPrefix(key, resourcesPrefix+e.Namespace+"."+e.Name+".")
 		if !ours || strings.Contains(container, ".") {
 			continue
 		}
 		var resources corev1.ResourceRequirements
 		unknown, err := strict.UnmarshalStrict([]byte(p.node.Annotations[key]), &resources)
-		switch err = errors.Join(append(unknown, err, checkResources(resources))...); {
+		err = errors.Join(append(unknown, err, checkResources(resources))...)
+		switch {
 		case err != nil:
-			p.override.broken = true
+			p.override.unreadable = true
 		case !e.hasContainer(container):
 			err = fmt.Errorf("the template has no container %q", container)
 		default:
@@ -97,10 +102,14 @@ func (e *extended) readAnnotations(p *place) (problems []string) {
 
 func (e *extended) hasContainer(name string) bool {
 	named := func(c corev1.Container) bool { return c.Name == name }
-	return slices.ContainsFunc(e.Spec.Template.Spec.Containers, named) || e.active != nil && slices.ContainsFunc(e.active.template.Spec.Containers, named)
+	if slices.ContainsFunc(e.Spec.Template.Spec.Containers, named) {
+		return true
+	}
+	return e.active != nil && slices.ContainsFunc(e.active.template.Spec.Containers, named)
 }
 
-// checkResources refuses what the API server would: that pod's node would be left empty, and use up the budget.
+// checkResources refuses the resources that the API server would refuse in a pod. Otherwise a node
+// would lose its old pod, get no new one, and use up the budget.
 func checkResources(r corev1.ResourceRequirements) error {
 	if len(r.Claims) > 0 {
 		return errors.New("claims cannot be set for a node")
@@ -110,25 +119,27 @@ func checkResources(r corev1.ResourceRequirements) error {
 	for _, name := range names {
 		request, requested := r.Requests[name]
 		limit, limited := r.Limits[name]
-		shared := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
-		switch text := string(name); {
-		case len(validation.IsQualifiedName(text)) > 0 || !shared && !strings.Contains(text, "/") && !strings.HasPrefix(text, corev1.ResourceHugePagesPrefix):
+		requestIsLimit := !requested || request.Cmp(limit) == 0
+		exactAndWhole := limited && requestIsLimit && limit.MilliValue()%1000 == 0
+		switch {
+		case !isResourceName(name):
 			return fmt.Errorf("%q is no resource of a container", name)
 		case request.Sign() < 0 || limit.Sign() < 0:
 			return fmt.Errorf("%s is negative", name)
 		case limited && request.Cmp(limit) > 0:
 			return fmt.Errorf("requests.%s is above its limit", name)
-		case !shared && (requested && request.Cmp(limit) != 0 || !limited || limit.MilliValue()%1000 != 0):
+		case !overcommittable(name) && !exactAndWhole:
 			return fmt.Errorf("%s needs a whole number as its limit, and no other as its request", name)
-		case strings.HasPrefix(text, corev1.ResourceHugePagesPrefix) && !slices.Contains(names, corev1.ResourceCPU) && !slices.Contains(names, corev1.ResourceMemory):
+		case isHugePages(name) && !slices.Contains(names, corev1.ResourceCPU) && !slices.Contains(names, corev1.ResourceMemory):
 			return fmt.Errorf("%s needs cpu or memory beside it", name)
 		}
 	}
 	return nil
 }
 
-// reduce keeps only what differs from the template, so that a change with no effect restarts nothing.
-func (o *override) reduce(template *corev1.PodTemplateSpec) error {
+// dropUnchanged keeps only the resources that differ from the template's, and computes their digest.
+// So an override that has no effect restarts no pod.
+func (o *override) dropUnchanged(template *corev1.PodTemplateSpec) error {
 	maps.DeleteFunc(o.resources, func(name string, resources corev1.ResourceRequirements) bool {
 		return !slices.ContainsFunc(template.Spec.Containers, func(c corev1.Container) bool {
 			return c.Name == name && !equality.Semantic.DeepEqual(c.Resources, resources)
@@ -144,7 +155,8 @@ func (o *override) reduce(template *corev1.PodTemplateSpec) error {
 }
 
 func (o override) applyTo(pod *corev1.Pod) {
-	if delete(pod.Annotations, resourcesKey); o.digest == "" {
+	delete(pod.Annotations, resourcesKey)
+	if o.digest == "" {
 		return
 	}
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, resourcesKey, o.digest)
@@ -161,4 +173,21 @@ func withResources(hash, digest string) string {
 		return hash
 	}
 	return hash + "+" + digest
+}
+
+// isResourceName reports whether a container can ask for a resource of that name.
+func isResourceName(name corev1.ResourceName) bool {
+	if len(validation.IsQualifiedName(string(name))) > 0 {
+		return false
+	}
+	return overcommittable(name) || isHugePages(name) || strings.Contains(string(name), "/")
+}
+
+// overcommittable reports whether a resource's request may be below its limit.
+func overcommittable(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
+}
+
+func isHugePages(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }

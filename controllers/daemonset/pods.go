@@ -14,8 +14,8 @@ import (
 
 const hashLabel = appsv1.DefaultDaemonSetUniqueLabelKey
 
-// nowhere is the key of the pods that name no node. No node can have that name.
-const nowhere = "-"
+// noNode is the slot key of the pods that name no node. It is not a valid name of a node.
+const noNode = "-"
 
 // newPod returns a pod that the scheduler can bind to only one node.
 func (v *version) newPod(owner, node string) *corev1.Pod {
@@ -45,14 +45,14 @@ func (v *version) newPod(owner, node string) *corev1.Pod {
 	return pod
 }
 
-// nodeOf returns the node that a pod is bound to, or else pinned to.
+// nodeOf returns the node that a pod is bound to, or else the one that its affinity names, or else noNode.
 func nodeOf(pod *corev1.Pod) string {
 	if pod.Spec.NodeName != "" {
 		return pod.Spec.NodeName
 	}
 	affinity := pod.Spec.Affinity
 	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return nowhere
+		return noNode
 	}
 	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 		for _, field := range term.MatchFields {
@@ -60,40 +60,42 @@ func nodeOf(pod *corev1.Pod) string {
 				continue
 			}
 			if len(field.Values) != 1 {
-				return nowhere
+				return noNode
 			}
 			return field.Values[0]
 		}
 	}
-	return nowhere
+	return noNode
 }
 
-// vacated is true of a pod whose successor need not wait for it: it runs nothing, and is on its way out.
-func vacated(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil && workload.Ended(pod) }
+// endedAndTerminating reports whether a pod runs nothing and is being deleted, so that its successor need not wait for it.
+func endedAndTerminating(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil && workload.Ended(pod)
+}
 
 func podOf(instance formation.Instance) *corev1.Pod {
 	pod, _ := instance.Object.(*corev1.Pod)
 	return pod
 }
 
-// ranked puts the pods that are bound before those that are not, and otherwise keeps the oldest first.
-func ranked(instances []formation.Instance) []formation.Instance {
+// boundFirst sorts the pods that are bound to a node before the others, and otherwise keeps the oldest first.
+func boundFirst(instances []formation.Instance) []formation.Instance {
 	if len(instances) < 2 {
 		return instances
 	}
 	return slices.SortedStableFunc(slices.Values(instances), func(a, b formation.Instance) int {
-		return one(podOf(a).Spec.NodeName == "") - one(podOf(b).Spec.NodeName == "")
+		return countIf(podOf(a).Spec.NodeName == "") - countIf(podOf(b).Spec.NodeName == "")
 	})
 }
 
-func one(counts bool) int {
+func countIf(counts bool) int {
 	if counts {
 		return 1
 	}
 	return 0
 }
 
-// containersOf returns the states of a pod's containers of all three sorts.
+// containersOf returns the statuses of a pod's init, regular and ephemeral containers.
 func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
 }

@@ -31,10 +31,10 @@ func loadHistory(ctx context.Context, view formation.View, owner *v1alpha1.Exten
 	})
 }
 
-// hashIn takes the hash from a revision's name, which status has even if the revision is lost.
-func hashIn(revision string) string { return revision[strings.LastIndexByte(revision, '-')+1:] }
+// hashInName returns the hash in a revision's name. Status has that name even if the revision is lost.
+func hashInName(revision string) string { return revision[strings.LastIndexByte(revision, '-')+1:] }
 
-// decideRoles says which revision is active, and which is on trial or has failed it.
+// decideRoles decides which revision is active, which is the canary, and which has failed as a canary.
 func (e *extended) decideRoles() (err error) {
 	next, latest := e.next, e.history.Update.Name
 	refused := e.templateRefused()
@@ -51,21 +51,24 @@ func (e *extended) decideRoles() (err error) {
 
 	switch {
 	case latest == next.Active.Revision:
-		if next.Canary = nil; !refused {
+		next.Canary = nil
+		if !refused {
 			next.Active.Selector = e.Spec.Selector
 		}
 	case next.Failed != nil:
 	case e.Spec.Strategy.Canary == nil:
 		e.activate(latest)
 	default:
-		if e.active, err = e.version(next.Active.Revision, next.Active.Selector); err != nil {
+		e.active, err = e.version(next.Active.Revision, next.Active.Selector)
+		if err != nil {
 			return err
 		}
 		if err := e.runCanary(latest); err != nil {
 			return err
 		}
 	}
-	if e.active, err = e.version(next.Active.Revision, next.Active.Selector); err == nil && e.active == nil {
+	e.active, err = e.version(next.Active.Revision, next.Active.Selector) // a promotion may have changed it
+	if err == nil && e.active == nil {
 		e.formation.Await(formation.Failed("RevisionLost",
 			"the active ControllerRevision %s is gone, so its nodes are left as they are: go back to its template, or promote a canary", next.Active.Revision))
 	}
@@ -77,16 +80,16 @@ func (e *extended) decideRoles() (err error) {
 }
 
 // mostUsed finds the active revision of a set that has pods but no status, as after a restore.
-// Otherwise a template that was on trial, or had failed, would go to every node.
+// Without it, the template of a running or failed canary would go to every node.
 func (e *extended) mostUsed() (name string) {
 	pods, most := map[string]int{}, 0
-	for _, p := range e.fleet.places {
+	for _, p := range e.fleet.plans {
 		for _, pod := range p.pods {
-			pods[e.hashOn(pod)] += one(pod.Labels[canaryLabel] == "")
+			pods[e.hashOnPod(pod)] += countIf(pod.Labels[canaryLabel] == "")
 		}
 	}
 	for _, r := range e.history.All() {
-		if n := pods[hashIn(r.Name)]; n > most {
+		if n := pods[hashInName(r.Name)]; n > most {
 			name, most = r.Name, n
 		}
 	}
@@ -97,14 +100,14 @@ func (e *extended) activate(revision string) {
 	e.next.Active, e.next.Canary, e.canary = &v1alpha1.ActiveStatus{Revision: revision, Selector: e.Spec.Selector}, nil, nil
 }
 
-// version returns nil for a revision that is gone.
+// version returns the version of a revision, or nil if the revision is gone.
 func (e *extended) version(name string, selector *metav1.LabelSelector) (*version, error) {
 	nodes, err := workload.NodeSelector("spec.selector", selector)
 	if err != nil {
 		return nil, err
 	}
 	if name == e.history.Update.Name {
-		return newVersion(hashIn(name), templateOf(e.ExtendedDaemonSet), nodes), nil
+		return newVersion(hashInName(name), templateOf(e.ExtendedDaemonSet), nodes), nil
 	}
 	revision := e.history.Named(name)
 	if revision == nil {
@@ -114,7 +117,7 @@ func (e *extended) version(name string, selector *metav1.LabelSelector) (*versio
 	if err != nil {
 		return nil, err
 	}
-	return newVersion(hashIn(name), template, nodes), nil
+	return newVersion(hashInName(name), template, nodes), nil
 }
 
 func roleOf(s *v1alpha1.ExtendedDaemonSetStatus, revision string) v1alpha1.RevisionRole {
@@ -129,14 +132,14 @@ func roleOf(s *v1alpha1.ExtendedDaemonSetStatus, revision string) v1alpha1.Revis
 	return v1alpha1.RoleUnknown
 }
 
-// trim spares the revisions that have a role or a pod.
+// trim deletes the revisions beyond the limit, except those that have a role or a pod.
 func (e *extended) trim(pods []*corev1.Pod) []formation.Resource {
 	limit := int(ptr.Deref(e.Spec.RevisionHistoryLimit, 10))
 	if len(e.history.All()) <= limit {
 		return nil
 	}
-	inUse := hashesOn(pods)
+	inUse := hashesOnPods(pods)
 	return e.history.Trim(limit, func(r *appsv1.ControllerRevision) bool {
-		return inUse.Has(hashIn(r.Name)) || roleOf(e.next, r.Name) != v1alpha1.RoleUnknown
+		return inUse.Has(hashInName(r.Name)) || roleOf(e.next, r.Name) != v1alpha1.RoleUnknown
 	})
 }

@@ -21,8 +21,10 @@ const (
 	reasonInvalid  = "InvalidSetting"
 )
 
-// Settings returns the controller that keeps the status of ExtendedDaemonsetSettings, whose
-// name is "extendeddaemonset-settings". [Extended] judges them by itself, and does not wait for it.
+// Settings returns the controller that keeps the status of ExtendedDaemonsetSettings, whose name is
+// "extendeddaemonset-settings". A setting is in error if its selector or resources are invalid, or
+// if a newer setting of the same set selects one of its nodes. The controller changes no pod:
+// [Extended] applies the same rules by itself, and does not wait for this status.
 func Settings() formation.Definition[*v1alpha1.ExtendedDaemonsetSetting] {
 	return formation.Definition[*v1alpha1.ExtendedDaemonsetSetting]{
 		Name:        "extendeddaemonset-settings",
@@ -30,7 +32,7 @@ func Settings() formation.Definition[*v1alpha1.ExtendedDaemonsetSetting] {
 		Projections: nodeProjection(),
 		Indexes:     []formation.Index{settingIndex()},
 		Build: func(ctx context.Context, owner *v1alpha1.ExtendedDaemonsetSetting, view formation.View) (*formation.Formation, error) {
-			all, err := judgeSettings(ctx, view, owner.Namespace, owner.Spec.Reference.Name, owner)
+			all, err := loadSettings(ctx, view, owner.Namespace, owner.Spec.Reference.Name, owner)
 			if i := slices.IndexFunc(all, func(s setting) bool { return s.Name == owner.Name }); i >= 0 && all[i].err != nil {
 				return formation.New().Await(formation.Failed(reasonInvalid, "%s", all[i].err)), err
 			}
@@ -61,9 +63,9 @@ type setting struct {
 	err   error
 }
 
-// judgeSettings returns the settings of one ExtendedDaemonSet, newest first. Those that are
-// given take the place of what the cache has under their names.
-func judgeSettings(ctx context.Context, view formation.View, namespace, name string, given ...*v1alpha1.ExtendedDaemonsetSetting) ([]setting, error) {
+// loadSettings returns the settings of one ExtendedDaemonSet, newest first, each with its error if
+// it has one. The given settings take the place of the cache's of the same names.
+func loadSettings(ctx context.Context, view formation.View, namespace, name string, given ...*v1alpha1.ExtendedDaemonsetSetting) ([]setting, error) {
 	listed, err := formation.ListShared(ctx, view, &v1alpha1.ExtendedDaemonsetSetting{}, client.InNamespace(namespace), client.MatchingFields{referenceIndex: name})
 	if err != nil {
 		return nil, err

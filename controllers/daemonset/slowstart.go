@@ -12,11 +12,10 @@ import (
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 )
 
-// longestStart is for how long a pod may be unbound before it is stuck, and for how long
-// one that is not ready counts as starting.
-const longestStart = 10 * time.Minute
+// startTimeout is how long a pod may be unscheduled before it is stuck, and how long an unready pod counts as starting.
+const startTimeout = 10 * time.Minute
 
-// setBudget works out the rolling update's limits, and which stuck nodes they overlook.
+// setBudget computes the rolling update's limits, and ignores as many stuck nodes as maxPodSchedulerFailure allows.
 func (e *extended) setBudget() error {
 	const field = "spec.strategy.rollingUpdate."
 	f, spec := e.fleet, e.Spec.Strategy.RollingUpdate
@@ -25,27 +24,28 @@ func (e *extended) setBudget() error {
 		tolerated, increase int
 		errs                [4]error
 	)
-	f.unavailable, errs[0] = share(field+"maxUnavailable", spec.MaxUnavailable, nodes)
-	f.surge, errs[1] = share(field+"maxSurge", spec.MaxSurge, nodes)
-	tolerated, errs[2] = share(field+"maxPodSchedulerFailure", spec.MaxPodSchedulerFailure, nodes)
-	increase, errs[3] = share(field+"slowStartAdditiveIncrease", spec.SlowStartAdditiveIncrease, nodes)
+	f.unavailable, errs[0] = scaledValue(field+"maxUnavailable", spec.MaxUnavailable, nodes)
+	f.surge, errs[1] = scaledValue(field+"maxSurge", spec.MaxSurge, nodes)
+	tolerated, errs[2] = scaledValue(field+"maxPodSchedulerFailure", spec.MaxPodSchedulerFailure, nodes)
+	increase, errs[3] = scaledValue(field+"slowStartAdditiveIncrease", spec.SlowStartAdditiveIncrease, nodes)
 
 	starting, unfinished := 0, false
 	e.next.IgnoredUnresponsiveNodes = 0
-	for _, p := range f.places {
+	for _, p := range f.plans {
 		switch upToDate := f.upToDate(p); {
-		case p.canary:
-		case p.standing == aside:
+		case p.isCanary():
+		case p.state == nodeIgnored:
 			e.next.IgnoredUnresponsiveNodes++
-			p.excused = !p.tried(upToDate)
-		case p.class != run:
-		case p.standing == charged && slices.ContainsFunc(p.pods, e.stuck):
+			p.excused = !p.mayHaveCausedOutage(upToDate)
+		case p.eligibility != shouldRun:
+		case p.state == nodeCounted && slices.ContainsFunc(p.pods, e.stuck):
 			e.next.IgnoredUnresponsiveNodes++
-			if tolerated--; tolerated >= 0 {
-				p.standing, p.excused = aside, true
+			if tolerated > 0 {
+				tolerated--
+				p.state, p.excused = nodeIgnored, true
 			}
 		default:
-			starting += one(!p.down() && slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return upToDate(pod) && e.starting(pod) }))
+			starting += countIf(!p.down() && slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return upToDate(pod) && e.starting(pod) }))
 			unfinished = unfinished || !slices.ContainsFunc(p.pods, upToDate)
 		}
 	}
@@ -53,8 +53,8 @@ func (e *extended) setBudget() error {
 	return errors.Join(errs[:]...)
 }
 
-// slowStart returns how many pods may be starting at once. It is asked again at the next
-// step only if some node is waiting.
+// slowStart returns how many pods may be starting at once, which grows by increase in each interval.
+// If the rollout is unfinished, the owner is woken when the limit next grows.
 func (e *extended) slowStart(increase int, unfinished bool) int {
 	spec, since := e.Spec.Strategy.RollingUpdate, e.next.Active.Since
 	ceiling, interval := int(cmp.Or(spec.MaxParallelPodCreation, 250)), time.Minute
@@ -72,17 +72,18 @@ func (e *extended) slowStart(increase int, unfinished bool) int {
 	return limit
 }
 
-// starting is false of a pod that is known not to be on its way, or one such node would hold up all the others.
+// starting reports whether a pod is on its way to being ready. A pod that is known to be in trouble
+// does not count, or one such node would hold up all the others.
 func (e *extended) starting(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && !workload.Ready(pod) && !workload.Ended(pod) && !unschedulable(pod) &&
-		mostRestarted(pod).RestartCount == 0 && !e.view.Reached(pod.CreationTimestamp.Add(longestStart))
+		mostRestarted(pod).RestartCount == 0 && !e.view.Reached(pod.CreationTimestamp.Add(startTimeout))
 }
 
-// stuck is true of a pod that the scheduler does not bind, or that is a whole grace period late in going.
+// stuck reports whether a pod has been unscheduled for too long, or is a whole grace period late in terminating.
 func (e *extended) stuck(pod *corev1.Pod) bool {
 	if pod.DeletionTimestamp == nil {
-		return pod.Spec.NodeName == "" && e.view.Reached(pod.CreationTimestamp.Add(longestStart))
+		return pod.Spec.NodeName == "" && e.view.Reached(pod.CreationTimestamp.Add(startTimeout))
 	}
 	grace := ptr.Deref(cmp.Or(pod.DeletionGracePeriodSeconds, pod.Spec.TerminationGracePeriodSeconds), corev1.DefaultTerminationGracePeriodSeconds)
-	return e.view.Reached(after(pod.DeletionTimestamp.Time, time.Duration(grace)*time.Second).Time)
+	return e.view.Reached(deadlineAfter(pod.DeletionTimestamp.Time, time.Duration(grace)*time.Second).Time)
 }
