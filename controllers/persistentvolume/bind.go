@@ -10,24 +10,25 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// bind returns the four writes of a binding. Each is locked to a version, and skipped if
-// it is already true, so a crash between any two is mended by the next pass.
+// bind returns the four writes of a binding. Each is locked to the object's version, and is skipped
+// if it would change nothing. So the next pass finishes a binding that a crash has interrupted.
 func bind(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) *formation.Formation {
-	if bound(claim, volume) {
+	if fullyBound(claim, volume) {
 		return formation.New()
 	}
 	return formation.New().
-		Group("reserve", formation.Edit(volume, func(v *corev1.PersistentVolume) { pointAtClaim(v, claim) })). // this one decides races
+		Group("reserve", formation.Edit(volume, func(v *corev1.PersistentVolume) { pointAtClaim(v, claim) })). // of two claims that race, one loses here
 		Group("volume phase", setPhase(volume, corev1.VolumeBound, "")).
-		Group("complete", formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) { pointAtVolume(c, volume) })). // the scheduler waits for this one
-		Group("claim phase", formation.EditStatus(claim, func(c *corev1.PersistentVolumeClaim) { showBound(&c.Status, volume) }))
+		Group("complete", formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) { pointAtVolume(c, volume) })). // the scheduler waits for this write
+		Group("claim phase", formation.EditStatus(claim, func(c *corev1.PersistentVolumeClaim) { setBoundStatus(&c.Status, volume) }))
 }
 
-// bound spares a settled pair the comparing of four edits.
-func bound(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) bool {
+// fullyBound reports whether all four writes have been made. It is a shortcut, which saves a
+// settled claim from building and comparing the edits.
+func fullyBound(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) bool {
 	ref := volume.Spec.ClaimRef
 	return ref != nil && ref.UID == claim.UID && ref.Name == claim.Name && ref.Namespace == claim.Namespace && volume.Status.Phase == corev1.VolumeBound &&
-		claim.Spec.VolumeName == volume.Name && annotated(claim, storage.AnnBindCompleted) && claim.Status.Phase == corev1.ClaimBound &&
+		claim.Spec.VolumeName == volume.Name && hasAnnotation(claim, storage.AnnBindCompleted) && claim.Status.Phase == corev1.ClaimBound &&
 		equality.Semantic.DeepEqual(claim.Status.AccessModes, volume.Spec.AccessModes)
 }
 
@@ -38,7 +39,7 @@ func pointAtClaim(volume *corev1.PersistentVolume, claim *corev1.PersistentVolum
 	case volume.Spec.ClaimRef.UID == claim.UID:
 		return
 	default:
-		// A person made this reservation. One left from an earlier binding would let an unbind drop it.
+		// A person made this reservation. If the annotation stayed from an earlier binding, unbind would drop the reservation.
 		delete(volume.Annotations, storage.AnnBoundByController)
 	}
 	volume.Spec.ClaimRef = referenceTo(claim)
@@ -56,18 +57,18 @@ func pointAtVolume(claim *corev1.PersistentVolumeClaim, volume *corev1.Persisten
 		claim.Spec.VolumeName = volume.Name
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, storage.AnnBoundByController, "yes")
 	}
-	if !annotated(claim, storage.AnnBindCompleted) {
+	if !hasAnnotation(claim, storage.AnnBindCompleted) {
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, storage.AnnBindCompleted, "yes")
 	}
 }
 
 const preResizeCapacityKey = "volume.alpha.kubernetes.io/pre-resize-capacity"
 
-func showBound(status *corev1.PersistentVolumeClaimStatus, volume *corev1.PersistentVolume) {
+func setBoundStatus(status *corev1.PersistentVolumeClaimStatus, volume *corev1.PersistentVolume) {
 	if status.Phase == corev1.ClaimPending {
 		status.CurrentVolumeAttributesClassName = volume.Spec.VolumeAttributesClassName
 	}
-	if status.Phase != corev1.ClaimBound { // later it is the resizer's
+	if status.Phase != corev1.ClaimBound { // once the claim is bound, the resizer keeps its capacity
 		status.Capacity = volume.Spec.Capacity.DeepCopy()
 		if before, err := resource.ParseQuantity(volume.Annotations[preResizeCapacityKey]); err == nil && status.Capacity != nil {
 			status.Capacity[corev1.ResourceStorage] = before
@@ -76,13 +77,14 @@ func showBound(status *corev1.PersistentVolumeClaimStatus, volume *corev1.Persis
 	status.Phase, status.AccessModes = corev1.ClaimBound, volume.Spec.AccessModes
 }
 
-// unbound returns the edit that shows a claim as Pending or Lost.
-func unbound(claim *corev1.PersistentVolumeClaim, phase corev1.PersistentVolumeClaimPhase) formation.Resource {
+// setUnboundPhase returns the edit that makes a claim Pending or Lost, and clears what its status says of a volume.
+func setUnboundPhase(claim *corev1.PersistentVolumeClaim, phase corev1.PersistentVolumeClaimPhase) formation.Resource {
 	return formation.EditStatus(claim, func(c *corev1.PersistentVolumeClaim) {
 		c.Status.Phase, c.Status.AccessModes, c.Status.Capacity, c.Status.CurrentVolumeAttributesClassName = phase, nil, nil, nil
 	})
 }
 
+// setPhase returns the edit that sets a volume's phase. An empty message keeps the old one while the phase stays the same.
 func setPhase(volume *corev1.PersistentVolume, phase corev1.PersistentVolumePhase, message string) formation.Resource {
 	return formation.EditStatus(volume, func(v *corev1.PersistentVolume) {
 		if v.Status.Phase != phase || message != "" {
@@ -91,11 +93,13 @@ func setPhase(volume *corev1.PersistentVolume, phase corev1.PersistentVolumePhas
 	})
 }
 
-// unbind frees a volume. A reservation that a person made stays, for the next claim of that name.
+// unbind adds the writes that free a volume to the end of a formation. A reservation that a person
+// made stays, for the next claim of that name.
 func unbind(after *formation.Formation, volume *corev1.PersistentVolume) *formation.Formation {
 	return after.
 		Group("unbind", formation.Edit(volume, func(v *corev1.PersistentVolume) {
-			if v.Spec.ClaimRef.UID = ""; annotated(v, storage.AnnBoundByController) {
+			v.Spec.ClaimRef.UID = ""
+			if hasAnnotation(v, storage.AnnBoundByController) {
 				v.Spec.ClaimRef = nil
 			}
 			delete(v.Annotations, storage.AnnBoundByController)

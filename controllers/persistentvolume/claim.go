@@ -20,7 +20,7 @@ import (
 
 func (b Binder) buildClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {
 	switch {
-	case annotated(claim, storage.AnnBindCompleted):
+	case hasAnnotation(claim, storage.AnnBindCompleted):
 		return keepBound(ctx, claim, view)
 	case claim.Spec.VolumeName != "":
 		return bindChosen(ctx, claim, view)
@@ -28,67 +28,71 @@ func (b Binder) buildClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return b.bindAny(ctx, claim, view)
 }
 
-// keepBound is for a claim whose binding has been completed.
+// keepBound is for a claim whose binding was completed. It repairs the binding, or marks the claim Lost.
 func keepBound(ctx context.Context, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {
 	if claim.Spec.VolumeName == "" {
-		return lose(claim, "ClaimLost", "the claim no longer names its volume, whose data is lost to it"), nil
+		return markLost(claim, "ClaimLost", "the claim no longer names its volume, whose data is lost to it"), nil
 	}
 	holds := func(volume *corev1.PersistentVolume) bool {
-		return volume != nil && (volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == claim.UID)
+		if volume == nil {
+			return false
+		}
+		return volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.UID == claim.UID
 	}
-	volume, err := find[corev1.PersistentVolume](ctx, view, "", claim.Spec.VolumeName)
-	if err == nil && !holds(volume) && claim.Status.Phase != corev1.ClaimLost {
-		volume, err = find[corev1.PersistentVolume](ctx, view.Live(), "", claim.Spec.VolumeName)
+	volume, err := getOrNil[corev1.PersistentVolume](ctx, view, "", claim.Spec.VolumeName)
+	if err == nil && !holds(volume) && claim.Status.Phase != corev1.ClaimLost { // the cache may only be behind
+		volume, err = getOrNil[corev1.PersistentVolume](ctx, view.Live(), "", claim.Spec.VolumeName)
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case volume == nil:
-		return lose(claim, "ClaimLost", "volume "+claim.Spec.VolumeName+" is gone, and its data with it"), nil
+		return markLost(claim, "ClaimLost", "volume "+claim.Spec.VolumeName+" is gone, and its data with it"), nil
 	case !holds(volume):
-		return lose(claim, "ClaimMisbound", "volume "+volume.Name+" belongs to another claim"), nil
-	case volume.Spec.ClaimRef == nil && annotated(volume, attemptKey):
+		return markLost(claim, "ClaimMisbound", "volume "+volume.Name+" belongs to another claim"), nil
+	case volume.Spec.ClaimRef == nil && hasAnnotation(volume, attemptKey):
 		return formation.New(), nil // the volume wakes the claim once no pod is wiping it
 	}
 	return bind(claim, volume), nil
 }
 
-func lose(claim *corev1.PersistentVolumeClaim, reason, message string) *formation.Formation {
-	f := formation.New(unbound(claim, corev1.ClaimLost))
+func markLost(claim *corev1.PersistentVolumeClaim, reason, message string) *formation.Formation {
+	f := formation.New(setUnboundPhase(claim, corev1.ClaimLost))
 	if claim.Status.Phase == corev1.ClaimLost {
 		return f
 	}
-	return warn(f, reason, message)
+	return warningEvent(f, reason, message)
 }
 
-// bindChosen is for a claim whose user has named its volume.
+// bindChosen is for an unbound claim whose user has named its volume.
 func bindChosen(ctx context.Context, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {
-	volume, err := find[corev1.PersistentVolume](ctx, view, "", claim.Spec.VolumeName)
+	volume, err := getOrNil[corev1.PersistentVolume](ctx, view, "", claim.Spec.VolumeName)
 	if err != nil {
 		return nil, err
 	}
-	pending := formation.New(unbound(claim, corev1.ClaimPending))
+	pending := formation.New(setUnboundPhase(claim, corev1.ClaimPending))
 	if volume == nil {
-		return note(pending, "FailedBinding", "waiting for volume "+claim.Spec.VolumeName+" to exist"), nil
+		return normalEvent(pending, "FailedBinding", "waiting for volume "+claim.Spec.VolumeName+" to exist"), nil
 	}
 	problem := mismatch(volume, claim)
 	switch class := storage.GetPersistentVolumeClass(volume); {
 	case volume.Spec.ClaimRef != nil && !storage.IsVolumeBoundToClaim(volume, claim):
-		return warn(pending, "FailedBinding", "volume "+volume.Name+" belongs to another claim"), nil
-	case volume.Spec.ClaimRef != nil && !annotated(volume, attemptKey) && problem != "":
-		return warn(bind(claim, volume), "VolumeMismatch", "bound to volume "+volume.Name+", as both sides ask, although "+problem), nil
-	case volume.Spec.ClaimRef != nil && !annotated(volume, attemptKey):
+		return warningEvent(pending, "FailedBinding", "volume "+volume.Name+" belongs to another claim"), nil
+	case volume.Spec.ClaimRef != nil && !hasAnnotation(volume, attemptKey) && problem != "":
+		return warningEvent(bind(claim, volume), "VolumeMismatch", "bound to volume "+volume.Name+", as both sides ask, although "+problem), nil
+	case volume.Spec.ClaimRef != nil && !hasAnnotation(volume, attemptKey):
 		return bind(claim, volume), nil
 	case problem == "" && class != storage.GetPersistentVolumeClaimClass(claim):
 		problem = fmt.Sprintf("its class is %q, and the claim's is %q", class, storage.GetPersistentVolumeClaimClass(claim))
 	}
-	if problem = cmp.Or(unusable(volume), problem); problem != "" {
-		return warn(pending, "VolumeMismatch", "cannot bind to volume "+volume.Name+": "+problem), nil
+	problem = cmp.Or(unusable(volume), problem)
+	if problem != "" {
+		return warningEvent(pending, "VolumeMismatch", "cannot bind to volume "+volume.Name+": "+problem), nil
 	}
 	return bind(claim, volume), nil
 }
 
-// bindAny is for a claim that takes whichever volume fits.
+// bindAny is for an unbound claim that names no volume. It binds one that fits, or asks for one to be provisioned.
 func (b Binder) bindAny(ctx context.Context, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {
 	if volume, err := reservedVolume(ctx, view, claim); volume != nil || err != nil {
 		return bindFound(claim, volume, err)
@@ -99,18 +103,20 @@ func (b Binder) bindAny(ctx context.Context, claim *corev1.PersistentVolumeClaim
 	}
 	var class *storagev1.StorageClass
 	if search.class != "" {
-		if class, err = find[storagev1.StorageClass](ctx, view, "", search.class); err != nil {
+		class, err = getOrNil[storagev1.StorageClass](ctx, view, "", search.class)
+		if err != nil {
 			return nil, err
 		}
 	}
 	delayed := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 	if !delayed { // otherwise the scheduler chooses
-		if volume, err := search.reserve(); volume != nil || err != nil {
+		volume, err := search.reserve()
+		if volume != nil || err != nil {
 			return bindFound(claim, volume, err)
 		}
 	}
 	if len(search.taken) > 0 {
-		return formation.New(), nil // it is woken once they are bound, or free again
+		return formation.New(), nil // the claim is woken once those volumes are bound, or are free again
 	}
 	if !storage.PersistentVolumeClaimHasClass(claim) {
 		if name, err := defaultClass(ctx, view); name != "" || err != nil {
@@ -118,19 +124,19 @@ func (b Binder) bindAny(ctx context.Context, claim *corev1.PersistentVolumeClaim
 		}
 	}
 
-	pending := formation.New(unbound(claim, corev1.ClaimPending))
+	pending := formation.New(setUnboundPhase(claim, corev1.ClaimPending))
 	switch {
 	case delayed && !storage.IsDelayBindingProvisioning(claim):
 		return awaitConsumer(ctx, pending, claim, view)
 	case search.class == "" || b.DisableProvisioning:
-		why, err := search.whyNone(ctx)
-		return note(pending, "FailedBinding", why), err
+		why, err := search.explainNoMatch(ctx)
+		return normalEvent(pending, "FailedBinding", why), err
 	case class == nil:
-		why, err := search.whyNone(ctx)
-		return warn(pending, "ProvisioningFailed", "its StorageClass does not exist, and "+why), err
-	case strings.HasPrefix(class.Provisioner, inTree):
-		why, err := search.whyNone(ctx)
-		return warn(pending, "ProvisioningFailed", "there is no provisioner "+class.Provisioner+", and "+why), err
+		why, err := search.explainNoMatch(ctx)
+		return warningEvent(pending, "ProvisioningFailed", "its StorageClass does not exist, and "+why), err
+	case strings.HasPrefix(class.Provisioner, inTreePrefix):
+		why, err := search.explainNoMatch(ctx)
+		return warningEvent(pending, "ProvisioningFailed", "there is no provisioner "+class.Provisioner+", and "+why), err
 	}
 	return handOff(claim, class.Provisioner), nil
 }
@@ -142,16 +148,16 @@ func bindFound(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVol
 	return bind(claim, volume), nil
 }
 
-// inTree begins the names of the provisioners that were once part of Kubernetes.
-const inTree = "kubernetes.io/"
+// inTreePrefix begins the names of the provisioners that were once part of Kubernetes.
+const inTreePrefix = "kubernetes.io/"
 
-// handOff asks for a volume. Matching goes on meanwhile, so a static one can still win.
+// handOff asks a provisioner for a volume. Matching goes on meanwhile, so a static volume can still be bound first.
 func handOff(claim *corev1.PersistentVolumeClaim, provisioner string) *formation.Formation {
 	f := formation.New(formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) {
 		metav1.SetMetaDataAnnotation(&c.ObjectMeta, storage.AnnStorageProvisioner, provisioner)
 		metav1.SetMetaDataAnnotation(&c.ObjectMeta, storage.AnnBetaStorageProvisioner, provisioner)
-	}), unbound(claim, corev1.ClaimPending))
-	return note(f, "ExternalProvisioning", "waiting for the provisioner "+provisioner+" to make a volume")
+	}), setUnboundPhase(claim, corev1.ClaimPending))
+	return normalEvent(f, "ExternalProvisioning", "waiting for the provisioner "+provisioner+" to make a volume")
 }
 
 // defaultClass returns the newest of the default classes, and of those the first by name.
@@ -198,8 +204,8 @@ func claimsInUse(pod *corev1.Pod) (names []string) {
 func awaitConsumer(ctx context.Context, f *formation.Formation, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {
 	pods, err := formation.ListShared(ctx, view, &corev1.Pod{}, client.InNamespace(claim.Namespace), client.MatchingFields{unscheduledIndex: claim.Namespace + "/" + claim.Name})
 	if len(pods) == 0 {
-		return note(f, "WaitForFirstConsumer", "waiting for a pod that uses the claim"), err
+		return normalEvent(f, "WaitForFirstConsumer", "waiting for a pod that uses the claim"), err
 	}
 	first := slices.MinFunc(pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
-	return note(f, "WaitForPodScheduled", "waiting for pod "+first.Name+" to be scheduled"), err
+	return normalEvent(f, "WaitForPodScheduled", "waiting for pod "+first.Name+" to be scheduled"), err
 }

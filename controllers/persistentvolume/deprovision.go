@@ -11,8 +11,9 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// protect keeps a volume whose storage is to be deleted from going before that.
-func protect(volume *corev1.PersistentVolume) {
+// syncProtection gives a volume whose policy is Delete the finalizer that keeps it until its storage
+// is deleted, and removes that finalizer under any other policy.
+func syncProtection(volume *corev1.PersistentVolume) {
 	if volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		unprotect(volume)
 	} else if volume.DeletionTimestamp == nil {
@@ -24,11 +25,16 @@ func unprotect(volume *corev1.PersistentVolume) {
 	controllerutil.RemoveFinalizer(volume, storage.PVDeletionProtectionFinalizer)
 }
 
-// dueForDeletion reports whether the volume's storage is to go, if no claim has it after all.
+// dueForDeletion reports whether a volume's own fields ask for its storage to be deleted. The caller
+// must still confirm that no claim has the volume.
 func dueForDeletion(volume *corev1.PersistentVolume) bool {
-	return volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete &&
-		controllerutil.ContainsFinalizer(volume, storage.PVDeletionProtectionFinalizer) &&
-		(reclaimable(volume) && standingOf(volume, nil) != free || volume.DeletionTimestamp != nil && volume.Status.Phase != corev1.VolumeBound)
+	if volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete ||
+		!controllerutil.ContainsFinalizer(volume, storage.PVDeletionProtectionFinalizer) {
+		return false
+	}
+	released := reclaimable(volume) && bindingStateOf(volume, nil) != volumeFree
+	deletedWhileUnbound := volume.DeletionTimestamp != nil && volume.Status.Phase != corev1.VolumeBound
+	return released || deletedWhileUnbound
 }
 
 func (p Provisioner) buildVolume(ctx context.Context, volume *corev1.PersistentVolume, view formation.View) (*formation.Formation, error) {
@@ -36,37 +42,41 @@ func (p Provisioner) buildVolume(ctx context.Context, volume *corev1.PersistentV
 		return formation.New(), nil
 	}
 	if !dueForDeletion(volume) {
-		return formation.New(formation.Edit(volume, protect)), nil
+		return formation.New(formation.Edit(volume, syncProtection)), nil
 	}
-	live, err := confirmed(ctx, view, volume)
+	live, err := readLivePair(ctx, view, volume)
 	if err != nil {
 		return nil, err
 	}
-	if volume = live.volume; volume == nil || !dueForDeletion(volume) || !live.released() && live.standing() != free {
+	volume = live.volume
+	switch {
+	case volume == nil || !dueForDeletion(volume):
 		return formation.New(), nil
-	}
-	if live.standing() == free {
+	case live.bindingState() == volumeFree:
 		if named, err := namedByAClaim(ctx, view, volume); named || err != nil {
 			return formation.New(), err
 		}
+	case !live.released():
+		return formation.New(), nil
 	}
 
 	work, err := p.Delete(ctx, volume, view)
 	switch refusal, refused := asRefusal(err); {
-	case refused && refusal.then != nil:
-		return fail(volume, "VolumeFailedDelete", refusal.Message).Group("give up", refusal.then), nil
+	case refused && refusal.afterFailure != nil:
+		return markFailed(volume, "VolumeFailedDelete", refusal.Message).Group("give up", refusal.afterFailure), nil
 	case refused:
-		return fail(volume, "VolumeFailedDelete", refusal.Message), nil
+		return markFailed(volume, "VolumeFailedDelete", refusal.Message), nil
 	case err != nil:
 		return nil, err
 	case volume.DeletionTimestamp == nil:
 		// No binder gives out a volume that is being deleted. Its finalizer keeps it until its storage is gone.
 		return formation.New(formation.Discard(volume)), nil
 	}
-	return work.before("VolumeFailedDelete", formation.Edit(volume, unprotect)), nil
+	return work.followedBy("VolumeFailedDelete", formation.Edit(volume, unprotect)), nil
 }
 
-// namedByAClaim is for a volume whose claimRef someone has cleared, which frees it from no claim.
+// namedByAClaim reports whether any claim names the volume. A volume whose claimRef someone has
+// cleared looks free, but may still hold that claim's data.
 func namedByAClaim(ctx context.Context, view formation.View, volume *corev1.PersistentVolume) (bool, error) {
 	var claims corev1.PersistentVolumeClaimList
 	err := view.Live().List(ctx, &claims)

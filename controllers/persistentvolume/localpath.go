@@ -15,15 +15,22 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// LocalPath provisions a directory on the node that the scheduler has chosen, for a
-// StorageClass whose provisioner is "formation-sdk.io/local-path". Only its pods touch files.
+// LocalPath provisions a directory on the node that the scheduler has chosen, for a StorageClass
+// whose provisioner is "formation-sdk.io/local-path" and whose mode is WaitForFirstConsumer. Only
+// its helper pods touch files. The zero value has the defaults.
+//
+// It does not enforce a volume's size. It refuses block mode, access from many nodes, attributes
+// classes, data sources, selectors and class parameters.
 type LocalPath struct {
-	// Root is the directory on each node that holds the volumes. The default is /var/lib/formation/volumes.
-	Root    string
+	// Root is the directory on each node that holds the volumes. The default is
+	// /var/lib/formation/volumes. A volume that is not directly under Root is never deleted.
+	Root string
+	// Helpers are the pods that create and delete the directories.
 	Helpers Helpers
 }
 
-// Provisioner returns the plug-in, whose name is "localpath".
+// Provisioner returns the provisioner, whose name is "localpath". It fails if Root is relative, is
+// the root of the file system, or has a ".." in it.
 func (l LocalPath) Provisioner() (Provisioner, error) {
 	l.Root = cmp.Or(l.Root, "/var/lib/formation/volumes")
 	if err := checkPath(l.Root); err != nil {
@@ -37,16 +44,17 @@ func (l LocalPath) Provisioner() (Provisioner, error) {
 	}, nil
 }
 
-// Both scripts get the mounted root and one name in it, and check that themselves too.
+// Both scripts get the mounted root and the name of one directory in it. As a second line of
+// defence, they refuse a name that could lead anywhere else.
 const (
-	oneName = `case $2 in "" | . | .. | */*) echo "refusing the name: $2" >&2; exit 1 ;; esac
+	checkNameScript = `case $2 in "" | . | .. | */*) echo "refusing the name: $2" >&2; exit 1 ;; esac
 test -d "$1"
 `
 	// A link in the volume's place would hand out whatever it points at.
-	setUpScript = oneName + `test ! -L "$1/$2"
+	setUpScript = checkNameScript + `test ! -L "$1/$2"
 mkdir -p "$1/$2"
 chmod 0777 "$1/$2"`
-	deleteScript = oneName + `rm -rf "$1/$2"
+	deleteScript = checkNameScript + `rm -rf "$1/$2"
 test ! -e "$1/$2"`
 )
 
@@ -56,7 +64,7 @@ func (l LocalPath) provision(ctx context.Context, request Request, view formatio
 	if problem := unsupported(request); problem != "" {
 		return Provisioned{}, Refusal{Message: problem}
 	}
-	node, err := find[corev1.Node](ctx, view, "", request.Node)
+	node, err := getOrNil[corev1.Node](ctx, view, "", request.Node)
 	if err != nil {
 		return Provisioned{}, err
 	}
@@ -65,14 +73,14 @@ func (l LocalPath) provision(ctx context.Context, request Request, view formatio
 	}
 
 	pod := l.Helpers.pod("set-up-"+request.VolumeName, l.root(corev1.HostPathDirectoryOrCreate), setUpScript, request.VolumeName)
-	pod.Spec.NodeName, pod.Spec.TerminationGracePeriodSeconds = node.Name, new(int64(0)) // it is harmless, so no dead node need confirm its end
-	setUp := chore{owner: request.Claim, occasion: "set-up/" + node.Name, pods: []*corev1.Pod{pod}, deadline: setUpDeadline}
+	pod.Spec.NodeName, pod.Spec.TerminationGracePeriodSeconds = node.Name, new(int64(0)) // the pod destroys nothing, so its delete need not wait for a dead node
+	setUp := helperJob{owner: request.Claim, purpose: "set-up/" + node.Name, pods: []*corev1.Pod{pod}, deadline: setUpDeadline}
 	p, err := setUp.advance(ctx, view)
-	if p.givenUp {
-		return Provisioned{}, Refusal{Message: "on node " + node.Name + ", " + p.trouble, OtherNode: true}
+	if p.state == jobFailed {
+		return Provisioned{}, Refusal{Message: "on node " + node.Name + ", " + p.problem, OtherNode: true}
 	}
 	return Provisioned{
-		Work:   Work{Resources: p.resources, More: !p.done, Trouble: p.trouble},
+		Work:   p.work(),
 		Source: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: path.Join(l.Root, request.VolumeName)}},
 		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 			MatchExpressions: []corev1.NodeSelectorRequirement{{
@@ -82,7 +90,7 @@ func (l LocalPath) provision(ctx context.Context, request Request, view formatio
 	}, err
 }
 
-// unsupported names what a directory on one node cannot give, or is empty.
+// unsupported names what a request needs and a directory on one node cannot give, or returns "".
 func unsupported(request Request) string {
 	switch spec := request.Claim.Spec; {
 	case request.Node == "":
@@ -113,13 +121,13 @@ func (l LocalPath) delete(ctx context.Context, volume *corev1.PersistentVolume, 
 	}
 	pod := l.Helpers.pod("delete-"+volume.Name, l.root(corev1.HostPathDirectory), deleteScript, volume.Name)
 	pod.Spec.Affinity = affinityTo(volume.Spec.NodeAffinity.Required)
-	removal := chore{owner: volume, occasion: "delete", pods: []*corev1.Pod{pod}, deadline: max(setUpDeadline, scrubDeadline(volume))}
+	removal := helperJob{owner: volume, purpose: "delete", pods: []*corev1.Pod{pod}, deadline: max(setUpDeadline, scrubDeadline(volume))}
 	if removal.exhausted() {
 		return Work{More: true}, nil
 	}
 	p, err := removal.advance(ctx, view)
-	if p.givenUp {
-		return Work{}, Refusal{Message: p.trouble + tryAgain, then: removal.begin(maxAttempts+1, view.Now())}
+	if p.state == jobFailed {
+		return Work{}, Refusal{Message: p.problem + tryAgain, afterFailure: removal.begin(maxAttempts+1, view.Now())}
 	}
-	return Work{Resources: p.resources, More: !p.done, Trouble: p.trouble}, err
+	return p.work(), err
 }

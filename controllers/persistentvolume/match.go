@@ -21,8 +21,8 @@ import (
 const (
 	// reservedIndex has the volumes with a claimRef, by the claim's namespace and name.
 	reservedIndex = "reserved"
-	// freeIndex has the volumes that any claim may take, on shelves by class and access
-	// modes, and each shelf by size.
+	// freeIndex has the volumes that any claim may take, by class and access modes. The volumes
+	// of each key are sorted by size.
 	freeIndex = "free"
 )
 
@@ -33,12 +33,12 @@ func reservedFor(obj client.Object) []string {
 	return nil
 }
 
-// modes is a set of access modes.
-type modes uint8
+// accessModes is a set of access modes, with a bit for each.
+type accessModes uint8
 
-const allModes modes = 1<<4 - 1
+const allModes accessModes = 1<<4 - 1
 
-func modesOf(list []corev1.PersistentVolumeAccessMode) (set modes) {
+func modesOf(list []corev1.PersistentVolumeAccessMode) (set accessModes) {
 	for bit, mode := range [...]corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce, corev1.ReadOnlyMany, corev1.ReadWriteMany, corev1.ReadWriteOncePod} {
 		if slices.Contains(list, mode) {
 			set |= 1 << bit
@@ -47,16 +47,17 @@ func modesOf(list []corev1.PersistentVolumeAccessMode) (set modes) {
 	return set
 }
 
-func (m modes) count() int { return bits.OnesCount8(uint8(m)) }
+func (m accessModes) count() int { return bits.OnesCount8(uint8(m)) }
 
-func shelf(class string, m modes) string { return class + "/" + string('a'+rune(m)) }
+// freeKey is the key in freeIndex of the volumes that have this class and exactly these access modes.
+func freeKey(class string, m accessModes) string { return class + "/" + string('a'+rune(m)) }
 
-func shelfOf(obj client.Object) []string {
+func freeKeys(obj client.Object) []string {
 	volume, _ := obj.(*corev1.PersistentVolume)
 	if volume.Spec.ClaimRef != nil || volume.Status.Phase != corev1.VolumeAvailable || unusable(volume) != "" {
 		return nil
 	}
-	return []string{shelf(storage.GetPersistentVolumeClass(volume), modesOf(volume.Spec.AccessModes))}
+	return []string{freeKey(storage.GetPersistentVolumeClass(volume), modesOf(volume.Spec.AccessModes))}
 }
 
 func smallerFirst(a, b client.Object) int {
@@ -65,23 +66,24 @@ func smallerFirst(a, b client.Object) int {
 	return first.Spec.Capacity.Storage().Cmp(*second.Spec.Capacity.Storage())
 }
 
-// betterFit prefers fewer access modes to a smaller size, which keeps versatile volumes free.
+// betterFit sorts the better volume for a claim first. Fewer access modes count for more than a
+// smaller size, which keeps the versatile volumes free.
 func betterFit(a, b *corev1.PersistentVolume) int {
 	return cmp.Or(cmp.Compare(modesOf(a.Spec.AccessModes).count(), modesOf(b.Spec.AccessModes).count()), smallerFirst(a, b), strings.Compare(a.Name, b.Name))
 }
 
-// unusable says why no claim may have a volume, or is empty.
+// unusable says why no claim may have a volume, or returns "".
 func unusable(volume *corev1.PersistentVolume) string {
 	switch {
 	case volume.DeletionTimestamp != nil:
 		return "it is being deleted"
-	case annotated(volume, attemptKey):
+	case hasAnnotation(volume, attemptKey):
 		return "a pod may still be wiping it"
 	}
 	return ""
 }
 
-// mismatch says why a volume cannot serve a claim even if it is reserved for it, or is empty.
+// mismatch says why a volume cannot serve a claim, even if it is reserved for that claim, or returns "".
 func mismatch(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) string {
 	switch size, wanted := volume.Spec.Capacity.Storage(), claim.Spec.Resources.Requests.Storage(); {
 	case !storage.CheckAccessModes(claim, volume):
@@ -100,7 +102,10 @@ func mismatch(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeCla
 func reservedVolume(ctx context.Context, view formation.View, claim *corev1.PersistentVolumeClaim) (best *corev1.PersistentVolume, err error) {
 	volumes, err := formation.ListShared(ctx, view, &corev1.PersistentVolume{}, client.MatchingFields{reservedIndex: claim.Namespace + "/" + claim.Name})
 	for _, volume := range volumes {
-		if storage.IsVolumeBoundToClaim(volume, claim) && unusable(volume) == "" && mismatch(volume, claim) == "" && (best == nil || betterFit(volume, best) < 0) {
+		if !storage.IsVolumeBoundToClaim(volume, claim) || unusable(volume) != "" || mismatch(volume, claim) != "" {
+			continue
+		}
+		if best == nil || betterFit(volume, best) < 0 {
 			best = volume
 		}
 	}
@@ -120,21 +125,23 @@ type search struct {
 func newSearch(view formation.View, claim *corev1.PersistentVolumeClaim) (s *search, err error) {
 	s = &search{view: view, claim: claim, class: storage.GetPersistentVolumeClaimClass(claim), selector: labels.Everything()}
 	if claim.Spec.Selector != nil {
-		if s.selector, err = metav1.LabelSelectorAsSelector(claim.Spec.Selector); err != nil {
+		s.selector, err = metav1.LabelSelectorAsSelector(claim.Spec.Selector)
+		if err != nil {
 			return nil, fmt.Errorf("spec.selector: %w", err)
 		}
 	}
 	return s, nil
 }
 
-// reserve returns the best fit, which this pass then has to itself, or nil.
+// reserve returns the best free volume, or nil. It reserves that volume, so that no parallel pass tries to bind it too.
 func (s *search) reserve() (*corev1.PersistentVolume, error) {
 	for {
 		best, err := s.bestFit()
 		if best == nil {
 			return nil, err
 		}
-		if reserved, err := s.view.Reserve(best); reserved || err != nil {
+		reserved, err := s.view.Reserve(best)
+		if reserved || err != nil {
 			return best, err
 		}
 		s.taken = append(s.taken, best)
@@ -144,11 +151,11 @@ func (s *search) reserve() (*corev1.PersistentVolume, error) {
 func (s *search) bestFit() (best *corev1.PersistentVolume, err error) {
 	needed, size := modesOf(s.claim.Spec.AccessModes), s.claim.Spec.Resources.Requests.Storage()
 	largeEnough := func(volume *corev1.PersistentVolume) bool { return volume.Spec.Capacity.Storage().Cmp(*size) >= 0 }
-	for m := needed; m <= allModes; m = (m + 1) | needed { // each superset
+	for m := needed; m <= allModes; m = (m + 1) | needed { // each superset of the needed modes
 		if best != nil && m.count() > modesOf(best.Spec.AccessModes).count() {
 			continue
 		}
-		volumes, err := formation.Ascend(s.view, &corev1.PersistentVolume{}, freeIndex, shelf(s.class, m), largeEnough)
+		volumes, err := formation.Ascend(s.view, &corev1.PersistentVolume{}, freeIndex, freeKey(s.class, m), largeEnough)
 		if err != nil {
 			return nil, err
 		}
@@ -165,6 +172,7 @@ func (s *search) bestFit() (best *corev1.PersistentVolume, err error) {
 	return best, nil
 }
 
+// refusal says why the claim cannot have a free volume of its class, or returns "".
 func (s *search) refusal(volume *corev1.PersistentVolume) string {
 	if !s.selector.Matches(labels.Set(volume.Labels)) {
 		return "its labels do not match the claim's selector"
@@ -172,8 +180,8 @@ func (s *search) refusal(volume *corev1.PersistentVolume) string {
 	return mismatch(volume, s.claim)
 }
 
-// whyNone explains a search that found nothing, by the free volume that came closest.
-func (s *search) whyNone(ctx context.Context) (string, error) {
+// explainNoMatch says why the search has found nothing, by the volume that came closest.
+func (s *search) explainNoMatch(ctx context.Context) (string, error) {
 	volumes, err := formation.ListShared(ctx, s.view, &corev1.PersistentVolume{}, client.MatchingFields{reservedIndex: s.claim.Namespace + "/" + s.claim.Name})
 	volumes = slices.DeleteFunc(volumes, func(volume *corev1.PersistentVolume) bool { return !storage.IsVolumeBoundToClaim(volume, s.claim) })
 	if len(volumes) > 0 {
@@ -191,8 +199,8 @@ func (s *search) whyNone(ctx context.Context) (string, error) {
 		}
 		return n
 	}
-	for m := modes(1); m <= allModes && err == nil; m++ {
-		volumes, err = formation.ListShared(ctx, s.view, &corev1.PersistentVolume{}, client.MatchingFields{freeIndex: shelf(s.class, m)})
+	for m := accessModes(1); m <= allModes && err == nil; m++ {
+		volumes, err = formation.ListShared(ctx, s.view, &corev1.PersistentVolume{}, client.MatchingFields{freeIndex: freeKey(s.class, m)})
 		for _, volume := range volumes {
 			if closest == nil || cmp.Or(cmp.Compare(distance(volume), distance(closest)), smallerFirst(closest, volume), strings.Compare(volume.Name, closest.Name)) < 0 {
 				closest = volume

@@ -15,41 +15,45 @@ import (
 	"github.com/formation-sdk/formation/resources"
 )
 
-// begunFinalizer keeps a claim from the start of the work until its volume exists.
-const begunFinalizer = "formation/provisioning"
+// provisioningFinalizer keeps a claim from the start of the provisioning until its volume exists.
+const provisioningFinalizer = "formation/provisioning"
 
-// patience is for how long a deleted claim waits for that.
-const patience = 10 * time.Minute
+// provisioningTimeout is how long that finalizer keeps a claim that has been deleted.
+const provisioningTimeout = 10 * time.Minute
 
 func (p Provisioner) buildClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, view formation.View) (*formation.Formation, error) {
-	begun := controllerutil.ContainsFinalizer(claim, begunFinalizer)
-	if claim.Annotations[storage.AnnStorageProvisioner] != p.Provisioner && claim.Annotations[storage.AnnBetaStorageProvisioner] != p.Provisioner ||
-		!begun && (claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil) {
+	begun := controllerutil.ContainsFinalizer(claim, provisioningFinalizer)
+	handedToUs := claim.Annotations[storage.AnnStorageProvisioner] == p.Provisioner || claim.Annotations[storage.AnnBetaStorageProvisioner] == p.Provisioner
+	needsVolume := claim.Spec.VolumeName == "" && claim.DeletionTimestamp == nil
+	// Work that has begun is finished in any case: without a volume, nothing would delete its storage.
+	hasWork := begun || needsVolume
+	if !handedToUs || !hasWork {
 		return formation.New(), nil
 	}
 	end := func(otherNode bool) *formation.Formation {
 		return formation.New(formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) {
-			controllerutil.RemoveFinalizer(c, begunFinalizer)
-			if delete(c.Annotations, attemptKey); otherNode {
+			controllerutil.RemoveFinalizer(c, provisioningFinalizer)
+			delete(c.Annotations, attemptKey)
+			if otherNode {
 				delete(c.Annotations, storage.AnnSelectedNode)
 			}
 		}))
 	}
 	// The volume leaves the formation once it exists. If it stayed, it would be made again, empty, when it is lost.
 	request := Request{Claim: claim, Node: claim.Annotations[storage.AnnSelectedNode], VolumeName: "pvc-" + string(claim.UID)}
-	volume, err := find[corev1.PersistentVolume](ctx, view, "", request.VolumeName)
+	volume, err := getOrNil[corev1.PersistentVolume](ctx, view, "", request.VolumeName)
 	if err == nil {
-		request.Class, err = find[storagev1.StorageClass](ctx, view, "", storage.GetPersistentVolumeClaimClass(claim))
+		request.Class, err = getOrNil[storagev1.StorageClass](ctx, view, "", storage.GetPersistentVolumeClaimClass(claim))
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case volume != nil || claim.Spec.VolumeName == request.VolumeName:
-		return note(end(false), "ProvisioningSucceeded", "made volume "+request.VolumeName), nil
-	case claim.DeletionTimestamp != nil && view.Reached(claim.DeletionTimestamp.Add(patience)):
-		return warn(end(false), "ProvisioningCleanupFailed", "the claim is let go before its volume was made, so some storage may be left"), nil
-	case p.cannot(request) != "":
-		return warn(end(false), "ProvisioningFailed", p.cannot(request)), nil
+		return normalEvent(end(false), "ProvisioningSucceeded", "made volume "+request.VolumeName), nil
+	case claim.DeletionTimestamp != nil && view.Reached(claim.DeletionTimestamp.Add(provisioningTimeout)):
+		return warningEvent(end(false), "ProvisioningCleanupFailed", "the claim is let go before its volume was made, so some storage may be left"), nil
+	case p.whyRefused(request) != "":
+		return warningEvent(end(false), "ProvisioningFailed", p.whyRefused(request)), nil
 	case request.Node == "" && ptr.Deref(request.Class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer:
 		return end(false), nil
 	}
@@ -57,35 +61,38 @@ func (p Provisioner) buildClaim(ctx context.Context, claim *corev1.PersistentVol
 	made, err := p.Provision(ctx, request, view)
 	switch refusal, refused := asRefusal(err); {
 	case refused:
-		return warn(end(refusal.OtherNode), "ProvisioningFailed", refusal.Message), nil
+		return warningEvent(end(refusal.OtherNode), "ProvisioningFailed", refusal.Message), nil
 	case err != nil:
 		return nil, err
 	case !begun:
-		return formation.New(formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) { controllerutil.AddFinalizer(c, begunFinalizer) })), nil
+		return formation.New(formation.Edit(claim, func(c *corev1.PersistentVolumeClaim) { controllerutil.AddFinalizer(c, provisioningFinalizer) })), nil
 	}
-	return made.before("ProvisioningFailed", resources.New(p.volume(request, made)).
+	return made.followedBy("ProvisioningFailed", resources.New(p.volume(request, made)).
 		WithPolicy(formation.Policy{OnChange: formation.CreateOnly, OnRemoval: formation.Retain}).
 		WithHealth(func(*corev1.PersistentVolume) formation.Health { return formation.Ready() })), nil
 }
 
-// cannot names what a plug-in is not even asked about, or is empty.
-func (p Provisioner) cannot(request Request) string {
-	switch spec := request.Claim.Spec; {
+// whyRefused says why a request is refused before Provision is called, or returns "".
+func (p Provisioner) whyRefused(request Request) string {
+	spec := request.Claim.Spec
+	hasDataSource := spec.DataSource != nil || spec.DataSourceRef != nil
+	switch {
 	case request.Class == nil || request.Class.Provisioner != p.Provisioner:
 		return "its StorageClass is gone, or names another provisioner"
 	case spec.Selector != nil:
 		return "spec.selector: a new volume has no labels to select"
-	case (spec.DataSource != nil || spec.DataSourceRef != nil) && !p.Populates:
+	case hasDataSource && !p.Populates:
 		return "spec.dataSource: this provisioner makes only empty volumes"
 	}
 	return ""
 }
 
-// before returns a formation of the work, and then of what it is for.
-func (w Work) before(reason string, goal formation.Resource) *formation.Formation {
+// followedBy returns a formation of the work, with the goal in a later group once the work is all
+// there. The work's trouble becomes a warning of that reason.
+func (w Work) followedBy(reason string, goal formation.Resource) *formation.Formation {
 	f := formation.New().Group("storage", w.Resources...)
 	if w.Trouble != "" {
-		warn(f, reason, w.Trouble)
+		warningEvent(f, reason, w.Trouble)
 	}
 	if w.More {
 		return f
@@ -113,6 +120,6 @@ func (p Provisioner) volume(request Request, made Provisioned) *corev1.Persisten
 			PersistentVolumeReclaimPolicy: ptr.Deref(request.Class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
 		},
 	}
-	protect(volume)
+	syncProtection(volume)
 	return volume
 }

@@ -31,84 +31,96 @@ test -z "$left"`
 const maxScrubNodes = 16
 
 func (b Binder) recycle(ctx context.Context, volume *corev1.PersistentVolume, view formation.View) (*formation.Formation, error) {
-	scrub := chore{owner: volume, occasion: "scrub/" + string(volume.Spec.ClaimRef.UID), deadline: scrubDeadline(volume)}
+	scrub := helperJob{owner: volume, purpose: "scrub/" + string(volume.Spec.ClaimRef.UID), deadline: scrubDeadline(volume)}
 	if scrub.exhausted() {
 		return formation.New(), nil
 	}
 	source, err := scrubSource(volume)
 	if err != nil {
-		return fail(volume, "VolumeFailedRecycle", err.Error()), nil
+		return markFailed(volume, "VolumeFailedRecycle", err.Error()), nil
 	}
 
-	if scrub.pods, err = b.scrubbers(ctx, view, volume, source); errors.As(err, &Refusal{}) {
-		return fail(volume, "VolumeFailedRecycle", err.Error()), nil
-	} else if err != nil {
+	scrub.pods, err = b.scrubPods(ctx, view, volume, source)
+	if errors.As(err, &Refusal{}) {
+		return markFailed(volume, "VolumeFailedRecycle", err.Error()), nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	p, err := scrub.advance(ctx, view)
-	if err == nil && p.decisive {
-		if instead, err := obstacle(ctx, view, volume); instead != nil || err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if p.needsLiveCheck {
+		if instead, err := checkBeforeScrub(ctx, view, volume); instead != nil || err != nil {
 			return instead, err
 		}
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case p.givenUp:
-		// The reason is written before the count ends, as it goes with the pods.
-		return fail(volume, "VolumeFailedRecycle", p.trouble+tryAgain).Group("give up", scrub.begin(maxAttempts+1, view.Now())), nil
-	case p.done:
-		return note(unbind(formation.New().Group("scrub", p.resources...), volume), "VolumeRecycled", "the volume is empty, and available again"), nil
+	switch p.state {
+	case jobFailed:
+		// The failure is written to status before the job is given up, since its cause is lost with the pods.
+		return markFailed(volume, "VolumeFailedRecycle", p.problem+tryAgain).Group("give up", scrub.begin(maxAttempts+1, view.Now())), nil
+	case jobSucceeded:
+		return normalEvent(unbind(formation.New().Group("scrub", p.resources...), volume), "VolumeRecycled", "the volume is empty, and available again"), nil
 	}
 	f := formation.New().Group("scrub", p.resources...)
-	if p.trouble != "" {
-		warn(f, "RecyclerPod", p.trouble)
+	if p.problem != "" {
+		warningEvent(f, "RecyclerPod", p.problem)
 	}
 	return f, nil
 }
 
 const tryAgain = "; to try again, remove the annotation " + attemptKey
 
-// obstacle asks the API server whether a scrub may go on, and if not returns what to do instead.
-func obstacle(ctx context.Context, view formation.View, volume *corev1.PersistentVolume) (*formation.Formation, error) {
-	live, err := confirmed(ctx, view, volume)
+// checkBeforeScrub confirms with live reads that a scrub may go on. It returns nil if so, and
+// otherwise the formation to use in its place.
+func checkBeforeScrub(ctx context.Context, view formation.View, volume *corev1.PersistentVolume) (*formation.Formation, error) {
+	live, err := readLivePair(ctx, view, volume)
 	switch {
 	case err != nil:
 		return nil, err
 	case live.volume == nil || !live.released() || live.volume.Annotations[attemptKey] != volume.Annotations[attemptKey] ||
 		!equality.Semantic.DeepEqual(live.volume.Spec, volume.Spec):
-		return formation.New(), nil // the watch is about to show why
+		return formation.New(), nil // the cache is behind, and its watch will start another pass
 	}
-	// With a new claim of the same name, the pods that name it are that one's.
+	// If there is a new claim of the same name, the pods that name it use that claim's volume.
 	if live.claim == nil {
 		if user, err := firstUser(ctx, view, volume.Spec.ClaimRef); user != "" || err != nil {
-			return note(formation.New(), "VolumeFailedRecycle", "waiting for pod "+user+", which still uses the volume, to finish"), err
+			return normalEvent(formation.New(), "VolumeFailedRecycle", "waiting for pod "+user+", which still uses the volume, to finish"), err
 		}
 	}
 	// The built-in recycler's pod could start at any time after we have taken over.
-	theirs, err := find[corev1.Pod](ctx, view.Live(), metav1.NamespaceDefault, "recycler-for-"+volume.Name)
-	if theirs != nil && !workload.Ended(theirs) && slices.ContainsFunc(theirs.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.HostPath != nil && volume.Spec.HostPath != nil && v.HostPath.Path == volume.Spec.HostPath.Path ||
-			v.NFS != nil && volume.Spec.NFS != nil && v.NFS.Server == volume.Spec.NFS.Server && v.NFS.Path == volume.Spec.NFS.Path
-	}) {
-		return note(formation.New(formation.Discard(theirs)), "VolumeFailedRecycle", "waiting for the built-in recycler's pod to be gone"), nil
+	theirs, err := getOrNil[corev1.Pod](ctx, view.Live(), metav1.NamespaceDefault, "recycler-for-"+volume.Name)
+	if theirs != nil && !workload.Ended(theirs) && mountsVolume(theirs, volume) {
+		return normalEvent(formation.New(formation.Discard(theirs)), "VolumeFailedRecycle", "waiting for the built-in recycler's pod to be gone"), nil
 	}
 	return nil, err
 }
 
+// mountsVolume reports whether a pod mounts the same hostPath or NFS directory as the volume.
+func mountsVolume(pod *corev1.Pod, volume *corev1.PersistentVolume) bool {
+	hostPath, nfs := volume.Spec.HostPath, volume.Spec.NFS
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		sameHostPath := v.HostPath != nil && hostPath != nil && v.HostPath.Path == hostPath.Path
+		sameExport := v.NFS != nil && nfs != nil && v.NFS.Server == nfs.Server && v.NFS.Path == nfs.Path
+		return sameHostPath || sameExport
+	})
+}
+
+// scrubSource returns what a scrub pod mounts, or why the volume cannot be scrubbed.
 func scrubSource(volume *corev1.PersistentVolume) (corev1.VolumeSource, error) {
 	switch source := volume.Spec.PersistentVolumeSource; {
 	case source.HostPath != nil:
-		return corev1.VolumeSource{HostPath: source.HostPath}, within("spec.hostPath.path", checkPath(source.HostPath.Path))
+		return corev1.VolumeSource{HostPath: source.HostPath}, fieldError("spec.hostPath.path", checkPath(source.HostPath.Path))
 	case source.NFS != nil && source.NFS.Path == "/": // the root of an export
 		return corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: source.NFS.Server, Path: "/"}}, nil
 	case source.NFS != nil:
-		return corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: source.NFS.Server, Path: source.NFS.Path}}, within("spec.nfs.path", checkPath(source.NFS.Path))
+		return corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: source.NFS.Server, Path: source.NFS.Path}}, fieldError("spec.nfs.path", checkPath(source.NFS.Path))
 	}
 	return corev1.VolumeSource{}, errors.New("only a hostPath or an NFS volume can be recycled")
 }
 
-func within(field string, err error) error {
+func fieldError(field string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", field, err)
 	}
@@ -124,7 +136,7 @@ func scrubDeadline(volume *corev1.PersistentVolume) time.Duration {
 	return max(least, time.Duration(min(volume.Spec.Capacity.Storage().Value()>>30, longest))*30*time.Second)
 }
 
-// firstUser names a pod that has not finished and uses the claim's name.
+// firstUser returns the name of a pod that has not finished and mounts a claim of that name, or "".
 func firstUser(ctx context.Context, view formation.View, claim *corev1.ObjectReference) (string, error) {
 	var pods corev1.PodList
 	err := view.Live().List(ctx, &pods, client.InNamespace(claim.Namespace))
@@ -136,9 +148,9 @@ func firstUser(ctx context.Context, view formation.View, claim *corev1.ObjectRef
 	return "", err
 }
 
-// scrubbers returns one pod for a network volume. A hostPath volume may have left data on
-// every node that it can be used on, so each of those gets a pod.
-func (b Binder) scrubbers(ctx context.Context, view formation.View, volume *corev1.PersistentVolume, source corev1.VolumeSource) ([]*corev1.Pod, error) {
+// scrubPods returns one pod for a network volume. A hostPath volume may have left data on
+// every node that it can be used on, so each of those nodes gets a pod.
+func (b Binder) scrubPods(ctx context.Context, view formation.View, volume *corev1.PersistentVolume, source corev1.VolumeSource) ([]*corev1.Pod, error) {
 	scrubber := func(suffix string, on *corev1.NodeSelector) *corev1.Pod {
 		pod := b.Helpers.pod("recycler-for-"+strings.TrimRight(volume.Name[:min(len(volume.Name), 150)], ".")+suffix, source, scrubScript)
 		pod.Spec.Affinity, pod.Spec.SchedulingGates = affinityTo(on), []corev1.PodSchedulingGate{{Name: attemptKey}}
@@ -147,7 +159,7 @@ func (b Binder) scrubbers(ctx context.Context, view formation.View, volume *core
 	required := ptr.Deref(volume.Spec.NodeAffinity, corev1.VolumeNodeAffinity{}).Required
 	if source.HostPath == nil {
 		pod := scrubber("", required)
-		pod.Spec.Tolerations = nil // any node will do, so not a dead one
+		pod.Spec.Tolerations = nil // any node will do, so the pod should avoid those that are down
 		return []*corev1.Pod{pod}, nil
 	}
 	nodes, err := formation.ListShared(ctx, view, &corev1.Node{})
@@ -169,7 +181,7 @@ func (b Binder) scrubbers(ctx context.Context, view formation.View, volume *core
 	return pods, nil
 }
 
-// allows takes an affinity that cannot be parsed to allow no node.
+// allows reports whether a volume's affinity allows a node. An affinity that cannot be parsed allows none.
 func allows(required *corev1.NodeSelector, node *corev1.Node) bool {
 	if required == nil {
 		return true
@@ -185,9 +197,9 @@ func affinityTo(nodes *corev1.NodeSelector) *corev1.Affinity {
 	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: nodes}}
 }
 
-// callOffScrub is for a volume that someone has freed by hand, or given another policy, in
-// mid-scrub. Its pods are pruned, and only when they are gone may a claim have it.
-func (b Binder) callOffScrub(ctx context.Context, volume *corev1.PersistentVolume, view formation.View) (*formation.Formation, error) {
+// cancelScrub is for a volume that someone has freed by hand, or given another policy, during a scrub.
+// The scrub's pods are pruned. The annotation that keeps claims away is removed only once none can still run.
+func (b Binder) cancelScrub(ctx context.Context, volume *corev1.PersistentVolume, view formation.View) (*formation.Formation, error) {
 	var pods corev1.PodList
 	if err := view.Live().List(ctx, &pods, client.InNamespace(b.Helpers.withDefaults().Namespace)); err != nil {
 		return nil, err

@@ -14,92 +14,103 @@ import (
 	"github.com/formation-sdk/formation/formation"
 )
 
-// standing is how a volume relates to the claim that it names.
-type standing int
+// bindingState is how a volume relates to the claim that its claimRef names.
+type bindingState int
 
 const (
-	free       standing = iota // it names none, or one that it is only reserved for
-	binding                    // the claim names no volume yet
-	held                       // the two name each other
-	abandoned                  // the claim is gone
-	passedOver                 // the claim names another volume
+	volumeFree          bindingState = iota // the volume names no claim, or is only reserved for one
+	bindingStarted                          // the claim names no volume yet
+	bindingComplete                         // the two name each other
+	claimGone                               // the claim is gone
+	claimBoundElsewhere                     // the claim names another volume
 )
 
-func standingOf(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) standing {
+func bindingStateOf(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bindingState {
 	switch ref := volume.Spec.ClaimRef; {
 	case ref == nil || ref.UID == "":
-		return free
+		return volumeFree
 	case claim == nil || claim.UID != ref.UID:
-		return abandoned
+		return claimGone
 	case claim.Spec.VolumeName == "":
-		return binding
+		return bindingStarted
 	case claim.Spec.VolumeName == volume.Name:
-		return held
+		return bindingComplete
 	}
-	return passedOver
+	return claimBoundElsewhere
 }
 
-// pair is a volume and the claim of the name that it has, which may be nil.
+// A pair is a volume, and the claim that has the name in the volume's claimRef. The claim may be nil.
 type pair struct {
 	volume *corev1.PersistentVolume
 	claim  *corev1.PersistentVolumeClaim
 }
 
-func (p pair) standing() standing { return standingOf(p.volume, p.claim) }
+func (p pair) bindingState() bindingState { return bindingStateOf(p.volume, p.claim) }
 
 // released reports whether the volume's data belongs to no claim that exists.
 func (p pair) released() bool {
-	return p.standing() == abandoned || p.standing() == passedOver && provisionedToBeDeleted(p.volume)
+	if p.bindingState() == claimBoundElsewhere {
+		return provisionedToBeDeleted(p.volume) // it was made for a claim that took another volume meanwhile
+	}
+	return p.bindingState() == claimGone
+}
+
+// needsScrub reports whether the volume is released, and its policy is Recycle.
+func (p pair) needsScrub() bool {
+	return p.released() && p.volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRecycle
 }
 
 func provisionedToBeDeleted(volume *corev1.PersistentVolume) bool {
-	return annotated(volume, storage.AnnDynamicallyProvisioned) && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+	return hasAnnotation(volume, storage.AnnDynamicallyProvisioned) && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 }
 
-func pairOf(ctx context.Context, from client.Reader, volume *corev1.PersistentVolume) (p pair, err error) {
+func readPair(ctx context.Context, from client.Reader, volume *corev1.PersistentVolume) (p pair, err error) {
 	p.volume = volume
 	if ref := volume.Spec.ClaimRef; ref != nil && ref.UID != "" && ref.Namespace != "" && ref.Name != "" {
-		p.claim, err = find[corev1.PersistentVolumeClaim](ctx, from, ref.Namespace, ref.Name)
+		p.claim, err = getOrNil[corev1.PersistentVolumeClaim](ctx, from, ref.Namespace, ref.Name)
 	}
 	return p, err
 }
 
-// confirmed reads both sides from the API server. Its volume is nil if that one is gone.
-func confirmed(ctx context.Context, view formation.View, cached *corev1.PersistentVolume) (pair, error) {
-	volume, err := find[corev1.PersistentVolume](ctx, view.Live(), "", cached.Name)
-	if volume == nil || volume.UID != "" && volume.UID != cached.UID {
+// readLivePair reads a volume and its claim from the API server. The pair is empty if the volume is gone, or has been replaced.
+func readLivePair(ctx context.Context, view formation.View, cached *corev1.PersistentVolume) (pair, error) {
+	volume, err := getOrNil[corev1.PersistentVolume](ctx, view.Live(), "", cached.Name)
+	if volume == nil {
 		return pair{}, err
 	}
-	return pairOf(ctx, view.Live(), volume)
+	if volume.UID != "" && volume.UID != cached.UID {
+		return pair{}, nil
+	}
+	return readPair(ctx, view.Live(), volume)
 }
 
 func (b Binder) buildVolume(ctx context.Context, volume *corev1.PersistentVolume, view formation.View) (*formation.Formation, error) {
 	if edit := inTreeFinalizers(volume); edit != nil {
 		return formation.New(edit), nil
 	}
-	p, err := pairOf(ctx, view, volume)
+	p, err := readPair(ctx, view, volume)
 	// A claim that the cache lacks may only be new. The edits that follow are locked to the volume's version.
-	if err == nil && p.standing() == abandoned && !reclaimable(volume) {
-		p, err = pairOf(ctx, view.Live(), volume)
+	if err == nil && p.bindingState() == claimGone && !reclaimable(volume) {
+		p, err = readPair(ctx, view.Live(), volume)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if annotated(volume, attemptKey) && (!p.released() || volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRecycle) && !beingRemoved(volume) {
-		return b.callOffScrub(ctx, volume, view)
+	if hasAnnotation(volume, attemptKey) && !p.needsScrub() && !beingDeprovisioned(volume) {
+		return b.cancelScrub(ctx, volume, view)
 	}
 
-	switch standing := p.standing(); {
-	case standing == free:
+	switch state := p.bindingState(); {
+	case state == volumeFree:
 		return formation.New(setPhase(volume, corev1.VolumeAvailable, "")), nil
 	case neverBound(p):
 		return unbind(formation.New(), volume), nil
-	case standing == binding && storage.CheckVolumeModeMismatches(&p.claim.Spec, &volume.Spec):
-		return warn(formation.New(), "VolumeMismatch", fmt.Sprintf("cannot bind to claim %s/%s, whose volumeMode is another", p.claim.Namespace, p.claim.Name)), nil
-	case standing == held && p.claim.DeletionTimestamp != nil:
+	case state == bindingStarted && storage.CheckVolumeModeMismatches(&p.claim.Spec, &volume.Spec):
+		return warningEvent(formation.New(), "VolumeMismatch", fmt.Sprintf("cannot bind to claim %s/%s, whose volumeMode is another", p.claim.Namespace, p.claim.Name)), nil
+	case state == bindingComplete && p.claim.DeletionTimestamp != nil:
 		return formation.New(setPhase(volume, corev1.VolumeBound, "")), nil
-	case standing == binding || standing == held:
-		return formation.New(), nil // the claim's formation makes these writes, and two would race
+	case state == bindingStarted || state == bindingComplete:
+		return formation.New(), nil // the claim's controller makes these writes, and two writers would race
 	case !p.released():
 		return unbind(formation.New(), volume), nil
 	case !reclaimable(volume):
@@ -108,8 +119,9 @@ func (b Binder) buildVolume(ctx context.Context, volume *corev1.PersistentVolume
 	return b.reclaim(ctx, volume, view)
 }
 
-// beingRemoved reports whether a volume's attempts are its provisioner's.
-func beingRemoved(volume *corev1.PersistentVolume) bool {
+// beingDeprovisioned reports whether a volume's provisioner is deleting its storage. The volume's
+// attempts are then that provisioner's, and not a scrub's.
+func beingDeprovisioned(volume *corev1.PersistentVolume) bool {
 	return provisionedToBeDeleted(volume) && volume.DeletionTimestamp != nil
 }
 
@@ -117,44 +129,44 @@ func reclaimable(volume *corev1.PersistentVolume) bool {
 	return volume.Status.Phase == corev1.VolumeReleased || volume.Status.Phase == corev1.VolumeFailed
 }
 
-// neverBound reports whether a claim went after a free volume was chosen for it, and before
-// the binding went any further. It has never had the volume, so there is nothing to reclaim.
+// neverBound reports whether a claim was deleted after a free volume was reserved for it, and before
+// the binding went any further. The claim never had the volume, so there is nothing to reclaim.
 func neverBound(p pair) bool {
-	return p.standing() == abandoned && p.volume.Status.Phase == corev1.VolumeAvailable &&
-		annotated(p.volume, storage.AnnBoundByController) && !annotated(p.volume, storage.AnnDynamicallyProvisioned)
+	return p.bindingState() == claimGone && p.volume.Status.Phase == corev1.VolumeAvailable &&
+		hasAnnotation(p.volume, storage.AnnBoundByController) && !hasAnnotation(p.volume, storage.AnnDynamicallyProvisioned)
 }
 
 func (b Binder) reclaim(ctx context.Context, volume *corev1.PersistentVolume, view formation.View) (*formation.Formation, error) {
 	provisioner := volume.Annotations[storage.AnnDynamicallyProvisioned]
 	switch policy := volume.Spec.PersistentVolumeReclaimPolicy; {
-	case annotated(volume, storage.AnnMigratedTo), policy == corev1.PersistentVolumeReclaimRetain, policy == "":
+	case hasAnnotation(volume, storage.AnnMigratedTo), policy == corev1.PersistentVolumeReclaimRetain, policy == "":
 		return formation.New(), nil
 	case policy == corev1.PersistentVolumeReclaimRecycle:
 		return b.recycle(ctx, volume, view)
 	case policy != corev1.PersistentVolumeReclaimDelete:
-		return fail(volume, "VolumeUnknownReclaimPolicy", fmt.Sprintf("spec.persistentVolumeReclaimPolicy: %q is unknown", policy)), nil
-	case provisioner != "" && !strings.HasPrefix(provisioner, inTree), provisioner == "" && volume.Spec.CSI != nil:
+		return markFailed(volume, "VolumeUnknownReclaimPolicy", fmt.Sprintf("spec.persistentVolumeReclaimPolicy: %q is unknown", policy)), nil
+	case provisioner != "" && !strings.HasPrefix(provisioner, inTreePrefix), provisioner == "" && volume.Spec.CSI != nil:
 		return formation.New(), nil // its provisioner deletes it
 	}
-	return fail(volume, "VolumeFailedDelete", "no provisioner can delete its storage: do so by hand, set the reclaim policy to Retain, and delete the volume"), nil
+	return markFailed(volume, "VolumeFailedDelete", "no provisioner can delete its storage: do so by hand, set the reclaim policy to Retain, and delete the volume"), nil
 }
 
-func fail(volume *corev1.PersistentVolume, reason, message string) *formation.Formation {
+func markFailed(volume *corev1.PersistentVolume, reason, message string) *formation.Formation {
 	f := formation.New(setPhase(volume, corev1.VolumeFailed, message))
 	if volume.Status.Phase == corev1.VolumeFailed && volume.Status.Message == message {
 		return f
 	}
-	return warn(f, reason, message)
+	return warningEvent(f, reason, message)
 }
 
-// inTreeFinalizers returns the edit that puts right the finalizers of a volume that Kubernetes
-// itself provisioned, or nil. Ours keeps such a volume until its storage is dealt with.
+// inTreeFinalizers returns the edit that corrects the finalizers of a volume from an in-tree provisioner,
+// or nil if they are right. Under Delete, the in-tree finalizer keeps such a volume until its storage is gone.
 func inTreeFinalizers(volume *corev1.PersistentVolume) formation.Resource {
-	plugin, ok := strings.CutPrefix(volume.Annotations[storage.AnnDynamicallyProvisioned], inTree)
+	plugin, ok := strings.CutPrefix(volume.Annotations[storage.AnnDynamicallyProvisioned], inTreePrefix)
 	if !ok {
 		return nil
 	}
-	migrated := annotated(volume, storage.AnnMigratedTo) ||
+	migrated := hasAnnotation(volume, storage.AnnMigratedTo) ||
 		slices.Contains([]string{"aws-ebs", "gce-pd", "azure-disk", "azure-file", "cinder", "vsphere-volume", "portworx-volume"}, plugin)
 	change := func(v *corev1.PersistentVolume) (changed bool) {
 		if migrated || v.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
@@ -162,9 +174,13 @@ func inTreeFinalizers(volume *corev1.PersistentVolume) formation.Resource {
 		} else if v.DeletionTimestamp == nil {
 			changed = controllerutil.AddFinalizer(v, storage.PVDeletionInTreeProtectionFinalizer)
 		}
-		return !migrated && controllerutil.RemoveFinalizer(v, storage.PVDeletionProtectionFinalizer) || changed
+		if migrated {
+			return changed // the external finalizer is the CSI provisioner's
+		}
+		removed := controllerutil.RemoveFinalizer(v, storage.PVDeletionProtectionFinalizer)
+		return changed || removed
 	}
-	if !change(volume.DeepCopy()) {
+	if needed := change(volume.DeepCopy()); !needed {
 		return nil
 	}
 	return formation.Edit(volume, func(v *corev1.PersistentVolume) { change(v) })
