@@ -23,12 +23,6 @@ type change struct {
 // A method is a way to update a pod.
 type method uint8
 
-// touchesPod reports whether the method changes more than a pod's revision labels.
-func (m method) touchesPod() bool { return m != unchanged && m != byRelabelling }
-
-// keepsPod reports whether the method reaches the new version with the same pod.
-func (m method) keepsPod() bool { return m == byRelabelling || m == inPlace }
-
 const (
 	unchanged method = iota
 	// byRelabelling is for versions that make the same pod, as when only a claim has grown.
@@ -38,6 +32,12 @@ const (
 	byReplacing   // delete the pod once a successor with another ID is available
 	updateRefused // the policy is InPlaceOnly, and the change cannot be made in place
 )
+
+// touchesPod reports whether the method changes more than a pod's revision labels.
+func (m method) touchesPod() bool { return m != unchanged && m != byRelabelling }
+
+// keepsPod reports whether the method reaches the new version with the same pod.
+func (m method) keepsPod() bool { return m == byRelabelling || m == inPlace }
 
 // updateMethod returns the least disruptive way to move a pod from one version to the other.
 // It ignores podUpgradePolicy, which chooseChanges applies afterwards.

@@ -23,7 +23,7 @@ import (
 // classes, data sources, selectors and class parameters.
 type LocalPath struct {
 	// Root is the directory on each node that holds the volumes. The default is
-	// /var/lib/formation/volumes. A volume that is not directly under Root is never deleted.
+	// /var/lib/formation/volumes. Only ROOT/VOLUME-NAME is ever deleted, whatever path a volume has.
 	Root string
 	// Helpers are the pods that create and delete the directories.
 	Helpers Helpers

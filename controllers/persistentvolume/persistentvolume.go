@@ -49,8 +49,8 @@ const binderSource = "persistentvolume-controller"
 // Claims returns the controller of claims, whose name is "persistentvolume-claims". A claim gets
 // the volume that it names, or else one that is reserved for it, or else the free volume that
 // fits with the fewest access modes and then the smallest size. Under WaitForFirstConsumer the
-// scheduler chooses. This controller makes all four writes of a binding, on both objects. It
-// marks a claim Lost only after a live read of its volume.
+// scheduler chooses. This controller makes all four writes of a binding, on both objects. If a
+// bound claim's volume seems to be gone or taken, a live read confirms that before the claim is Lost.
 func (b Binder) Claims() formation.Definition[*corev1.PersistentVolumeClaim] {
 	return formation.Definition[*corev1.PersistentVolumeClaim]{
 		Name:        "persistentvolume-claims",

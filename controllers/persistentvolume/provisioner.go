@@ -83,7 +83,7 @@ type Provisioned struct {
 	Capacity resource.Quantity
 }
 
-// A Refusal is an error from Provision or Delete that trying again will not mend. It may be a value
+// A Refusal is an error from Provision or Delete that trying again will not fix. It may be a value
 // or a pointer, and may be wrapped. The work's resources are pruned, and the message becomes a
 // Warning event. A claim stays Pending, and a volume that cannot be deleted becomes Failed.
 type Refusal struct {
