@@ -126,7 +126,7 @@ func newFleet(ctx context.Context, view formation.View, kind podRules, pods []*c
 	f := &fleet{podRules: kind, plans: make([]*nodePlan, len(nodes)), byName: make(map[string]*nodePlan, len(nodes))}
 	storage := make([]nodePlan, len(nodes))
 	for i, node := range nodes {
-		storage[i] = nodePlan{name: node.Name, zone: node.Labels[corev1.LabelTopologyZone], node: node}
+		storage[i] = nodePlan{name: node.Name, zone: node.Labels[corev1.LabelTopologyZone], node: node, role: regularNode}
 		f.plans[i], f.byName[node.Name] = &storage[i], &storage[i]
 	}
 	for i, pod := range pods {

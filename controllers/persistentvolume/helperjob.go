@@ -119,7 +119,7 @@ func (j helperJob) advance(ctx context.Context, view formation.View) (jobProgres
 		return jobProgress{resources: []formation.Resource{j.begin(1, view.Now())}, needsLiveCheck: true}, nil
 	}
 	var (
-		p         jobProgress
+		p         = jobProgress{state: jobRunning}
 		succeeded int
 		failedAt  time.Time
 		label     = fmt.Sprintf("%s/%d", j.id(), attempt)
