@@ -26,7 +26,7 @@ func TestScheduleIsAcceptedExactlyIfTheServerAcceptsIt(t *testing.T) {
 	} {
 		job := build[*batchv1.CronJob](t, scheduled("@daily"))
 		job.Spec.Schedule = schedule
-		theirs := dryRun(t.Context(), namespace, job)
+		theirs := dryRun(t, namespace, job)
 		if theirs != nil && !apierrors.IsInvalid(theirs) {
 			t.Fatalf("%q: %v", schedule, theirs)
 		}

@@ -66,7 +66,9 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 		cmd.PrintErrln(tree.Printable(d.Place + ": " + offline.Describe(d.Object) + " is not this operator's to diff: the one in the cluster is read instead"))
 	}
 	ctx := log.IntoContext(cmd.Context(), logr.Discard())
-	c, err := client.New(config, client.Options{Scheme: p.api.Scheme})
+	// With no logger, or with logr.Discard, the client would use controller-runtime's global
+	// one, which prints a stack trace if the input was slow to arrive.
+	c, err := client.New(config, client.Options{Scheme: p.api.Scheme, Log: logr.New(log.NullLogSink{})})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,6 +22,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
@@ -202,4 +206,23 @@ func TestDiffExitsTwoOnAnyError(t *testing.T) {
 			t.Errorf("got %+v, want an error with %s", got, want)
 		}
 	}
+}
+
+// Their input may be slow to arrive, and only run sets a logger.
+func TestCommandsOtherThanRunLeaveTheGlobalLoggerAlone(t *testing.T) {
+	harness.LeavesGlobalLoggerAlone(t, func(t *testing.T) {
+		empty := httptest.NewServer(http.NotFoundHandler())
+		defer empty.Close()
+		kubeconfig, owner := filepath.Join(t.TempDir(), "kubeconfig"), filepath.Join(t.TempDir(), "owner.yaml")
+		config := "{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: '" + empty.URL + "'}}]}"
+		expect.NoError(t, os.WriteFile(kubeconfig, []byte(config), 0o600))
+		expect.NoError(t, os.WriteFile(owner, []byte("{apiVersion: test.formation-sdk.io/v1, kind: Widget, metadata: {name: w}, spec: {}}"), 0o600))
+		for _, args := range [][]string{{"render", "-f", owner}, {"graph", "-f", owner}, {"manifests", "--image", "widgets:1"}} {
+			_, err := execute(t.Context(), widgets(), args...)
+			expect.NoError(t, err)
+		}
+		if _, err := execute(t.Context(), widgets(), "diff", "-f", owner, "--kubeconfig", kubeconfig); !strings.Contains(fmt.Sprint(err), "ConfigMap") {
+			t.Fatalf("got %v, want diff to get as far as the child, whose kind the server lacks", err)
+		}
+	})
 }

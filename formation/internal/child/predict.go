@@ -53,6 +53,7 @@ func plannedChanges(c *child) (changes []managed.Change) {
 		return nil
 	}
 	if !o.sealed {
+		c.setStamp(o.want, o.stamp) // the Create after a Replace has put its own on the same manifest
 		changes, _ = contentChanges(c, o) // if that fails, so has the prediction, and the result says why
 	}
 	for _, path := range o.toGenerate {
