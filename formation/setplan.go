@@ -35,7 +35,7 @@ func (s *setMember) Describe(r member.Result) member.Description {
 		}
 	}
 	for _, obj := range s.releases {
-		step := p.newStep(s.writer.idOf(obj))
+		step := member.Description{Result: member.Result{Info: member.NewInfo(s.writer.idOf(obj), s.Group)}}
 		if !p.showMoves(&step) {
 			step.Action, step.Health = member.Release, p.held
 		}
