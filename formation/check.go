@@ -48,17 +48,17 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
 		}
 	}
 	err := errors.Join(
-		refuse(len(d.Name) > maxDefinitionName || len(validation.IsDNS1123Label(d.Name)) > 0,
+		fault.If(len(d.Name) > maxDefinitionName || len(validation.IsDNS1123Label(d.Name)) > 0,
 			"the Name must be 1 to %d lower-case letters, digits or inner dashes", maxDefinitionName),
 		fault.Within("For", declareOwner(c, emptyOf(d.For))),
 		c.DeclareAll("Owns", d.Owns, catalog.Own),
 		c.DeclareAll("Reads", d.Reads, catalog.Read),
 		c.DeclareAll("Retired", d.Retired, catalog.Retire),
 		catalog.Each("Grants", d.Grants, catalog.CheckGrant),
-		refuse(d.EventSource != "" && len(validation.IsQualifiedName(d.EventSource)) > 0, "EventSource: %q is not a qualified name", d.EventSource),
+		fault.If(d.EventSource != "" && len(validation.IsQualifiedName(d.EventSource)) > 0, "EventSource: %q is not a qualified name", d.EventSource),
 		catalog.Each("Sets", d.Sets, func(kind SetKind) error { return kind.declare(c) }),
 		catalog.Each("Edits", d.Edits, func(kind EditKind) error { return kind.declare(c) }),
-		refuse(d.BuildWhileDeleting && def.needsTeardown(), "BuildWhileDeleting goes with neither Finalize nor OrderedTeardown"),
+		fault.If(d.BuildWhileDeleting && def.needsTeardown(), "BuildWhileDeleting goes with neither Finalize nor OrderedTeardown"),
 		catalog.Each("Cached", d.Cached, c.DeclareWhole),
 		catalog.Each("Indexes", d.Indexes, func(index Index) error { return c.DeclareIndex(catalog.Index(index)) }),
 		catalog.Each("Triggers", d.Triggers, func(trigger Trigger) error { return trigger.declare(c) }),
@@ -78,14 +78,6 @@ func (def *checked) needsTeardown() bool { return def.finalize != nil || def.ord
 func (def *checked) keepsStatus() bool {
 	_, ok := def.catalog.Owner.Empty.(status.FormationStatusInterface)
 	return ok
-}
-
-// refuse returns the error if something is wrong, and otherwise nil.
-func refuse(wrong bool, format string, args ...any) error {
-	if !wrong {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }
 
 func erase[T client.Object](build func(context.Context, T, View) (*Formation, error)) buildFunc {
@@ -117,7 +109,7 @@ func declareOwner(c *catalog.Catalog, empty client.Object) (err error) {
 	}
 	return fault.Guard(func() error {
 		first, second := owner.GetStatus(), owner.GetStatus()
-		return refuse(first == nil || first != second, "GetStatus must return a pointer into the %s, not nil or a copy", c.Owner.GVK.Kind)
+		return fault.If(first == nil || first != second, "GetStatus must return a pointer into the %s, not nil or a copy", c.Owner.GVK.Kind)
 	})
 }
 
@@ -129,7 +121,7 @@ func (kind SetKind) declare(c *catalog.Catalog) error {
 	k, err := c.Declare(kind.Kind, uses)
 	if err == nil {
 		k.Unlabelled = kind.Unlabelled
-		err = refuse(k.Unlabelled && k.GVK.GroupKind() == kinds.Secret, "Unlabelled: every Secret's content would be cached")
+		err = fault.If(k.Unlabelled && k.GVK.GroupKind() == kinds.Secret, "Unlabelled: every Secret's content would be cached")
 	}
 	return errors.Join(err, c.DeclareAll("Needs", kind.Needs, catalog.Need))
 }

@@ -29,16 +29,11 @@ func (p *pass) compile(ctx context.Context, f *Formation) ([][]member.Member, er
 	for position, g := range groups {
 		for _, r := range g.resources {
 			info := &member.Info{Group: g.name}
-			err := fault.Guard(func() error {
-				m, err := p.compileResource(info, position, r)
-				if err == nil {
-					members[position] = append(members[position], m)
-				}
-				return err
-			})
+			m, err := fault.Try(func() (member.Member, error) { return p.compileResource(info, position, r) })
 			if err != nil {
 				errs = append(errs, fault.Within(nameFor(info, r), err))
 			}
+			members[position] = append(members[position], m)
 		}
 	}
 	errs = append(errs, p.children.Link(len(groups), p.edits.Has))
@@ -62,17 +57,23 @@ func (p *pass) compileResource(info *member.Info, position int, r Resource) (mem
 	info.Type, info.ID = displayType, object.NewID(schema.GroupKind{Kind: displayType}, "", name)
 	hooks := child.Hooks{Converged: hook[Converged](r), Update: hook[Update](r), Reconcile: hook[Reconcile](r)}
 	if checker := hook[HealthChecker](r); checker != nil {
-		hooks.Health = func(live client.Object) health.Health { return health.Health(checker.Health(live)) }
+		hooks.Health = func(live client.Object) (health.Health, error) {
+			live, err := object.As(empty, live)
+			if err != nil {
+				return health.Health{}, err
+			}
+			return health.Health(checker.Health(live)), nil
+		}
 	}
 	if s := hook[interface{ asSet() *set }](r); s != nil {
 		m, err := p.sets.add(info, s.asSet())
 		return m, errors.Join(err,
-			refuse(p.req.partial, "a Set goes in a whole formation: Converge would prune what Apply made of it"),
-			refuse(hooks.Any(), "a Set has no use for the hooks of the resource that wraps it"))
+			fault.If(p.req.partial, "a Set goes in a whole formation: Converge would prune what Apply made of it"),
+			fault.If(hooks.Any(), "a Set has no use for the hooks of the resource that wraps it"))
 	}
 	if e := hook[interface{ asEdit() edit.Spec }](r); e != nil {
 		m, err := p.edits.Add(info, position, e.asEdit())
-		return m, cmp.Or(err, refuse(hooks.Any(), "an edit has no use for the hooks of the resource that wraps it"))
+		return m, cmp.Or(err, fault.If(hooks.Any(), "an edit has no use for the hooks of the resource that wraps it"))
 	}
 	return p.children.Add(info, position, child.Resource{Empty: empty, Create: r.Create, Hooks: hooks, Policy: func() child.Policy {
 		if provider := hook[PolicyProvider](r); provider != nil {

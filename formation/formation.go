@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/formation-sdk/formation/formation/internal/explain"
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/status"
@@ -102,8 +103,8 @@ func (f *Formation) ordered() ([]group, error) {
 	}
 	for _, e := range f.events {
 		errs = append(errs,
-			refuse(e.Type != "Normal" && e.Type != "Warning", "event %q: type %q is neither Normal nor Warning", e.Reason, e.Type),
-			refuse(!explain.ValidReason(e.Reason), "event %q: the reason is not one CamelCase word", e.Reason))
+			fault.If(e.Type != "Normal" && e.Type != "Warning", "event %q: type %q is neither Normal nor Warning", e.Reason, e.Type),
+			fault.If(!explain.ValidReason(e.Reason), "event %q: the reason is not one CamelCase word", e.Reason))
 	}
 	return groups, errors.Join(errs...)
 }

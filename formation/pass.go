@@ -138,7 +138,8 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		reporter.Announce(&s, p.built.events, p.def.keepsStatus())
 		report.Health, p.complete = Health(s.Health), s.ReachedMembers()
 	}
-	if stuck := !s.ReachedMembers() && !p.paused; stuck || err != nil {
+	stuck := !s.ReachedMembers() && !p.paused
+	if stuck || err != nil {
 		p.env.Wake.RetryIn(p.memory.failures.Next())
 	} else {
 		p.memory.failures = 0
@@ -217,23 +218,21 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 			return nil, p.env.Explain.Error(err)
 		}
 	}
-	err := fault.Guard(func() error {
-		f, err := build(ctx, cache.Copy(p.env.Owner.Object), View{p})
+	var f *Formation
+	groups, err := fault.Try(func() (_ [][]member.Member, err error) {
+		f, err = build(ctx, cache.Copy(p.env.Owner.Object), View{p})
 		// A Build that takes any error for "not found" would never see an object of an undeclared kind.
-		if err = cmp.Or(err, p.env.Read.Undeclared()); err != nil {
-			return err
+		if err := cmp.Or(err, p.env.Read.Undeclared()); err != nil {
+			return nil, err
 		}
-		groups, err = p.compile(ctx, f)
-		if err == nil {
-			p.built = *f
-		}
-		return err
+		return p.compile(ctx, f)
 	})
 	if err != nil {
 		problem = p.env.Explain.Build(prefix, err)
 		p.buildErr = problem.Err()
 		return nil, problem
 	}
+	p.built = *f
 	return groups, health.Health{}
 }
 

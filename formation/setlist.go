@@ -49,14 +49,14 @@ func (l *setList) add(info *member.Info, spec *set) (member.Member, error) {
 	})
 	slots, slotErr := newSlotTable(spec, l.env.Wake)
 	err = errors.Join(
-		refuse(len(validation.IsDNS1123Label(spec.name)) > 0, "the Set's Name is not a DNS label"),
-		refuse(object.IsNil(spec.strategy) || spec.identify == nil || spec.build == nil, "a Set needs a Strategy, Identify and Build"),
-		refuse(spec.minReady < 0, "MinReady: %s is negative", spec.minReady),
-		refuse(spec.adopt != nil && spec.adopt.Empty(), "Adopt: an empty selector would take every object"),
-		refuse(badGuest >= 0, "Guests[%d]: it is nil, or no other object is its controller", badGuest),
-		refuse(owner.GetNamespace() != "" && !k.Namespaced(), "a namespaced owner cannot control cluster-scoped members"),
+		fault.If(len(validation.IsDNS1123Label(spec.name)) > 0, "the Set's Name is not a DNS label"),
+		fault.If(object.IsNil(spec.strategy) || spec.identify == nil || spec.build == nil, "a Set needs a Strategy, Identify and Build"),
+		fault.If(spec.minReady < 0, "MinReady: %s is negative", spec.minReady),
+		fault.If(spec.adopt != nil && spec.adopt.Empty(), "Adopt: an empty selector would take every object"),
+		fault.If(badGuest >= 0, "Guests[%d]: it is nil, or no other object is its controller", badGuest),
+		fault.If(owner.GetNamespace() != "" && !k.Namespaced(), "a namespaced owner cannot control cluster-scoped members"),
 		slotErr,
-		refuse(slices.ContainsFunc(l.all, func(other *setMember) bool { return other.ID == info.ID }), "another Set of its kind has that name"),
+		fault.If(slices.ContainsFunc(l.all, func(other *setMember) bool { return other.ID == info.ID }), "another Set of its kind has that name"),
 	)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (l *setList) enrol(ctx context.Context, isChild func(object.ID) bool) error
 	slices.SortFunc(l.all, func(a, b *setMember) int { return strings.Compare(a.ID.Ref(), b.ID.Ref()) })
 	var errs []error
 	for _, s := range l.all {
-		errs = append(errs, refuse(isChild(s.ID), "%s: a Set of its kind has the same name", s.ID))
+		errs = append(errs, fault.If(isChild(s.ID), "%s: a Set of its kind has the same name", s.ID))
 	}
 	for k := range l.kinds() {
 		sets := slices.DeleteFunc(slices.Clone(l.all), func(s *setMember) bool { return s.kind != k })

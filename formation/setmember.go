@@ -49,7 +49,21 @@ type setMemory struct {
 	// There is a slow start for each action, so that refused creates do not hold up the deletes that would make room.
 	starts  map[member.Action]*pace.SlowStart
 	moves   map[moveKey]*moveMemory // only of members that have had trouble, or an update
-	crashes map[string]pace.CrashLoop
+	crashes map[string]crashLoop    // by slot
+}
+
+// crashLoop counts the members of one slot and revision that have failed, one after another.
+type crashLoop struct {
+	revision string
+	pace.Streak
+}
+
+// crashLoop returns the slot's. A new revision starts again from none.
+func (m *setMemory) crashLoop(slot Slot) *crashLoop {
+	if loop := m.crashes[slot.Key]; loop.revision == slot.Revision {
+		return &loop
+	}
+	return &crashLoop{revision: slot.Revision}
 }
 
 func (s *setMember) Converge(ctx context.Context, gate member.Gate) member.Result {
@@ -133,7 +147,8 @@ func (s *setMember) judge(awaits string) (health.Health, *Instance) {
 		return problem, nil
 	}
 	slot := s.slots.slot(awaits)
-	if slot == nil || settled(*slot) && !slices.ContainsFunc(slot.Instances, unhealthy) {
+	needsNothing := slot != nil && settled(*slot) && !slices.ContainsFunc(slot.Instances, unhealthy)
+	if slot == nil || needsNothing {
 		slot = s.slots.longestWaiting()
 	}
 	switch {

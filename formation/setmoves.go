@@ -151,7 +151,7 @@ func (w *setWriter) hold(h Health) health.Health {
 // crashLoopHold paces the replacement of members that keep failing. It is the delete that
 // waits, so that the failed member is there to be looked at.
 func (w *setWriter) crashLoopHold(slot Slot, instance Instance) health.Health {
-	if instance.State != status.Failed || slot.Surplus || w.env.Wake.Reached(w.memory.crashes[slot.Key].Due(slot.Revision)) {
+	if instance.State != status.Failed || slot.Surplus || w.env.Wake.Reached(w.memory.crashLoop(slot).ReplacementDue()) {
 		return health.Health{}
 	}
 	h := w.env.Explain.Tidy(health.Health(instance.Health))
@@ -167,7 +167,7 @@ func (w *setWriter) sendAll(ctx context.Context, moves []*move) {
 	w.moves = append(w.moves, moves...)
 	memory, action := w.memory, moves[0].action
 	if memory.starts == nil {
-		memory.starts, memory.moves, memory.crashes = map[member.Action]*pace.SlowStart{}, map[moveKey]*moveMemory{}, map[string]pace.CrashLoop{}
+		memory.starts, memory.moves, memory.crashes = map[member.Action]*pace.SlowStart{}, map[moveKey]*moveMemory{}, map[string]crashLoop{}
 	}
 	if memory.starts[action] == nil {
 		memory.starts[action] = &pace.SlowStart{}
@@ -233,7 +233,9 @@ func (w *setWriter) learn(m *move) {
 	if m.outcome == made && m.action == member.Delete {
 		instance := w.slots.instance(m.slot.Key, m.seen.GetName())
 		if instance.State == status.Failed && !m.slot.Surplus {
-			w.memory.crashes[m.slot.Key] = w.memory.crashes[m.slot.Key].Counted(m.slot.Revision, now)
+			loop := w.memory.crashLoop(*m.slot)
+			loop.Count(now)
+			w.memory.crashes[m.slot.Key] = *loop
 		}
 		instance.Terminating, instance.Since = true, now
 	}
@@ -259,7 +261,7 @@ func (w *setWriter) sweep() {
 		}
 		return m.pass < w.env.Pass && m.updates.Recovered(now)
 	})
-	maps.DeleteFunc(w.memory.crashes, func(_ string, c pace.CrashLoop) bool { return c.Expired(now) })
+	maps.DeleteFunc(w.memory.crashes, func(_ string, c crashLoop) bool { return c.Expired(now) })
 }
 
 // countRefusals fills in [Slot.Refusals].

@@ -31,14 +31,11 @@ func (w *setWriter) send(ctx context.Context, m *move) outcome {
 	if m.memory == nil {
 		m.memory = &moveMemory{}
 	}
-	var target client.Object
-	err := fault.Guard(func() (err error) {
-		target, err = w.prepare(m)
-		if err == nil && m.slot != nil && m.action != member.Delete {
-			m.needs, err = w.factory.missingNeeds(*m.slot, m.action)
-		}
-		return err
-	})
+	target, err := fault.Try(func() (client.Object, error) { return w.prepare(m) })
+	needsFirst := m.action == member.Create || m.action == member.Update
+	if needsFirst && err == nil {
+		m.needs, err = fault.Try(func() ([]need, error) { return w.factory.missingNeeds(*m.slot, m.action) })
+	}
 	var wait health.Error
 	switch {
 	case errors.Is(err, member.ErrStale):
@@ -213,7 +210,8 @@ func (w *setWriter) createNeed(ctx context.Context, needer object.ID, n need) er
 		return err
 	}
 	live, err := n.kind.Refresh(ctx, n.id.Key)
-	if going := live == nil || object.IsDeleting(live); going && err == nil {
+	going := live == nil || object.IsDeleting(live)
+	if going && err == nil {
 		return errors.New("an earlier one is being deleted")
 	}
 	return err

@@ -26,7 +26,8 @@ func (k *Kind) Probe(sent time.Time, version string) {
 	if s := k.whole; s != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.passProbes(); len(s.probes) < maxProbes {
+		s.passProbes()
+		if len(s.probes) < maxProbes {
 			s.probes = append(s.probes, probe{sent, version})
 		}
 	}

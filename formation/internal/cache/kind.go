@@ -159,7 +159,8 @@ func (k *Kind) Namespaced() bool {
 func (k *Kind) Peek(key client.ObjectKey) client.Object {
 	// An object whose label changes is in both stores until both watches show it.
 	whole, stripped := k.whole.get(key), k.stripped.get(key)
-	if whole == nil || stripped != nil && Newer(stripped.GetResourceVersion(), whole.GetResourceVersion()) {
+	lostLabel := whole != nil && stripped != nil && Newer(stripped.GetResourceVersion(), whole.GetResourceVersion())
+	if whole == nil || lostLabel {
 		return stripped
 	}
 	return whole

@@ -68,7 +68,8 @@ func (s *Snapshot) LoadAll(ctx context.Context, options *client.ListOptions) err
 		options.Namespace = ""
 	}
 	var objects []client.Object
-	if err = s.reader.List(ctx, list, options); s.suspect(err) {
+	err = s.reader.List(ctx, list, options)
+	if s.suspect(err) {
 		objects, err = s.listUntyped(ctx, options)
 	} else if err == nil {
 		err = meta.EachListItem(list, func(item runtime.Object) error {

@@ -127,7 +127,8 @@ func (s *store) put(obj client.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	old := s.entries[key].obj
-	if Newer(version, s.seen) && (old == nil || Newer(version, old.GetResourceVersion())) {
+	newerThanStored := old == nil || Newer(version, old.GetResourceVersion())
+	if newerThanStored && Newer(version, s.seen) {
 		s.set(key, entry{obj: obj, ahead: true})
 	}
 }

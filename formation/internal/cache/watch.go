@@ -196,7 +196,8 @@ func (k *Kind) newList(scheme *runtime.Scheme, empty client.Object) (client.Obje
 		list = &unstructured.UnstructuredList{}
 	default:
 		typed, err := scheme.New(gvk)
-		if list, _ = typed.(client.ObjectList); list == nil {
+		list, _ = typed.(client.ObjectList)
+		if list == nil {
 			return nil, errors.Join(fmt.Errorf("%s is not a list type", gvk.Kind), err)
 		}
 		return list, nil

@@ -177,8 +177,9 @@ func (c *Catalog) indexes(k *Kind, log logr.Logger) map[string]cache.IndexFunc {
 
 // Callback calls an author's function on a watch's goroutine, where a panic would end the
 // process. It logs a panic, and then returns the zero value.
-func Callback[R any](log logr.Logger, name string, obj client.Object, f func(client.Object) R) (result R) {
-	if err := fault.Guard(func() error { result = f(obj); return nil }); err != nil {
+func Callback[R any](log logr.Logger, name string, obj client.Object, f func(client.Object) R) R {
+	result, err := fault.Try(func() (R, error) { return f(obj), nil })
+	if err != nil {
 		log.Error(err, "Callback failed", "callback", name, "object", client.ObjectKeyFromObject(obj))
 	}
 	return result

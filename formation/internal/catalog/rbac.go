@@ -51,10 +51,10 @@ func (c *Catalog) Rules(mapper meta.RESTMapper, finalizers, status bool) ([]rbac
 
 // CheckGrant reports a rule that an operator must not be given.
 func CheckGrant(rule rbacv1.PolicyRule) error {
-	hasTarget := len(rule.NonResourceURLs) > 0 || len(rule.APIGroups) > 0 && len(rule.Resources) > 0
+	hasResources := len(rule.APIGroups) > 0 && len(rule.Resources) > 0
 	onRoles := slices.Contains(rule.APIGroups, rbacv1.GroupName) || slices.Contains(rule.APIGroups, "*")
 	switch {
-	case len(rule.Verbs) == 0 || !hasTarget:
+	case len(rule.Verbs) == 0, !hasResources && len(rule.NonResourceURLs) == 0:
 		return errors.New("a rule needs verbs, and API groups with resources or else URLs")
 	case slices.Contains(rule.Verbs, "escalate"), slices.Contains(rule.Verbs, "bind"), onRoles && slices.Contains(rule.Verbs, "*"):
 		return errors.New("an operator never gets escalate or bind: list the rules that it hands out instead")

@@ -34,9 +34,10 @@ func (c *child) act(ctx context.Context, o *observation, action member.Action) (
 	err = c.env.Attempt(ctx, attempt, func() (err error) {
 		switch {
 		case action == member.Replace:
-			if err = checkReplaceable(o); err == nil {
-				err = c.makeRoom(ctx, o, write.Delete{Kind: c.cache, Object: o.live, Propagation: metav1.DeletePropagationForeground})
+			if err := checkReplaceable(o); err != nil {
+				return err
 			}
+			err = c.makeRoom(ctx, o, write.Delete{Kind: c.cache, Object: o.live, Propagation: metav1.DeletePropagationForeground})
 		case o.keepsContent(action) || o.edited != nil:
 			live, futile, err = c.patch(ctx, o, action, prediction)
 		default:

@@ -53,7 +53,7 @@ type Resource struct {
 
 // Hooks are the optional interfaces of a formation.Resource.
 type Hooks struct {
-	Health    func(live client.Object) health.Health
+	Health    func(live client.Object) (health.Health, error)
 	Converged interface {
 		Converged(ctx context.Context, c client.Client, namespace string) (bool, error)
 	}
@@ -101,7 +101,7 @@ type Memory struct {
 	record  member.Record
 	retry   member.Retry
 	polls   pace.Failures
-	repairs pace.Repairs
+	repairs pace.Streak
 	// edits are those that the kind's rules make to other objects.
 	edits map[object.ID]*edit.Memory
 

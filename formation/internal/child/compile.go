@@ -153,22 +153,15 @@ func engineAnnotations() []string {
 }
 
 func checkMetadata(obj client.Object, name string) error {
-	var errs []error
-	if got := cmp.Or(obj.GetName(), name); got != name {
-		errs = append(errs, fmt.Errorf("its Create returned an object named %q", got))
-	}
-	if metav1.GetControllerOfNoCopy(obj) != nil {
-		errs = append(errs, errors.New("metadata.ownerReferences names a controller: leave that to the engine"))
-	}
-	if _, ok := obj.GetLabels()[ownership.ManagedByLabel]; ok {
-		errs = append(errs, fmt.Errorf("the label %s is the engine's own", ownership.ManagedByLabel))
-	}
+	_, labelled := obj.GetLabels()[ownership.ManagedByLabel]
 	reserved := slices.DeleteFunc(engineAnnotations(), func(key string) bool {
 		_, set := obj.GetAnnotations()[key]
 		return !set
 	})
-	if len(reserved) > 0 {
-		errs = append(errs, fmt.Errorf("these annotations are the engine's own: %s", strings.Join(reserved, ", ")))
-	}
-	return errors.Join(errs...)
+	return errors.Join(
+		fault.If(cmp.Or(obj.GetName(), name) != name, "its Create returned an object named %q", obj.GetName()),
+		fault.If(metav1.GetControllerOfNoCopy(obj) != nil, "metadata.ownerReferences names a controller: leave that to the engine"),
+		fault.If(labelled, "the label %s is the engine's own", ownership.ManagedByLabel),
+		fault.If(len(reserved) > 0, "these annotations are the engine's own: %s", strings.Join(reserved, ", ")),
+	)
 }

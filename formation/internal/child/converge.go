@@ -53,7 +53,8 @@ func (c *child) round(ctx context.Context, gate member.Gate, r *member.Result) (
 		return false
 	}
 	// The result keeps an action of an earlier round, such as the Replace before this Create.
-	if d.action != member.None && (!r.Done || r.Action == member.Mark) {
+	wroteContent := r.Done && r.Action != member.Mark
+	if d.action != member.None && !wroteContent {
 		r.Action, r.Done, c.action, c.planned = d.action, false, d.action, o
 	}
 	live, err := c.carryOut(ctx, gate, o, d, r)
@@ -84,7 +85,7 @@ func (c *child) carryOut(ctx context.Context, gate member.Gate, o *observation, 
 		return o.live, c.holdBack(ctx, gate, o, d.action)
 	}
 	now := c.env.Wake.Now()
-	if !d.isChange && !c.env.Wake.Reached(c.memory.repairs.Due(now)) {
+	if !d.isChange && !c.env.Wake.Reached(c.memory.repairs.RepairDue(now)) {
 		fields := health.Shorten(cmp.Or(strings.Join(o.drift, ", "), "this object"), health.MaxMessage/2)
 		return nil, health.Waiting(status.ReasonContested, "someone keeps undoing the repair of %s, so repairs are being slowed", fields).Err()
 	}

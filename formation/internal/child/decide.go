@@ -21,6 +21,9 @@ type observation struct {
 	relation ownership.Relation
 	holder   string // of a foreign object
 	mayAdopt bool
+	// decoded is live as JSON, once tree has needed it, and decodeErr why it could not be had.
+	decoded   manifest.Object
+	decodeErr error
 
 	want    manifest.Object // with the stamp
 	stamp   string
@@ -82,7 +85,8 @@ func (o *observation) mayWrite() bool {
 func (o *observation) needsUpdate() bool { return o.content == contentOutdated && !o.sealed }
 
 func (o *observation) needsRepair() bool {
-	return len(o.drift) > 0 || o.content == contentTampered && !o.sealed
+	lostItsHash := o.content == contentTampered && !o.sealed
+	return lostItsHash || len(o.drift) > 0
 }
 
 // keepsContent reports whether the action writes only what the engine itself adds to the object.
@@ -115,7 +119,7 @@ func decideAction(o *observation, replaces bool, owner types.UID) decision {
 	switch {
 	case missing && o.blocked.IsSet():
 		return decision{verdict: o.blocked}
-	case o.completed && (missing || object.IsDeleting(o.live)):
+	case o.completed && missing, o.completed && object.IsDeleting(o.live):
 		return decision{verdict: health.Health{State: status.Ready, Reason: status.ReasonFinished, Message: "it succeeded, and its TTL has run out"}}
 	case missing:
 		// With kept values, we deleted it ourselves, and it has left pods that nothing looks after.

@@ -13,23 +13,16 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
-	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/wake"
 	"github.com/formation-sdk/formation/formation/internal/write"
 	"github.com/formation-sdk/formation/status"
 )
 
-func (c *child) askHealth(live client.Object) (h health.Health) {
+func (c *child) askHealth(live client.Object) health.Health {
 	if c.hooks.Health == nil {
 		return health.Ready()
 	}
-	err := fault.Guard(func() error {
-		converted, err := object.As(c.empty, live)
-		if err == nil {
-			h = c.hooks.Health(converted)
-		}
-		return err
-	})
+	h, err := fault.Try(func() (health.Health, error) { return c.hooks.Health(live) })
 	if err != nil {
 		return c.env.Explain.Hook("its Health hook: ", err)
 	}
@@ -39,15 +32,12 @@ func (c *child) askHealth(live client.Object) (h health.Health) {
 // askConverged polls while the hook says no. Where the hook is not called, as in a plan, it
 // counts as met if the child is untouched and the owner's status has it as ready.
 func (c *child) askConverged(ctx context.Context, untouched bool) health.Health {
-	converged := true
-	var err error
-	if hook := c.hooks.Converged; hook != nil {
-		namespace := cmp.Or(c.ID.Key.Namespace, c.env.Owner.GetNamespace())
-		err = fault.Guard(func() (err error) {
-			converged, err = c.env.Write.Call(func(cl client.Client) (bool, error) { return hook.Converged(ctx, cl, namespace) }, untouched && c.wasReady())
-			return err
-		})
+	if c.hooks.Converged == nil {
+		c.memory.polls = 0
+		return health.Ready()
 	}
+	namespace := cmp.Or(c.ID.Key.Namespace, c.env.Owner.GetNamespace())
+	converged, err := c.env.Write.Call(func(cl client.Client) (bool, error) { return c.hooks.Converged.Converged(ctx, cl, namespace) }, untouched && c.wasReady())
 	if converged && err == nil {
 		c.memory.polls = 0
 		return health.Ready()
@@ -86,11 +76,8 @@ func (c delegate) Converge(ctx context.Context, gate member.Gate) member.Result 
 	attempt := member.Attempt{
 		ID: c.ID, Kind: c.cache, Action: member.Opaque, Token: fmt.Sprint(env.Owner.GetGeneration()), Proof: write.NoProof(), Retry: &c.memory.retry,
 	}
-	err := env.Attempt(ctx, attempt, func() error {
-		err := fault.Guard(func() (err error) {
-			r.Done, err = env.Write.Call(reconcile, false)
-			return err
-		})
+	err := env.Attempt(ctx, attempt, func() (err error) {
+		r.Done, err = env.Write.Call(reconcile, false)
 		if err != nil {
 			return env.Explain.Hook("its Reconcile hook: ", err).Err()
 		}
@@ -107,5 +94,5 @@ func (c delegate) Converge(ctx context.Context, gate member.Gate) member.Result 
 	return r
 }
 
-// Describe implements member.Member.
-func (delegate) Describe(r member.Result) member.Description { return member.Description{Result: r} }
+// Describe implements member.Member. Only the hook knows what it wants.
+func (c delegate) Describe(r member.Result) member.Description { return c.Info.Describe(r) }

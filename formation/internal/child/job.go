@@ -2,8 +2,8 @@ package child
 
 import (
 	"context"
-	"errors"
 
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
@@ -22,24 +22,14 @@ func (*job) compile(c *child) error {
 		return nil
 	}
 	c.runsOnce, c.yielded = true, append(c.yielded, ttlPath())
-	if !c.env.KeepsRecords {
-		return errors.New("spec.ttlSecondsAfterFinished: the Job would run again each time it expired, " +
-			"as only a whole formation of an owner with a FormationStatus records that it has run")
-	}
-	return nil
+	return fault.If(!c.env.KeepsRecords, "spec.ttlSecondsAfterFinished: the Job would run again each time it expired, "+
+		"as only a whole formation of an owner with a FormationStatus records that it has run")
 }
 
 func (j *job) inspect(_ context.Context, c *child, o *observation) error {
-	j.ttlIsDue = false
 	stored := c.env.Stored[c.ID]
-	if o.live == nil || !c.runsOnce || !stored.Finished || stored.Hash != o.recordHash {
-		return nil
-	}
-	live, err := manifest.Decode(o.live)
-	if err != nil {
-		return err
-	}
-	j.ttlIsDue = live.Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
+	successIsStored := c.runsOnce && stored.Finished && stored.Hash == o.recordHash
+	j.ttlIsDue = successIsStored && o.live != nil && o.tree().Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
 	if j.ttlIsDue {
 		o.marking = max(o.marking, markOutdated)
 	}

@@ -2,6 +2,7 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -19,7 +20,8 @@ import (
 )
 
 // observe fills in as much of o as the decision needs. It writes nothing.
-func observe(ctx context.Context, c *child, o *observation) error {
+func observe(ctx context.Context, c *child, o *observation) (err error) {
+	defer func() { err = cmp.Or(o.decodeErr, err) }()
 	o.record = c.env.Latest(c.ID, c.memory.record)
 	cached := c.env.Read.Peek(c.ID)
 	if err := c.cache.Check(c.ID.Key.Namespace); err != nil {
@@ -36,7 +38,8 @@ func observe(ctx context.Context, c *child, o *observation) error {
 		}
 	}
 	deleting := object.IsDeleting(o.live)
-	if stranger := o.live != nil && !o.mayWrite(); stranger || deleting && !c.runsOnce {
+	stranger, justGoing := o.live != nil && !o.mayWrite(), deleting && !c.runsOnce
+	if stranger || justGoing {
 		return nil
 	}
 	if err := o.setWanted(ctx, c); err != nil || deleting {
@@ -48,6 +51,15 @@ func observe(ctx context.Context, c *child, o *observation) error {
 		}
 	}
 	return c.kind.inspect(ctx, c, o)
+}
+
+// tree returns the live object as JSON, or nil if there is none. It must not be changed.
+// A settled child is never decoded.
+func (o *observation) tree() manifest.Object {
+	if o.decoded == nil && o.live != nil {
+		o.decoded, o.decodeErr = manifest.Decode(o.live)
+	}
+	return o.decoded
 }
 
 func (o *observation) setLive(c *child, live client.Object) {
@@ -69,7 +81,7 @@ func (o *observation) setWanted(ctx context.Context, c *child) error {
 		if err != nil {
 			return err
 		}
-		o.stamp = c.all.Compare.stamp(c, o.live, stamp)
+		o.stamp = c.all.Compare.stamp(c, o, stamp)
 		c.setStamp(o.want, o.stamp)
 	}
 	if err := c.kind.want(c, o); err != nil {
@@ -85,7 +97,7 @@ func (o *observation) setWanted(ctx context.Context, c *child) error {
 	return nil
 }
 
-func (o *observation) compare(ctx context.Context, c *child) (err error) {
+func (o *observation) compare(ctx context.Context, c *child) error {
 	isOurs := o.relation == ownership.Ours
 	hadHash := c.memory.cleanHash == o.hash || o.record.Hash == o.hash
 	switch {
@@ -99,7 +111,8 @@ func (o *observation) compare(ctx context.Context, c *child) (err error) {
 		o.marking = markOutdated
 		collectable := o.mark.Lifetime != ownership.ByReference && metav1.IsControlledBy(o.live, c.env.Owner.Object)
 		prunable := o.mark.Lifetime == ownership.Retained && c.markOf(o.live).Lifetime != ownership.Retained
-		if isOurs && (collectable || prunable) {
+		wouldBeLost := collectable || prunable
+		if isOurs && wouldBeLost {
 			o.marking = markUnsafe
 		}
 	}
@@ -107,9 +120,7 @@ func (o *observation) compare(ctx context.Context, c *child) (err error) {
 		return err
 	}
 	if o.content != contentCurrent {
-		if o.immutable, err = changedImmutable(c, o); err != nil {
-			return err
-		}
+		o.immutable = changedImmutable(c, o)
 	}
 	if c.hooks.Update != nil {
 		return o.runUpdateHook(ctx, c)
@@ -159,14 +170,14 @@ func (o *observation) runUpdateHook(ctx context.Context, c *child) (err error) {
 // A Comparer knows what to expect of the live objects: [InCluster] or [FromFiles].
 type Comparer interface {
 	// stamp returns the stamp that a child should have, given the one that its inputs yield.
-	stamp(c *child, live client.Object, stamp string) string
+	stamp(c *child, o *observation, stamp string) string
 	findDrift(c *child, o *observation) error
 }
 
 // InCluster compares objects that an API server has stored. It finds drift in their managedFields.
 type InCluster struct{}
 
-func (InCluster) stamp(_ *child, _ client.Object, stamp string) string { return stamp }
+func (InCluster) stamp(_ *child, _ *observation, stamp string) string { return stamp }
 
 func (InCluster) findDrift(c *child, o *observation) error {
 	fields := managed.Applied(o.live, c.env.Manager())
@@ -178,11 +189,7 @@ func (InCluster) findDrift(c *child, o *observation) error {
 	if err != nil {
 		return err
 	}
-	live, err := manifest.Decode(o.live)
-	if err != nil {
-		return err
-	}
-	o.drift = owners.Drift(o.want.Without(o.yielded), live)
+	o.drift = owners.Drift(o.want.Without(o.yielded), o.tree())
 	if len(o.drift) == 0 {
 		c.memory.cleanHash, c.memory.cleanFields = o.hash, fields
 	}
@@ -197,17 +204,13 @@ func immutableEntry(want manifest.Object, path manifest.Path) string {
 // changedImmutable compares what is wanted now with what was wanted then, by their
 // digests. The live values would mislead, as defaults and webhooks have changed them.
 // They are used only where there is no digest, as on an object that is being adopted.
-func changedImmutable(c *child, o *observation) (changed []string, _ error) {
-	live, err := manifest.Decode(o.live)
-	if err != nil {
-		return nil, err
-	}
-	annotations, want := o.live.GetAnnotations(), o.want.Without(c.ignored)
+func changedImmutable(c *child, o *observation) (changed []string) {
+	live, annotations, want := o.tree(), o.live.GetAnnotations(), o.want.Without(c.ignored)
 	if len(c.immutable) == 0 && c.policy.OnChange == replace {
 		same := !manifest.Comparable(annotations[ownership.HashKey]) &&
 			manifest.Contains(live["spec"], want.Without(c.yielded)["spec"]) && manifest.Contains(live["data"], want["data"])
 		if !same {
-			return []string{"the object"}, nil
+			return []string{"the object"}
 		}
 	}
 	stored := strings.Fields(annotations[ownership.ImmutableKey])
@@ -220,5 +223,5 @@ func changedImmutable(c *child, o *observation) (changed []string, _ error) {
 			changed = append(changed, path.String())
 		}
 	}
-	return changed, nil
+	return changed
 }

@@ -46,25 +46,19 @@ func (c *child) setPolicy(p Policy) error {
 	c.immutable, immutableErr = c.parsePaths(p.Immutable)
 	c.yielded = slices.Clip(c.ignored)
 
-	errs := []error{
+	retainsData := holdsData && c.policy.OnRemoval == retain
+	keepsData, leavesFields := retainsData || c.generates(), p.OnChange == createOnly || len(c.ignored) > 0
+	return errors.Join(
 		oneOf("Policy.OnChange", p.OnChange, apply, createOnly, replace),
 		oneOf("Policy.OnRemoval", p.OnRemoval, remove, deleteAfterFinalize, retain),
 		oneOf("Policy.Adopt", p.Adopt, adoptNever, adoptIfUnowned),
 		fault.Within("Policy.Ignore", ignoreErr),
 		fault.Within("Policy.Immutable", immutableErr),
-	}
-	refuse := func(wrong bool, message string) {
-		if wrong {
-			errs = append(errs, errors.New(message))
-		}
-	}
-	keepsData := c.generates() || holdsData && c.policy.OnRemoval == retain
-	leavesFields := p.OnChange == createOnly || len(c.ignored) > 0
-	refuse(c.generates() && c.ID.Kind != kinds.Secret, "Policy.Generate: only a Secret has generated values")
-	refuse(p.OnChange == replace && keepsData, "Policy.OnChange: Replace would destroy what the object holds")
-	refuse(c.hooks.Update != nil && leavesFields, "an Update hook goes with neither CreateOnly nor Policy.Ignore")
-	refuse(p.GrowClaims && c.ID.Kind != kinds.StatefulSet, "Policy.GrowClaims: only a StatefulSet has claim templates")
-	return errors.Join(errs...)
+		fault.If(c.generates() && c.ID.Kind != kinds.Secret, "Policy.Generate: only a Secret has generated values"),
+		fault.If(p.OnChange == replace && keepsData, "Policy.OnChange: Replace would destroy what the object holds"),
+		fault.If(c.hooks.Update != nil && leavesFields, "an Update hook goes with neither CreateOnly nor Policy.Ignore"),
+		fault.If(p.GrowClaims && c.ID.Kind != kinds.StatefulSet, "Policy.GrowClaims: only a StatefulSet has claim templates"),
+	)
 }
 
 // EffectivePolicy returns the policy with every default, as a plan shows it.
@@ -84,10 +78,7 @@ func (c *child) EffectivePolicy() Policy {
 }
 
 func oneOf(field, value string, valid ...string) error {
-	if value == "" || slices.Contains(valid, value) {
-		return nil
-	}
-	return fmt.Errorf("%s: %q is not one of %v", field, value, valid)
+	return fault.If(value != "" && !slices.Contains(valid, value), "%s: %q is not one of %v", field, value, valid)
 }
 
 func (c *child) parsePaths(texts []string) (paths []manifest.Path, _ error) {

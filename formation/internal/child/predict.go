@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,7 +54,7 @@ func plannedChanges(c *child) (changes []managed.Change) {
 		return nil
 	}
 	if !o.sealed {
-		c.setStamp(o.want, o.stamp) // the Create after a Replace has put its own on the same manifest
+		c.setStamp(o.want, o.stamp)       // the Create after a Replace has put its own on the same manifest
 		changes, _ = contentChanges(c, o) // if that fails, so has the prediction, and the result says why
 	}
 	for _, path := range o.toGenerate {
@@ -65,20 +66,17 @@ func plannedChanges(c *child) (changes []managed.Change) {
 // contentChanges returns what writing the child would change, apart from the engine's own metadata.
 func contentChanges(c *child, o *observation) ([]managed.Change, error) {
 	gvk, holder, want := c.cache.GVK, o.live, o.want
-	live, err := manifest.New(o.live, gvk)
-	if o.edited != nil && err == nil {
-		if want, err = manifest.New(&unstructured.Unstructured{Object: o.edited}, gvk); err == nil {
-			live, err = manifest.New(&unstructured.Unstructured{Object: o.unedited}, gvk)
-		}
+	live, liveErr := manifest.New(o.live, gvk)
+	var wantErr error
+	if o.edited != nil {
+		want, wantErr = manifest.New(&unstructured.Unstructured{Object: o.edited}, gvk)
+		live, liveErr = manifest.New(&unstructured.Unstructured{Object: o.unedited}, gvk)
 	} else if entries, err := managed.TakeOver(o.live, c.env.Manager(), want); err == nil && entries != nil {
 		holder = cache.Copy(o.live)
 		holder.SetManagedFields(entries)
 	}
-	if err != nil {
-		return nil, err
-	}
 	owners, err := managed.Read(holder, c.env.Manager())
-	if err != nil {
+	if err := cmp.Or(liveErr, wantErr, err); err != nil {
 		return nil, err
 	}
 	skipped := append(slices.Clip(o.yielded), manifest.Fields("metadata", "labels", ownership.ManagedByLabel), manifest.Fields("metadata", "ownerReferences"))
@@ -99,10 +97,7 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 		}
 	}
 	if o.live != nil && action != member.Replace {
-		if next, err = manifest.Decode(o.live); err != nil {
-			return nil, err
-		}
-		generation = o.live.GetGeneration()
+		next, generation = o.tree().Clone(), o.live.GetGeneration()
 		for _, change := range changes {
 			if !change.Reorders {
 				next.Set(change.Path, change.To)
@@ -135,16 +130,16 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 type FromFiles struct{}
 
 // stamp keeps the placeholder, unless the plan changes an input.
-func (FromFiles) stamp(c *child, live client.Object, stamp string) string {
-	if live == nil {
-		return stamp
-	}
-	tree, err := manifest.Decode(live)
-	if err != nil || tree.Get(diff.StampPath(c.ID.Kind)) != diff.Stamp {
+func (FromFiles) stamp(c *child, o *observation, stamp string) string {
+	if o.tree().Get(diff.StampPath(c.ID.Kind)) != diff.Stamp {
 		return stamp
 	}
 	for _, in := range c.inputs {
-		if source := c.all.wanted[in.id]; in.rolls && source != nil && (source.action == member.Create || len(plannedChanges(source)) > 0) {
+		source := c.all.wanted[in.id]
+		if !in.rolls || source == nil {
+			continue
+		}
+		if source.action == member.Create || len(plannedChanges(source)) > 0 {
 			return stamp
 		}
 	}

@@ -38,7 +38,10 @@ func removable(env *member.Env, id object.ID) (Existing, bool) {
 	// Without a mark nothing says that the child may go, so what holds data stays.
 	lostItsMark := env.Owner.HasLabel(live) && annotations[ownership.MarkKey] == "" && !env.Caches.Catalog.Find(id.Kind).Is(catalog.Member)
 	holdsData := kinds.HoldsData(id.Kind) || annotations[ownership.GeneratedKey] != ""
-	mayGo := m.Exists() && m.Lifetime != ownership.Retained || lostItsMark && !holdsData
+	mayGo := lostItsMark && !holdsData
+	if m.Exists() {
+		mayGo = m.Lifetime != ownership.Retained
+	}
 	return Existing{id, live, m}, relation == ownership.Ours && mayGo
 }
 
@@ -143,5 +146,3 @@ func (c *removal) Converge(ctx context.Context, gate member.Gate) member.Result 
 	r.Health = keepsChanging(env)
 	return r
 }
-
-func (*removal) Describe(r member.Result) member.Description { return member.Description{Result: r} }

@@ -97,23 +97,18 @@ func (secret) recordHash(hashed manifest.Object, _ string) string {
 }
 
 // inspect finds the generated keys that have no value, and whether data depends on a value that they had.
-func (secret) inspect(ctx context.Context, c *child, o *observation) (err error) {
+func (secret) inspect(ctx context.Context, c *child, o *observation) error {
 	if !c.generates() {
 		return nil
 	}
-	var live manifest.Object
-	if o.live != nil {
-		if live, err = manifest.Decode(o.live); err != nil {
-			return err
-		}
-	}
 	before, recorded := generatedBefore(o.live), o.record.Hash == o.recordHash
 	// Without the annotation, only a change in what is wanted says that a key is new.
-	mayHaveHadAny := len(before) == 0 && (o.live == nil || recorded)
+	noSignOfNewKeys := o.live == nil || recorded
+	mayHaveHadAny := len(before) == 0 && noSignOfNewKeys
 	var missing []string
 	lost := false
 	for _, key := range slices.Sorted(maps.Keys(c.policy.Generate)) {
-		if path := manifest.Fields("data", key); live.Get(path) == nil {
+		if path := manifest.Fields("data", key); o.tree().Get(path) == nil {
 			missing, o.toGenerate, o.drift = append(missing, key), append(o.toGenerate, path), append(o.drift, path.String())
 			lost = lost || mayHaveHadAny || slices.Contains(before, key)
 		}
@@ -166,8 +161,11 @@ func guardedClaim(ctx context.Context, secret *child, recorded bool) (claim stri
 		}
 		for i, claim := range claims.Items {
 			guards := strings.Fields(ownership.MarkOf(secret.ID.Beside(kinds.Claim, claim.Name), &claims.Items[i]).GuardedBy)
-			mounted := refersTo(user.uses, manifest.Use{Kind: kinds.Claim, Name: claim.Name}) && (inUse || slices.Contains(guards, secret.ID.Key.Name))
-			templated := isFromTemplate(claim.Name, user) && (inUse || running == nil)
+			// A mounted claim says in its mark what it was used with. One from a template has no
+			// mark, but it was made by an earlier StatefulSet if none is running.
+			marked, leftBehind := inUse || slices.Contains(guards, secret.ID.Key.Name), inUse || running == nil
+			mounted := marked && refersTo(user.uses, manifest.Use{Kind: kinds.Claim, Name: claim.Name})
+			templated := leftBehind && isFromTemplate(claim.Name, user)
 			if mounted || templated {
 				return claim.Name, user, env.Caches.Need(ctx, kinds.Claim) // to be woken if the claim is deleted
 			}

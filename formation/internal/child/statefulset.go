@@ -40,12 +40,11 @@ func deletesClaims(obj manifest.Object) bool {
 
 // checkReplaceable refuses a Replace that would delete claims.
 func checkReplaceable(o *observation) error {
-	live, err := manifest.Decode(o.live)
-	if err == nil && deletesClaims(live) {
+	if deletesClaims(o.tree()) {
 		return health.Failed(status.ReasonImmutableField, "%s cannot change in place, and replacing the object would delete its claims: "+
 			"first set %s to Retain", strings.Join(o.immutable, ", "), whenDeletedPath()).Err()
 	}
-	return err
+	return nil
 }
 
 // claimTemplate is a claim template that asks for a size.
@@ -85,19 +84,17 @@ func (r statefulSet) compile(c *child) error {
 	yieldWhatRollsPods(c)
 
 	_, undeclared := c.env.Caches.For(kinds.Claim.WithVersion("v1"), catalog.Own|catalog.Edit, "Edits")
-	errs := []error{err, undeclared}
-	if !c.env.KeepsRecords {
-		errs = append(errs, errors.New("a crash could lose what others have set on the StatefulSet, "+
-			"as only a whole formation of an owner with a FormationStatus records that"))
-	}
 	replacesForAnyChange := c.policy.OnChange == replace && len(c.immutable) == 0
-	if c.hooks.Update != nil || c.policy.OnChange == createOnly || replacesForAnyChange {
-		errs = append(errs, errors.New("it goes with none of an Update hook, CreateOnly, and Replace without Policy.Immutable"))
+	errs := []error{
+		err, undeclared,
+		fault.If(!c.env.KeepsRecords, "a crash could lose what others have set on the StatefulSet, "+
+			"as only a whole formation of an owner with a FormationStatus records that"),
+		fault.If(c.hooks.Update != nil || c.policy.OnChange == createOnly || replacesForAnyChange,
+			"it goes with none of an Update hook, CreateOnly, and Replace without Policy.Immutable"),
 	}
 	for _, path := range c.ignored {
-		if n := min(len(path), len(templatesPath())); slices.Equal(path[:n], templatesPath()[:n]) {
-			errs = append(errs, fmt.Errorf("Policy.Ignore leaves %s to others", path))
-		}
+		n := min(len(path), len(templatesPath()))
+		errs = append(errs, fault.If(slices.Equal(path[:n], templatesPath()[:n]), "Policy.Ignore leaves %s to others", path))
 	}
 	return fault.Within("Policy.GrowClaims", errors.Join(errs...))
 }
@@ -133,13 +130,9 @@ func (statefulSet) want(c *child, o *observation) error {
 	if o.live == nil || slices.Contains(strings.Fields(o.live.GetAnnotations()[ownership.ImmutableKey]), immutableEntry(o.want, templatesPath())) {
 		return nil
 	}
-	live, err := manifest.Decode(o.live)
-	if err != nil {
-		return err
-	}
 	o.want = o.want.Clone()
 	wanted, wantedErr := claimTemplates(o.want)
-	existing, existingErr := claimTemplates(live)
+	existing, existingErr := claimTemplates(o.tree())
 	for _, t := range wanted {
 		i := slices.IndexFunc(existing, func(e claimTemplate) bool { return e.name == t.name })
 		if i >= 0 && !existing[i].size.Equal(t.size) {

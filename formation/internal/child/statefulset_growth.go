@@ -72,7 +72,9 @@ func (g *growth) run(ctx context.Context, gate member.Gate, live client.Object, 
 		return member.Result{Health: g.set.env.Explain.Error(err)}
 	}
 	r := member.Result{Health: g.growClaims(ctx, gate, &set)}
-	if !changing || wrote && !r.Health.IsReady() { // a write that was made says more than a Replace that has to wait
+	// A write that was made says more than a Replace that still waits for the claims.
+	showWrite := wrote && !r.Health.IsReady()
+	if !changing || showWrite {
 		return r
 	}
 	r.Action = member.Replace
@@ -90,8 +92,8 @@ func (g *growth) describe(d *member.Description) {
 	for _, r := range g.claims {
 		d.Members = append(d.Members, r.Member.Describe(r))
 	}
-	d.Blocked = d.Blocked || d.Health.Reason == status.ReasonCannotShrink && d.Action == member.None
-	d.Done = d.Done || g.awaitsStatus
+	onlyShrinks := d.Health.Reason == status.ReasonCannotShrink && d.Action == member.None
+	d.Blocked, d.Done = d.Blocked || onlyShrinks, d.Done || g.awaitsStatus
 	if d.Action != member.Replace {
 		return
 	}
@@ -121,7 +123,10 @@ func (g *growth) growClaims(ctx context.Context, gate member.Gate, set *appsv1.S
 	templates, _ := claimTemplates(c.manifest) // compile has checked them
 	var claims []member.Member
 	for _, t := range templates {
-		for ordinal, gap := first, 0; gap == 0 || ordinal < end && gap < maxGap; ordinal++ {
+		for ordinal, gap := first, 0; gap < maxGap; ordinal++ {
+			if gap > 0 && ordinal >= end { // claims that a scale-down has left follow without a gap
+				break
+			}
 			id := c.ID.Beside(kinds.Claim, fmt.Sprintf("%s-%s-%d", t.name, set.Name, ordinal))
 			found := env.Read.Peek(id)
 			if found == nil {
@@ -131,7 +136,8 @@ func (g *growth) growClaims(ctx context.Context, gate member.Gate, set *appsv1.S
 			gap = 0
 			labelled := len(selector) > 0 && selector.AsSelectorPreValidated().Matches(labels.Set(found.GetLabels()))
 			toBeMounted := len(g.resizes) > 0 && ordinal < end
-			if !c.all.Has(id) && (labelled || toBeMounted) { // a child has a size of its own
+			counts := labelled || toBeMounted
+			if counts && !c.all.Has(id) { // a child has a size of its own
 				claims = append(claims, &growingClaim{Info: member.NewInfo(id, c.Group), env: env, size: t.size, labelled: labelled, memory: c.memory.edits[id]})
 			}
 		}

@@ -128,11 +128,7 @@ func (e *edit) Converge(ctx context.Context, gate member.Gate) member.Result {
 	if e.spec.Use == catalog.Discard {
 		r.Action = member.Delete
 	}
-	var needed bool
-	err := fault.Guard(func() (err error) {
-		needed, err = e.prepare()
-		return err
-	})
+	needed, err := fault.Try(e.prepare)
 	switch hold := gate.Hold(r.Action); {
 	case err != nil:
 		r.Health = e.env.Explain.Hook("its edit: ", err)

@@ -33,15 +33,29 @@ type Panic struct {
 
 func (e Panic) Error() string { return "panic: " + e.Value }
 
-// Guard calls an author's code, and returns a panic as an error. It then stops one owner,
+// Try calls an author's code, and returns a panic as an error. It then stops one owner,
 // and not the operator.
-func Guard(call func() error) (err error) {
+func Try[T any](call func() (T, error)) (result T, err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = Panic{Value: fmt.Sprint(value), Stack: debug.Stack()}
 		}
 	}()
 	return call()
+}
+
+// Guard is [Try] for a call without a result.
+func Guard(call func() error) error {
+	_, err := Try(func() (struct{}, error) { return struct{}{}, call() })
+	return err
+}
+
+// If returns an error if something is wrong, and otherwise nil. It is for a list of checks in errors.Join.
+func If(wrong bool, format string, args ...any) error {
+	if !wrong {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
 }
 
 type readError struct{ error }

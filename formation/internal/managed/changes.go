@@ -23,7 +23,8 @@ type Change struct {
 // sets what differs, and removes what is ours and no longer wanted. With allOurs,
 // every field of live counts as ours.
 func (o Owners) Changes(want, live manifest.Object, allOurs bool) []Change {
-	d := differ{allOurs: allOurs, exact: allOurs || o.ours != nil && !o.ours.Empty()}
+	holdsFields := o.ours != nil && !o.ours.Empty()
+	d := differ{allOurs: allOurs, exact: allOurs || holdsFields}
 	d.fields(nil, want, live, node{set: o.ours}, node{set: o.others})
 	return d.changes
 }
@@ -52,18 +53,24 @@ func (d *differ) value(path manifest.Path, want, live any, ours, others node) {
 	liveFields, liveMap := live.(map[string]any)
 	wantItems, _ := want.([]any)
 	liveItems, _ := live.([]any)
-	whole := ours.whole() && others.set == nil || others.whole() && ours.set == nil
+	onlyOursWhole, onlyOthersWhole := ours.whole() && others.set == nil, others.whole() && ours.set == nil
+	whole := onlyOursWhole || onlyOthersWhole
 	// An empty map is held whole too, and leaves the defaults in it. A selector has none.
-	replaced := whole && (len(wantFields) > 0 || strings.HasSuffix(strings.ToLower(path[len(path)-1].Name), "selector"))
+	hasContent := len(wantFields) > 0 || strings.HasSuffix(strings.ToLower(path[len(path)-1].Name), "selector")
+	replaced := whole && hasContent
+	shared, onlyOurs := ours.whole() && others.exists(), ours.member && !others.exists()
+	notOursToRemove := !ours.exists() || shared
+	emptyMap := wantMap && len(wantFields) == 0
+	wantsZero := isZero(want) || emptyMap
 	switch keys := listKeys(slices.Concat(wantItems, liveItems), ours, others); {
-	case want == nil && (live == nil || !d.allOurs && (!ours.exists() || ours.whole() && others.exists())):
-	case want == nil && (ours.set == nil || !others.exists() && ours.member):
+	case want == nil && live == nil, want == nil && notOursToRemove && !d.allOurs:
+	case want == nil && ours.set == nil, want == nil && onlyOurs:
 		d.add(path, live, nil)
-	case live == nil && d.exact && (want == "" || want == false || want == int64(0) || wantMap && len(wantFields) == 0):
+	case live == nil && d.exact && wantsZero:
 		if d.allOurs || !ours.exists() {
 			d.add(path, nil, want)
 		}
-	case liveMap && (want == nil || wantMap && !replaced):
+	case liveMap && want == nil, liveMap && wantMap && !replaced:
 		d.fields(path, wantFields, liveFields, ours, others)
 	case !d.allOurs && isSet(ours, others):
 		d.members(path, wantItems, liveItems, ours, others)
@@ -206,14 +213,18 @@ func same(want, live any) bool {
 			ok = ok && same(value, l[name])
 		}
 		for name := range l {
-			ok = ok && (w[name] != nil || slices.Contains([]string{
+			expected := w[name] != nil || slices.Contains([]string{
 				"apiGroup", "apiVersion", "creationTimestamp", "divisor", "expirationSeconds", "kind", "protocol", "scope", "status", "volumeMode",
-			}, name))
+			}, name)
+			ok = ok && expected
 		}
 		return ok
 	case []any:
 		l, _ := live.([]any)
 		return slices.EqualFunc(w, l, same)
 	}
-	return want == live || live == nil && (want == "" || want == false || want == int64(0))
+	omitted := live == nil && isZero(want)
+	return omitted || want == live
 }
+
+func isZero(value any) bool { return value == "" || value == false || value == int64(0) }

@@ -48,7 +48,7 @@ func (w *walk) value(path manifest.Path, want, live any, ours, others node) {
 	switch {
 	case isList && len(items) == 0 && !others.whole():
 		// An empty list with keys has no entry to hold.
-	case len(fields) > 0 && (!ours.whole() || stripped(fields, liveFields, others)):
+	case len(fields) > 0 && !ours.whole(), len(fields) > 0 && stripped(fields, liveFields, others):
 		w.fields(path, fields, liveFields, ours, others)
 	case len(items) > 0 && ours.set != nil:
 		w.items(path, items, live, ours, others)
@@ -109,7 +109,8 @@ func identifies(element fieldpath.PathElement, item any, exact bool) bool {
 	}
 	for _, part := range *element.Key {
 		given, ok := fields[part.Name]
-		if !ok && exact || ok && !value.Equals(part.Value, value.NewValueInterface(given)) {
+		missing, differs := !ok && exact, ok && !value.Equals(part.Value, value.NewValueInterface(given))
+		if missing || differs {
 			return false
 		}
 	}

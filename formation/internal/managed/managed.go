@@ -90,7 +90,11 @@ func (o Owners) Added(below manifest.Path, except []manifest.Path) (names []stri
 // alongside reports whether the shorter of the two is the start of the other.
 func alongside(field fieldpath.Path, path manifest.Path) bool {
 	for i, step := range path[:min(len(path), len(field))] {
-		if name := field[i].FieldName; step.Item && !step.Picks(keyOf(field[i])) || !step.Item && (name == nil || *name != step.Name) {
+		matches := field[i].FieldName != nil && *field[i].FieldName == step.Name
+		if step.Item {
+			matches = step.Picks(keyOf(field[i]))
+		}
+		if !matches {
 			return false
 		}
 	}

@@ -47,6 +47,9 @@ func NewInfo(id object.ID, group string) *Info {
 // About implements [Member].
 func (i *Info) About() *Info { return i }
 
+// Describe implements [Member], for one that has no details to show.
+func (*Info) Describe(r Result) Description { return Description{Result: r} }
+
 // A Result is what a pass did about a member, and where that leaves the member.
 type Result struct {
 	*Info

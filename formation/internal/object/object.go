@@ -59,7 +59,8 @@ func IsDeleting(obj client.Object) bool { return obj != nil && obj.GetDeletionTi
 // optional builder that was never assigned looks like.
 func IsNil[T any](v T) bool {
 	value := reflect.ValueOf(v)
-	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
+	nilPointer := value.Kind() == reflect.Pointer && value.IsNil()
+	return nilPointer || !value.IsValid()
 }
 
 // SameType reports whether a and b have the same Go type.

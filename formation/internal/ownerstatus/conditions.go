@@ -45,7 +45,8 @@ func resources(before []*status.ResourceStatus, results []member.Result, now met
 		}
 	}
 	for _, r := range results {
-		if over := r.Transient && r.Health.IsReady(); over || r.Health.Reason == status.ReasonGone {
+		over := r.Transient && r.Health.IsReady()
+		if over || r.Health.Reason == status.ReasonGone {
 			continue
 		}
 		entry := &status.ResourceStatus{

@@ -26,9 +26,9 @@ type Memory struct {
 	// State is what the owner is counted as in the metrics.
 	State telemetry.OwnerState
 
-	lastWritten gist
-	churn       pace.StatusChurn
-	counts      pace.Cooldown // between writes in which only a Set's counts are new
+	lastWrittenStatus gist
+	statusChurn       pace.Streak
+	counts            pace.Cooldown // between writes in which only a Set's counts are new
 
 	lastHealth health.Health
 	lastEvents []member.Event
@@ -66,7 +66,7 @@ func (r Reporter) Write(ctx context.Context, s *member.Summary) error {
 	}
 	next := r.next(base, s)
 	if write.Equal(base, next) {
-		m.churn = pace.StatusChurn{}
+		m.statusChurn = pace.Streak{}
 		return nil
 	}
 	if !r.mayWrite(base, s) {
@@ -82,7 +82,7 @@ func (r Reporter) Write(ctx context.Context, s *member.Summary) error {
 	if err != nil {
 		return r.refused(ctx, err)
 	}
-	m.lastWritten, m.Sent = gist{env.Owner.GetGeneration(), s.State}, nil
+	m.lastWrittenStatus, m.Sent = gist{env.Owner.GetGeneration(), s.State}, nil
 	next.SetResourceVersion(stored.GetResourceVersion())
 	next.SetManagedFields(stored.GetManagedFields())
 	next.GetObjectKind().SetGroupVersionKind(stored.GetObjectKind().GroupVersionKind())
@@ -114,7 +114,7 @@ func (r Reporter) setIsUnderWay(s *member.Summary) bool { return r.HasSets && !s
 
 // putsOffCounts reports whether only a Set's counts can be new, and it is too soon for them.
 func (r Reporter) putsOffCounts(s *member.Summary) bool {
-	if !r.setIsUnderWay(s) || r.Memory.lastWritten != (gist{r.Env.Owner.GetGeneration(), s.State}) {
+	if !r.setIsUnderWay(s) || r.Memory.lastWrittenStatus != (gist{r.Env.Owner.GetGeneration(), s.State}) {
 		return false
 	}
 	left := r.Memory.counts.Left(r.Env.Clock.Now())
@@ -136,12 +136,12 @@ func (r Reporter) mayWrite(before client.Object, s *member.Summary) bool {
 	holder, ok := before.(status.FormationStatusInterface)
 	newGeneration := ok && holder.GetStatus().ObservedGeneration != env.Owner.GetGeneration()
 	if newGeneration || s.State != m.lastHealth.State {
-		m.churn = pace.StatusChurn{}
+		m.statusChurn = pace.Streak{}
 	}
-	if !env.Wake.Reached(m.churn.Due()) {
+	if !env.Wake.Reached(m.statusChurn.StatusDue()) {
 		return false
 	}
-	m.churn.Count(env.Wake.Now())
+	m.statusChurn.Count(env.Wake.Now())
 	return true
 }
 

@@ -29,82 +29,44 @@ func (f *Failures) Next() time.Duration {
 // NextPoll is Next for something that no watch will show, which is looked at more often.
 func (f *Failures) NextPoll() time.Duration { return min(f.Next(), slowestPoll) }
 
-const (
-	// freeRepairs is how often in a row a child is repaired at once. After that the
-	// other side is taken to be a controller, and racing it would only load the server.
-	freeRepairs = 10
-	// repairResetWindow is the time without a repair that ends a row.
-	repairResetWindow = 2 * LastBackOff
-)
-
-// Repairs slows the repairs of a child that someone keeps undoing.
-type Repairs struct {
+// A Streak counts something that should be rare, and keeps happening. Its methods say when it
+// may happen next. The zero time means at once.
+type Streak struct {
 	count int
 	last  time.Time
 }
 
-// Due returns when the next repair may be made. The zero time means at once.
-func (r *Repairs) Due(now time.Time) time.Time {
-	if now.Sub(r.last) > repairResetWindow {
-		r.count = 0
-	}
-	if r.count < freeRepairs {
+// Count notes that it has happened again.
+func (s *Streak) Count(now time.Time) { s.count, s.last = s.count+1, now }
+
+// due lets the first few pass at once, and then doubles the delay.
+func (s *Streak) due(free int, first, longest time.Duration) time.Time {
+	if s.count < free {
 		return time.Time{}
 	}
-	return r.last.Add(BackOff(r.count - freeRepairs))
+	return s.last.Add(min(first<<min(s.count-free, 10), longest))
 }
 
-// Count notes a repair.
-func (r *Repairs) Count(now time.Time) { r.count, r.last = r.count+1, now }
+// repairResetWindow is the time without a repair that ends a streak of them.
+const repairResetWindow = 2 * LastBackOff
 
-// freeStatusWrites is how many passes in a row may write a status whose state is the same.
-const freeStatusWrites = 8
-
-// StatusChurn breaks a loop: each status write starts a pass, which writes again if the
-// status differs every time, as with a message that has a port or a request ID in it.
-type StatusChurn struct {
-	writes int
-	last   time.Time
-}
-
-// Due returns when the next status may be written. The zero time means at once.
-func (s *StatusChurn) Due() time.Time {
-	if s.writes < freeStatusWrites {
-		return time.Time{}
+// RepairDue slows the repairs of a child that someone keeps undoing. After ten the other side is
+// taken to be a controller, and racing it would only load the server.
+func (s *Streak) RepairDue(now time.Time) time.Time {
+	if now.Sub(s.last) > repairResetWindow {
+		s.count = 0
 	}
-	return s.last.Add(min(BackOff(s.writes-freeStatusWrites), slowestPoll))
+	return s.due(10, FirstBackOff, LastBackOff)
 }
 
-// Count notes a write.
-func (s *StatusChurn) Count(now time.Time) { s.writes, s.last = s.writes+1, now }
+// StatusDue slows the writes of a status whose state stays the same. Each write starts a pass,
+// which writes again if the status differs every time, as with a request ID in a message.
+func (s *Streak) StatusDue() time.Time { return s.due(8, FirstBackOff, slowestPoll) }
 
-const (
-	firstReplacementDelay = time.Second
-	lastReplacementDelay  = 15 * time.Minute
-)
+const longestReplacementDelay = 15 * time.Minute
 
-// CrashLoop slows the replacement of a slot's members that fail one after another.
-type CrashLoop struct {
-	revision string
-	count    int
-	last     time.Time
-}
+// ReplacementDue slows the replacement of a slot's members that fail one after another.
+func (s *Streak) ReplacementDue() time.Time { return s.due(1, time.Second, longestReplacementDelay) }
 
-// Due returns when a failed member may be replaced by one of the revision. The zero time means at once.
-func (c CrashLoop) Due(revision string) time.Time {
-	if c.count == 0 || c.revision != revision {
-		return time.Time{}
-	}
-	return c.last.Add(min(firstReplacementDelay<<min(c.count-1, 10), lastReplacementDelay))
-}
-
-// Counted returns c with one more replacement. A new revision starts again from none.
-func (c CrashLoop) Counted(revision string, now time.Time) CrashLoop {
-	if c.revision != revision {
-		c.count = 0
-	}
-	return CrashLoop{revision, c.count + 1, now}
-}
-
-// Expired reports whether the last failure is so long ago that c can be dropped.
-func (c CrashLoop) Expired(now time.Time) bool { return now.Sub(c.last) > 2*lastReplacementDelay }
+// Expired reports whether the streak is too old to slow anything, and can be dropped.
+func (s *Streak) Expired(now time.Time) bool { return now.Sub(s.last) > 2*longestReplacementDelay }

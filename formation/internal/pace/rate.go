@@ -14,7 +14,7 @@ const (
 )
 
 // Edits limits the edits of one object, or the updates of one member of a Set. An object may
-// well be edited again and again, so only the rate is limited, and not the number as with [Repairs].
+// well be edited again and again, so only the rate is limited, and not the number as with repairs.
 type Edits struct{ limiter *rate.Limiter }
 
 // Allowed reports whether an edit may be sent now.

@@ -82,7 +82,8 @@ func (r *Recorder) Record(ctx context.Context, e Event) {
 	}
 	// The time is part of an event's name, so no two may have the same.
 	r.latest = time.Unix(0, max(time.Now().UnixNano(), r.latest.UnixNano()+1))
-	if r.queue = append(r.queue, occurrence{e, r.latest}); !r.sending {
+	r.queue = append(r.queue, occurrence{e, r.latest})
+	if !r.sending {
 		r.sending = true
 		go r.drain(ctx)
 	}

@@ -162,7 +162,8 @@ func (j Judge) HasMark(obj client.Object, m ownership.Mark) bool {
 // Membership implements ownership.Judge.
 func (j Judge) Membership(kind schema.GroupKind, obj client.Object, unlabelled bool) ownership.Membership {
 	m := j.Owner.Membership(kind, obj, unlabelled)
-	if object.IsRendered(obj) && (m.Controlled || m.Orphan) {
+	nobodyElses := m.Controlled || m.Orphan
+	if nobodyElses && object.IsRendered(obj) {
 		return ownership.Membership{Controlled: true, Prunable: j.Owner.HasLabel(obj)}
 	}
 	return m

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/view"
@@ -222,7 +223,7 @@ func (l *Live) Skip(*cache.Kind, client.ObjectKey, Prediction) error { return ni
 
 // Call implements [Writer].
 func (l *Live) Call(hook func(client.Client) (bool, error), _ bool) (bool, error) {
-	return hook(hookClient{l.api.client, l.view})
+	return fault.Try(func() (bool, error) { return hook(hookClient{l.api.client, l.view}) })
 }
 
 // maxPrefix leaves room in a label value for the generated part of a name.

@@ -38,7 +38,8 @@ type Writer interface {
 	// Skip stands for a write that is held back. A plan shows its outcome to later children
 	// all the same, and so has the rollout that a changed ConfigMap will cause.
 	Skip(k *cache.Kind, key client.ObjectKey, predict Prediction) error
-	// Call runs an author's hook with a client. A dry run returns assumed, without running it.
+	// Call runs an author's hook with a client, and returns a panic as an error. A dry run
+	// returns assumed, without running the hook.
 	Call(hook func(client.Client) (bool, error), assumed bool) (bool, error)
 	// GenerateName returns a name for a new member of a Set.
 	GenerateName(prefix, slot string) string
