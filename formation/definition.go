@@ -51,7 +51,7 @@ type Definition[T client.Object] struct {
 	Retired []client.Object
 
 	// Cached lists those of the kinds above that are cached whole, because most of their
-	// objects are read. Reading them then costs no request.
+	// objects are read. Reading them then costs no request. Secrets cannot be cached whole.
 	Cached []client.Object
 
 	// Projections lists the kinds in Reads of which Build needs only some fields.
@@ -78,11 +78,20 @@ type Definition[T client.Object] struct {
 	// such as a backup Job. Afterwards all but the retained children go, in reverse order.
 	// In a foreground deletion the garbage collector does not wait for that, except
 	// with children whose policy is [DeleteAfterFinalize].
+	//
+	// It is as pure as Build, and is called in every pass until its formation is ready, also in
+	// an orphan deletion (see [View.Orphaned]). An error or a failed resource stalls the owner,
+	// and a pause holds it up. Removing the finalizer "formation/NAME-finalize" skips it.
 	Finalize func(ctx context.Context, owner T, view View) (*Formation, error)
 
 	// Status, if set, fills in the owner's own status fields at the end of a pass.
 	// They are written together with the engine's, and only when something changed.
-	// It is also called when Build has failed, and while Finalize or a teardown goes on.
+	// An error or a panic discards its changes, and stalls the owner with the reason HookFailed.
+	//
+	// It is also called when Build has failed, and while Finalize or a teardown goes on. It is
+	// not called in a plan, in a pass whose owner has changed meanwhile, or for a deleted owner
+	// that has neither a finalizer of ours nor Sets. While only a Set's counts change, it is
+	// called at most five times a second.
 	Status func(ctx context.Context, owner T, view View, report Report) error
 
 	// OrderedTeardown removes a deleted owner's children in reverse group order,

@@ -37,7 +37,8 @@ type Engine[T client.Object] struct {
 }
 
 // NewEngine checks the Definition, and returns its engine. Build may be nil, as
-// the caller hands over what it wants.
+// the caller hands over what it wants. The engine shares no watches, and ignores
+// [Options.Workers]: the caller's controller has the workers.
 func NewEngine[T client.Object](mgr manager.Manager, definition Definition[T], opts Options) (*Engine[T], error) {
 	e, err := newEngine(mgr, definition, opts)
 	if err != nil {
@@ -58,6 +59,7 @@ func (e *Engine[T]) Converge(ctx context.Context, owner T, f *Formation) (Report
 
 // Apply converges one resource. It writes no status and prunes nothing, and
 // Converge does not prune the resource: that takes Remove, or the owner's deletion.
+// It refuses what needs a record in status: a [Set], a Job with a TTL, and [Policy.GrowClaims].
 func (e *Engine[T]) Apply(ctx context.Context, owner T, resource Resource) (Report, error) {
 	return e.run(ctx, owner, request{build: given(New(resource)), partial: true})
 }

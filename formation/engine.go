@@ -232,7 +232,7 @@ func (e *engine) ownerChanged(old, current client.Object) {
 	}
 }
 
-// hurry puts an owner that is under way ahead of those that have not been begun.
+// hurry puts an owner that is under way ahead of those that have had no pass yet.
 func (e *engine) hurry(key client.ObjectKey) bool {
 	m := e.lookUp(key)
 	return m != nil && m.status.State.Get() != status.Ready && e.hub.Hurry(&m.wake)

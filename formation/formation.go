@@ -53,7 +53,8 @@ func (f *Formation) Group(name string, resources ...Resource) *Formation {
 
 // Event records an event on the owner, of type "Normal" or "Warning". It is
 // emitted when it first appears, and not again while every pass repeats it. After 25
-// of one reason, an owner gets one every five minutes.
+// of one reason, an owner gets one every five minutes. Another type, or a reason that is not
+// one CamelCase word, is a mistake in the formation.
 func (f *Formation) Event(eventType, reason, message string) *Formation {
 	f.events = append(f.events, member.Event{Type: eventType, Reason: reason, Message: message})
 	return f

@@ -4,7 +4,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/formation-sdk/formation/formation/formationtest"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -73,6 +80,24 @@ func TestFormationInstallsACRDAndThenItsObjects(t *testing.T) {
 	r.awaitGone(r.widget())
 	r.assertAbsent(gadget)
 	get(r, r.gadgetCRD(""))
+}
+
+func TestChildIsNotWrittenInAPassThatHadToGuessItsScope(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	r.definition.Owns = append(r.definition.Owns, r.gadget("", nil))
+	gadget := r.gadget("g", map[string]any{"size": int64(1)})
+	compiled, installed := make(chan struct{}), sync.Once{}
+	// The kind arrives after the pass has compiled the formation, and before it reaches the gadget.
+	r.want(converging{bare{configMap("first")}, func(ctx context.Context, c client.Client, _ string) (bool, error) {
+		installed.Do(func() { close(compiled) })
+		return true, wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			return apierrors.IsNotFound(c.Get(ctx, client.ObjectKey{Name: "absent"}, r.gadget("", nil))), nil
+		})
+	}}, res(gadget))
+	receive(r, compiled)
+	r.create(r.gadgetCRD(apiextensionsv1.ClusterScoped))
+	r.awaitReady()
+	equal(r, "writes to the gadget", len(r.requests(func(q formationtest.Request) bool { return q.IsWrite() && q.Resource == "gadgets" })), 1)
 }
 
 func TestTypedAndUnstructuredFormsOfAKindMix(t *testing.T) {

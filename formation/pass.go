@@ -274,7 +274,9 @@ func (p *pass) prune(ctx context.Context, gate member.Gate, members map[schema.G
 		gate = gate.Close("every kind to be listed")
 	}
 	strays := p.sets.removals(members)
-	results = append(results, p.convergeGroup(ctx, strays, gate)...)
+	for i := range strays {
+		results = append(results, p.convergeGroup(ctx, strays[i:i+1], gate)...)
+	}
 	if len(strays) > 0 {
 		gate = gate.Close("the unwanted %s members to be gone", strays[0].About().ID.Kind.Kind)
 	}

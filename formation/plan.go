@@ -26,7 +26,7 @@ import (
 )
 
 // A Plan is what the next pass over an owner would do. It is made by the code that
-// makes a pass, with each write as a dry run.
+// makes a pass, with each write made in memory and not sent.
 type Plan struct {
 	// Health is where the pass would leave the formation.
 	Health

@@ -33,8 +33,10 @@ type Policy struct {
 	Immutable []string
 
 	// Generate gives a Secret random values: for each key, that many letters and
-	// digits. A value is made once. If someone changes it, theirs stays. It also stays
-	// when its key leaves this map, as there may be data that opens with nothing else.
+	// digits, from 8 to 4096. A value is made once. If someone changes it, theirs stays. It also
+	// stays when its key leaves this map, as there may be data that opens with nothing else.
+	// A lost value is made anew, unless a claim was in use with it: that stalls the owner
+	// with the reason SecretLost.
 	Generate map[string]int
 
 	// RollOn names the inputs of a workload. Its pods roll when their content changes.
@@ -46,7 +48,8 @@ type Policy struct {
 	// changes are still applied.
 	//
 	// The Definition needs PersistentVolumeClaim in Edits or Owns, and the owner a
-	// FormationStatus.
+	// FormationStatus. It does not go with [CreateOnly], an [Update] hook, [Replace] without
+	// Immutable, or an Ignore path in the claim templates.
 	GrowClaims bool
 }
 

@@ -93,7 +93,8 @@ type PolicyProvider interface {
 type Converged interface {
 	// Converged is asked in every pass once the object is as wanted. The client
 	// reads as a [View] does, so a change to what it read asks again. Because it
-	// may also look outside the cluster, it is polled while it says no.
+	// may also look outside the cluster, it is polled while it says no, at least every ten
+	// seconds. An error counts as no, and is shown with the reason Retrying.
 	// The namespace is the object's, or else the owner's.
 	Converged(ctx context.Context, c client.Client, namespace string) (bool, error)
 }
@@ -103,15 +104,17 @@ type Converged interface {
 type Update interface {
 	// Update changes a copy of the live object, which has the type of Runtime.
 	// The engine writes the copy if it differs, so a second call must change nothing.
+	// An error stalls the owner. The hook goes with neither [CreateOnly] nor [Policy.Ignore].
 	Update(ctx context.Context, fromAPIServer runtime.Object) error
 }
 
 // Reconcile is a Resource that takes over its object's whole life. The engine
 // neither writes, marks nor prunes it, and a plan shows it as [ActionOpaque].
 type Reconcile interface {
-	// Reconcile is called in every pass that reaches its group, and reports
-	// whether it changed anything. The client reads as a [View] does, and sees
-	// its own writes.
+	// Reconcile reports whether it changed anything. It is called in every pass, unless an
+	// earlier group is not ready or the owner is paused. An error stalls the owner, unless it
+	// is a passing one of the API server, and the next call then waits for a back-off.
+	// The client reads as a [View] does, and sees its own writes.
 	Reconcile(ctx context.Context, c client.Client, owner metav1.Object) (bool, error)
 }
 

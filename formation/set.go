@@ -50,7 +50,7 @@ type Set[T client.Object] struct {
 	Update func(slot Slot, live T) error
 
 	// Adopt, if set, takes over the objects with these labels that have no controller, if
-	// Identify accepts them.
+	// Identify accepts them. An empty selector is an error.
 	Adopt labels.Selector
 	// Guests are objects that others control, and that fill the slots in which Identify finds
 	// them until the strategy deletes them. They are never changed. It is for taking over

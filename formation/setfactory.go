@@ -18,8 +18,8 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// memberFactory calls a Set's Build, Update and Needs, and checks what they return. It writes nothing.
-type memberFactory struct {
+// setFactory calls a Set's Build, Update and Needs, and checks what they return. It writes nothing.
+type setFactory struct {
 	env      *member.Env
 	spec     *set
 	kind     *cache.Kind
@@ -27,7 +27,7 @@ type memberFactory struct {
 }
 
 // build returns a slot's member, without the engine's metadata.
-func (f memberFactory) build(slot Slot) (client.Object, error) {
+func (f setFactory) build(slot Slot) (client.Object, error) {
 	obj, err := f.spec.build(slot)
 	if err != nil {
 		return nil, err
@@ -51,14 +51,14 @@ func (f memberFactory) build(slot Slot) (client.Object, error) {
 	return obj, f.setNamespace(f.kind, obj)
 }
 
-func (f memberFactory) setNamespace(k *cache.Kind, obj client.Object) error {
+func (f setFactory) setNamespace(k *cache.Kind, obj client.Object) error {
 	namespace, err := f.env.Namespace(k, obj.GetNamespace())
 	obj.SetNamespace(namespace)
 	return err
 }
 
 // update changes next, which is a copy of the instance's object.
-func (f memberFactory) update(slot Slot, instance Instance, next client.Object) error {
+func (f setFactory) update(slot Slot, instance Instance, next client.Object) error {
 	if f.spec.update != nil {
 		if err := f.spec.update(slot, next); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (f memberFactory) update(slot Slot, instance Instance, next client.Object) 
 }
 
 // checkFills guards against a slot that stays empty, or outdated, however often it is filled.
-func (f memberFactory) checkFills(slot Slot, obj client.Object) error {
+func (f setFactory) checkFills(slot Slot, obj client.Object) error {
 	switch instance, isMember := f.spec.identify(obj); {
 	case !isMember:
 		return fmt.Errorf("%s is not a member", obj.GetName())
@@ -94,7 +94,7 @@ type need struct {
 	object client.Object
 }
 
-func (f memberFactory) needs(slot Slot) (needs []need, err error) {
+func (f setFactory) needs(slot Slot) (needs []need, err error) {
 	if f.spec.needs == nil || slot.Surplus {
 		return nil, nil
 	}
@@ -112,7 +112,7 @@ func (f memberFactory) needs(slot Slot) (needs []need, err error) {
 	return needs, nil
 }
 
-func (f memberFactory) checkNeed(obj client.Object) (n need, err error) {
+func (f setFactory) checkNeed(obj client.Object) (n need, err error) {
 	if object.IsNil(obj) {
 		return n, errors.New("it is nil")
 	}
@@ -132,7 +132,7 @@ func (f memberFactory) checkNeed(obj client.Object) (n need, err error) {
 
 // missingNeeds returns what has to be created first. A member that exists is updated
 // even if one of its needs is terminating, as that may be waiting for the member to go.
-func (f memberFactory) missingNeeds(slot Slot, action member.Action) (missing []need, err error) {
+func (f setFactory) missingNeeds(slot Slot, action member.Action) (missing []need, err error) {
 	needs, err := f.needs(slot)
 	for _, n := range needs {
 		if err := n.kind.Check(n.id.Key.Namespace); err != nil {

@@ -32,7 +32,7 @@ type setList struct {
 	// watchedSince is when the engine started. An older owner may have lost members unseen.
 	watchedSince time.Time
 
-	all    []*setMember
+	all    []*compiledSet
 	strays map[schema.GroupKind][]client.Object // that the owner controls, and no Set identifies
 }
 
@@ -56,7 +56,7 @@ func (l *setList) add(info *member.Info, spec *set) (member.Member, error) {
 		fault.If(badGuest >= 0, "Guests[%d]: it is nil, or no other object is its controller", badGuest),
 		fault.If(owner.GetNamespace() != "" && !k.Namespaced(), "a namespaced owner cannot control cluster-scoped members"),
 		slotErr,
-		fault.If(slices.ContainsFunc(l.all, func(other *setMember) bool { return other.ID == info.ID }), "another Set of its kind has that name"),
+		fault.If(slices.ContainsFunc(l.all, func(other *compiledSet) bool { return other.ID == info.ID }), "another Set of its kind has that name"),
 	)
 	if err != nil {
 		return nil, err
@@ -66,10 +66,10 @@ func (l *setList) add(info *member.Info, spec *set) (member.Member, error) {
 	return s, nil
 }
 
-func (l *setList) newMember(info *member.Info, k *cache.Kind, slots *slotTable) *setMember {
+func (l *setList) newMember(info *member.Info, k *cache.Kind, slots *slotTable) *compiledSet {
 	memory := l.memories.Of(info.ID, l.env.Pass)
-	factory := memberFactory{env: l.env, spec: slots.spec, kind: k, declared: l.env.Caches.Catalog.Find(info.ID.Kind)}
-	return &setMember{
+	factory := setFactory{env: l.env, spec: slots.spec, kind: k, declared: l.env.Caches.Catalog.Find(info.ID.Kind)}
+	return &compiledSet{
 		Info: info, env: l.env, kind: k, memory: memory, slots: slots, list: l,
 		writer: &setWriter{env: l.env, id: info.ID, kind: k, roster: l.roster, factory: factory, memory: memory, slots: slots},
 	}
@@ -78,13 +78,13 @@ func (l *setList) newMember(info *member.Info, k *cache.Kind, slots *slotTable) 
 // enrol puts each object into its Set's slots. IsChild reports whether a group wants an object as a child.
 func (l *setList) enrol(ctx context.Context, isChild func(object.ID) bool) error {
 	defer l.roster.Reset() // what reads the lists later must see this pass's writes
-	slices.SortFunc(l.all, func(a, b *setMember) int { return strings.Compare(a.ID.Ref(), b.ID.Ref()) })
+	slices.SortFunc(l.all, func(a, b *compiledSet) int { return strings.Compare(a.ID.Ref(), b.ID.Ref()) })
 	var errs []error
 	for _, s := range l.all {
 		errs = append(errs, fault.If(isChild(s.ID), "%s: a Set of its kind has the same name", s.ID))
 	}
 	for k := range l.kinds() {
-		sets := slices.DeleteFunc(slices.Clone(l.all), func(s *setMember) bool { return s.kind != k })
+		sets := slices.DeleteFunc(slices.Clone(l.all), func(s *compiledSet) bool { return s.kind != k })
 		switch err := l.enrolKind(ctx, k, sets, isChild); {
 		case len(sets) == 0 && errors.Is(err, cache.ErrUndecodable):
 			errs = append(errs, err) // no Set is left to say why the members are not pruned
@@ -110,13 +110,13 @@ func (l *setList) kinds() iter.Seq[*cache.Kind] {
 	}
 }
 
-func (l *setList) enrolKind(ctx context.Context, k *cache.Kind, sets []*setMember, isChild func(object.ID) bool) error {
+func (l *setList) enrolKind(ctx context.Context, k *cache.Kind, sets []*compiledSet, isChild func(object.ID) bool) error {
 	controlled, err := l.roster.Controlled(ctx, k)
 	if err != nil {
 		return err
 	}
 	kind := k.GVK.GroupKind()
-	releaser := slices.IndexFunc(sets, func(s *setMember) bool { return s.slots.spec.release })
+	releaser := slices.IndexFunc(sets, func(s *compiledSet) bool { return s.slots.spec.release })
 	storage := make([]Instance, len(controlled)) // most slots have one, and need not allocate it
 	for i, obj := range controlled {
 		if isChild(object.IDOf(kind, obj)) {
@@ -161,7 +161,7 @@ func (l *setList) enrolKind(ctx context.Context, k *cache.Kind, sets []*setMembe
 }
 
 // identifyOnce refuses an object that two Sets claim: each would delete what the other makes.
-func identifyOnce(sets []*setMember, obj client.Object) (found *setMember, instance Instance, err error) {
+func identifyOnce(sets []*compiledSet, obj client.Object) (found *compiledSet, instance Instance, err error) {
 	for _, s := range sets {
 		switch seen, isMember := s.slots.identify(obj); {
 		case !isMember:
@@ -216,10 +216,10 @@ func deleteAll(slots []Slot) (d Decision) {
 }
 
 // unwantedSet is a Set that is being pruned. It keeps no record, so a closed gate always holds it back.
-type unwantedSet struct{ *setMember }
+type unwantedSet struct{ *compiledSet }
 
 func (s unwantedSet) Converge(ctx context.Context, gate member.Gate) member.Result {
-	r := s.setMember.Converge(ctx, gate)
+	r := s.compiledSet.Converge(ctx, gate)
 	r.Record, s.memory.record = member.Record{}, member.Record{}
 	if r.Health.State == status.Waiting {
 		r.Health.State = status.Deleting

@@ -28,7 +28,7 @@ type setWriter struct {
 	id      object.ID // the Set's
 	kind    *cache.Kind
 	roster  *view.Roster
-	factory memberFactory
+	factory setFactory
 	memory  *setMemory
 	slots   *slotTable
 
@@ -284,7 +284,8 @@ func (w *setWriter) writes() (n int) {
 
 func (w *setWriter) refusals() (all []Refusal) {
 	for _, m := range w.moves {
-		if m.outcome == refused || m.outcome == backingOff {
+		wasRefused := m.outcome == refused || m.outcome == backingOff
+		if wasRefused && m.problem.IsSet() {
 			all = append(all, Refusal{Action(m.action), cmp.Or(m.slot, &Slot{}).Key, Health(m.problem)})
 		}
 	}

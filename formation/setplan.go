@@ -14,7 +14,7 @@ import (
 
 // Describe lists each member, and before it what it needs. A member that the strategy has not
 // come to yet is there too, with what will become of it.
-func (s *setMember) Describe(r member.Result) member.Description {
+func (s *compiledSet) Describe(r member.Result) member.Description {
 	d := member.Description{Result: r}
 	if s.unlisted != nil {
 		return d
@@ -53,7 +53,7 @@ func (s *setMember) Describe(r member.Result) member.Description {
 
 // setPlan collects the description of one Set.
 type setPlan struct {
-	set     *setMember
+	set     *compiledSet
 	held    health.Health      // why a member's write is not made yet
 	moves   map[string][]*move // by the member's name
 	created map[object.ID]bool // needs

@@ -27,7 +27,7 @@ import (
 // send makes one move, and leaves its outcome in it. It runs beside the rest of its batch.
 func (w *setWriter) send(ctx context.Context, m *move) outcome {
 	env := w.env
-	m.outcome, m.problem = notSent, health.Health{}
+	m.problem = health.Health{}
 	if m.memory == nil {
 		m.memory = &moveMemory{}
 	}

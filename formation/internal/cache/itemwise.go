@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -20,16 +19,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Cluster is a client, and the connection that it was made from.
+// Cluster is a client that can only read, and the connection that it was made from.
 type Cluster struct {
-	Client client.WithWatch
+	Client interface {
+		client.Reader
+		Watch(ctx context.Context, list client.ObjectList, opts ...client.ListOption) (watch.Interface, error)
+		Scheme() *runtime.Scheme
+		RESTMapper() meta.RESTMapper
+	}
 	Config *rest.Config
 	HTTP   *http.Client
 }
 
 // itemwise lists and watches a custom kind, and decodes each object by itself. With a
 // typed client, one object that does not fit would fail the list, and end every watch.
-func (k *Kind) itemwise(mapping *meta.RESTMapping, selector labels.Selector) (*toolscache.ListWatch, error) {
+func (w watcher) itemwise(mapping *meta.RESTMapping) (*toolscache.ListWatch, error) {
+	k := w.kind
 	config := rest.CopyConfig(k.cluster.Config)
 	config.APIPath, config.GroupVersion = "/apis", new(k.GVK.GroupVersion())
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
@@ -40,7 +45,7 @@ func (k *Kind) itemwise(mapping *meta.RESTMapping, selector labels.Selector) (*t
 		return nil, err
 	}
 	request := func(options metav1.ListOptions) *rest.Request {
-		options.LabelSelector = selector.String()
+		options.LabelSelector = w.selector.String()
 		return c.Get().NamespaceIfScoped(k.Namespace, mapping.Scope.Name() == meta.RESTScopeNameNamespace).
 			Resource(mapping.Resource.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	}
@@ -51,7 +56,7 @@ func (k *Kind) itemwise(mapping *meta.RESTMapping, selector labels.Selector) (*t
 				return nil, err
 			}
 			data, _ := result.Raw()
-			return k.decodeList(data)
+			return w.decodeList(data)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.Watch = true
@@ -60,7 +65,7 @@ func (k *Kind) itemwise(mapping *meta.RESTMapping, selector labels.Selector) (*t
 	}, nil
 }
 
-func (k *Kind) decodeList(data []byte) (runtime.Object, error) {
+func (w watcher) decodeList(data []byte) (runtime.Object, error) {
 	var raw struct {
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`
@@ -70,7 +75,7 @@ func (k *Kind) decodeList(data []byte) (runtime.Object, error) {
 	}
 	list := &metainternal.List{ListMeta: raw.Metadata, Items: make([]runtime.Object, len(raw.Items))}
 	for i, item := range raw.Items {
-		obj, err := decode(k.GVK, k.Empty, item)
+		obj, err := decode(w.kind.GVK, w.empty, item)
 		if err != nil {
 			return nil, err
 		}

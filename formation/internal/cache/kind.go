@@ -54,7 +54,8 @@ type Spec struct {
 // Kind is the cache of one kind. What it returns is shared, and must not be changed.
 type Kind struct {
 	Spec
-	reader  client.Reader
+	// Direct reads past the cache.
+	Direct  Direct
 	cluster Cluster
 	crds    *CRDs
 
@@ -71,7 +72,7 @@ type Kind struct {
 // when a kind that is not installed may have arrived.
 func NewKind(c Cluster, crds *CRDs, spec Spec) *Kind {
 	k := &Kind{
-		Spec: spec, reader: c.Client, cluster: c, crds: crds, namespaced: true,
+		Spec: spec, Direct: Direct{c.Client, spec.GVK, spec.Empty}, cluster: c, crds: crds, namespaced: true,
 		settled:  make(chan struct{}),
 		errs:     map[*store]error{},
 		contents: map[client.ObjectKey]client.Object{},
@@ -241,7 +242,7 @@ func (k *Kind) RefreshMetadata(ctx context.Context, key client.ObjectKey) error 
 func (k *Kind) refresh(ctx context.Context, key client.ObjectKey) (client.Object, error) {
 	// Only what was there before the read can be known to be gone after it.
 	before := map[*store]client.Object{k.whole: k.whole.get(key), k.stripped: k.stripped.get(key)}
-	switch obj, err := k.read(ctx, key); {
+	switch obj, err := k.Direct.read(ctx, key); {
 	case err == nil:
 		k.Put(obj)
 		return obj, nil

@@ -28,7 +28,7 @@ func NewSnapshot(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTM
 		GVK: spec.GVK, Empty: spec.Empty, Indexes: spec.Indexes, Orders: spec.Orders, Project: spec.Project,
 		Whole: labels.Everything(), StateChanged: func() {},
 	})
-	k.reader = reader
+	k.Direct.reader = reader
 	k.whole.feed.begin() // so that Start does nothing
 	mapping, err := mapper.RESTMapping(spec.GVK.GroupKind(), spec.GVK.Version)
 	if err == nil {
@@ -45,7 +45,7 @@ func (s *Snapshot) Load(ctx context.Context, key client.ObjectKey) error {
 	if s.Err() != nil || s.known.Has(key) {
 		return nil
 	}
-	obj, err := s.read(ctx, key)
+	obj, err := s.Direct.read(ctx, key)
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -60,7 +60,7 @@ func (s *Snapshot) LoadAll(ctx context.Context, options *client.ListOptions) err
 	if s.Err() != nil {
 		return nil // the kind's own error is reported by whoever needs it
 	}
-	list, err := s.newList(s.scheme, s.Empty)
+	list, err := newList(s.scheme, s.GVK, s.Empty)
 	if err != nil {
 		return err
 	}
@@ -68,9 +68,9 @@ func (s *Snapshot) LoadAll(ctx context.Context, options *client.ListOptions) err
 		options.Namespace = ""
 	}
 	var objects []client.Object
-	err = s.reader.List(ctx, list, options)
-	if s.suspect(err) {
-		objects, err = s.listUntyped(ctx, options)
+	err = s.Direct.reader.List(ctx, list, options)
+	if s.Direct.suspect(err) {
+		objects, err = s.Direct.listUntyped(ctx, options)
 	} else if err == nil {
 		err = meta.EachListItem(list, func(item runtime.Object) error {
 			if obj, ok := item.(client.Object); ok {

@@ -1,14 +1,10 @@
 package cache
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -102,75 +98,4 @@ func Convert(u *unstructured.Unstructured, empty client.Object) (client.Object, 
 		return nil, err
 	}
 	return decode(u.GroupVersionKind(), empty, data)
-}
-
-// suspect reports whether a typed read may have failed in decoding, whose errors have no common type.
-func (k *Kind) suspect(failure error) bool {
-	var (
-		refusal apierrors.APIStatus
-		network net.Error
-	)
-	return failure != nil && mayMisfit(k.GVK, k.Empty) &&
-		!errors.As(failure, &refusal) && !errors.As(failure, &network) && !meta.IsNoMatchError(failure)
-}
-
-// read returns a live object, which may be an Undecodable.
-func (k *Kind) read(ctx context.Context, key client.ObjectKey) (client.Object, error) {
-	obj := k.New()
-	if err := k.reader.Get(ctx, key, obj); !k.suspect(err) {
-		return obj, err
-	}
-	return k.readUntyped(ctx, key)
-}
-
-func (k *Kind) readUntyped(ctx context.Context, key client.ObjectKey) (client.Object, error) {
-	u := &unstructured.Unstructured{}
-	u.SetGroupVersionKind(k.GVK)
-	if err := k.reader.Get(ctx, key, u); err != nil {
-		return nil, err
-	}
-	return Convert(u, k.Empty)
-}
-
-func (k *Kind) listUntyped(ctx context.Context, opts ...client.ListOption) ([]client.Object, error) {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(k.GVK.GroupVersion().WithKind(k.GVK.Kind + "List"))
-	err := k.reader.List(ctx, list, opts...)
-	objects := make([]client.Object, len(list.Items))
-	for i := 0; i < len(objects) && err == nil; i++ {
-		objects[i], err = Convert(&list.Items[i], k.Empty)
-	}
-	return objects, err
-}
-
-// ExplainGet returns the failure of someone else's typed read, or a better one if the object is undecodable.
-func (k *Kind) ExplainGet(ctx context.Context, failure error, key client.ObjectKey) error {
-	if k.suspect(failure) {
-		if obj, err := k.readUntyped(ctx, key); err == nil && DecodeErr(obj) != nil {
-			return k.named(obj)
-		}
-	}
-	return failure
-}
-
-// ExplainList is ExplainGet for a list.
-func (k *Kind) ExplainList(ctx context.Context, failure error, opts ...client.ListOption) error {
-	if k.suspect(failure) {
-		objects, _ := k.listUntyped(ctx, opts...)
-		for _, obj := range objects {
-			if DecodeErr(obj) != nil {
-				return k.named(obj)
-			}
-		}
-	}
-	return failure
-}
-
-// named returns the error of an Undecodable, after its kind and name.
-func (k *Kind) named(obj client.Object) error {
-	name := obj.GetName()
-	if namespace := obj.GetNamespace(); namespace != "" {
-		name = namespace + "/" + name
-	}
-	return fmt.Errorf("%s %s: %w", k.GVK.Kind, name, DecodeErr(obj))
 }

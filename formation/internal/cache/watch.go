@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -33,10 +32,10 @@ const (
 // Start starts the watches, once. They end with ctx.
 func (k *Kind) Start(ctx context.Context) {
 	if k.whole != nil && k.whole.feed.begin() {
-		go k.run(ctx, k.whole.feed, k.Whole, k.Empty)
+		go watcher{k, k.whole.feed, k.Whole, k.Empty}.run(ctx)
 	}
 	if k.stripped != nil && k.stripped.feed.begin() {
-		go k.run(ctx, k.stripped.feed, k.Stripped, k.strip(k.Empty))
+		go watcher{k, k.stripped.feed, k.Stripped, k.strip(k.Empty)}.run(ctx)
 	}
 }
 
@@ -81,9 +80,18 @@ func (k *Kind) pending() bool {
 	return errors.Is(k.errs[k.whole], errNotListed) || errors.Is(k.errs[k.stripped], errNotListed)
 }
 
-// run keeps one watch going. A reflector's own loop would hide why it fails, and
+// A watcher fills a feed with the objects that the selector matches, in the Go type of empty.
+type watcher struct {
+	kind     *Kind
+	feed     *feed
+	selector labels.Selector
+	empty    client.Object
+}
+
+// run keeps the watch going. A reflector's own loop would hide why it fails, and
 // would poll for a kind that is not installed.
-func (k *Kind) run(ctx context.Context, f *feed, selector labels.Selector, empty client.Object) {
+func (w watcher) run(ctx context.Context) {
+	k, f := w.kind, w.feed
 	var (
 		reflector *toolscache.Reflector
 		lookUntil time.Time
@@ -93,7 +101,7 @@ func (k *Kind) run(ctx context.Context, f *feed, selector labels.Selector, empty
 		crdChanged, began := k.crds.changed(k.GVK.Group), time.Now()
 		var err error
 		if reflector == nil {
-			reflector, err = k.newReflector(f, selector, empty)
+			reflector, err = w.newReflector()
 		}
 		if err == nil {
 			err = reflector.ListAndWatchWithContext(ctx)
@@ -126,7 +134,8 @@ func (k *Kind) run(ctx context.Context, f *feed, selector labels.Selector, empty
 	}
 }
 
-func (k *Kind) newReflector(f *feed, selector labels.Selector, empty client.Object) (*toolscache.Reflector, error) {
+func (w watcher) newReflector() (*toolscache.Reflector, error) {
+	k, f, empty := w.kind, w.feed, w.empty
 	mapping, err := k.cluster.Client.RESTMapper().RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
 	if err != nil {
 		return nil, err
@@ -139,10 +148,10 @@ func (k *Kind) newReflector(f *feed, selector labels.Selector, empty client.Obje
 		expected any // none, where an Undecodable may come
 	)
 	if mayMisfit(k.GVK, empty) {
-		source, err = k.itemwise(mapping, selector)
+		source, err = w.itemwise(mapping)
 	} else {
 		expected = empty
-		source, err = k.listWatch(namespaced, selector, empty)
+		source, err = w.listWatch(namespaced)
 	}
 	if err != nil {
 		return nil, err
@@ -161,13 +170,14 @@ func current(options metav1.ListOptions) metav1.ListOptions {
 	return options
 }
 
-func (k *Kind) listWatch(namespaced bool, selector labels.Selector, empty client.Object) (*toolscache.ListWatch, error) {
-	emptyList, err := k.newList(k.cluster.Client.Scheme(), empty)
+func (w watcher) listWatch(namespaced bool) (*toolscache.ListWatch, error) {
+	k := w.kind
+	emptyList, err := newList(k.cluster.Client.Scheme(), k.GVK, w.empty)
 	if err != nil {
 		return nil, err
 	}
 	request := func(raw metav1.ListOptions) (client.ObjectList, *client.ListOptions) {
-		options := &client.ListOptions{Raw: &raw, LabelSelector: selector, Limit: raw.Limit, Continue: raw.Continue}
+		options := &client.ListOptions{Raw: &raw, LabelSelector: w.selector, Limit: raw.Limit, Continue: raw.Continue}
 		if namespaced {
 			options.Namespace = k.Namespace
 		}
@@ -184,24 +194,4 @@ func (k *Kind) listWatch(namespaced bool, selector labels.Selector, empty client
 			return k.cluster.Client.Watch(ctx, list, options)
 		},
 	}, nil
-}
-
-func (k *Kind) newList(scheme *runtime.Scheme, empty client.Object) (client.ObjectList, error) {
-	gvk := k.GVK.GroupVersion().WithKind(k.GVK.Kind + "List")
-	var list client.ObjectList
-	switch empty.(type) {
-	case *metav1.PartialObjectMetadata:
-		list = &metav1.PartialObjectMetadataList{}
-	case *unstructured.Unstructured:
-		list = &unstructured.UnstructuredList{}
-	default:
-		typed, err := scheme.New(gvk)
-		list, _ = typed.(client.ObjectList)
-		if list == nil {
-			return nil, errors.Join(fmt.Errorf("%s is not a list type", gvk.Kind), err)
-		}
-		return list, nil
-	}
-	list.GetObjectKind().SetGroupVersionKind(gvk)
-	return list, nil
 }

@@ -37,7 +37,7 @@ func (c *child) act(ctx context.Context, o *observation, action member.Action) (
 			if err := checkReplaceable(o); err != nil {
 				return err
 			}
-			err = c.makeRoom(ctx, o, write.Delete{Kind: c.cache, Object: o.live, Propagation: metav1.DeletePropagationForeground})
+			err = c.deleteForReplace(ctx, o, write.Delete{Kind: c.cache, Object: o.live, Propagation: metav1.DeletePropagationForeground})
 		case o.keepsContent(action) || o.edited != nil:
 			live, futile, err = c.patch(ctx, o, action, prediction)
 		default:
@@ -83,7 +83,7 @@ func (c *child) apply(ctx context.Context, o *observation, action member.Action,
 		Finish: func(body manifest.Object) error { return c.finish(o, action, body) },
 	})
 	if err == nil {
-		// Whatever field is still not ours cannot be had, and must not be tried for ever.
+		// A field that we still do not own after an apply is not drift, or it would be applied for ever.
 		c.memory.cleanHash, c.memory.cleanFields = o.hash, managed.Applied(live, c.env.Manager())
 	}
 	return live, err
@@ -126,8 +126,8 @@ func (c *child) patch(ctx context.Context, o *observation, action member.Action,
 	return live, false, err
 }
 
-// makeRoom deletes a child that is to be created again, once a dry run has shown that the new one can follow.
-func (c *child) makeRoom(ctx context.Context, o *observation, del write.Delete) error {
+// deleteForReplace deletes a child that is to be created again, once a dry run has shown that the new one can follow.
+func (c *child) deleteForReplace(ctx context.Context, o *observation, del write.Delete) error {
 	body := o.want.Plain()
 	if err := c.finish(o, member.Replace, body); err != nil {
 		return err

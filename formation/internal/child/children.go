@@ -82,6 +82,10 @@ type child struct {
 	empty  client.Object
 	hooks  Hooks
 
+	// unwatched is set if the kind could not be watched when the child was compiled. Its scope was
+	// then a guess, so the child is not written in this pass even if the watch has started since.
+	unwatched error
+
 	position int // of its group
 	order    int // in its mark
 

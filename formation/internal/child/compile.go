@@ -97,8 +97,11 @@ func (c *child) findCache() error {
 		return err
 	}
 	c.ID.Kind = gvk.GroupKind()
-	c.cache, err = c.env.Caches.For(gvk, catalog.Own, "Owns")
-	return err
+	if c.cache, err = c.env.Caches.For(gvk, catalog.Own, "Owns"); err != nil {
+		return err
+	}
+	c.unwatched = c.cache.Err()
+	return nil
 }
 
 // findDraft uses the last pass's draft if the object and the policy are the same.
@@ -136,7 +139,7 @@ func fingerprint(obj client.Object, policy Policy) (sum [sha256.Size]byte, ok bo
 	if !builtIn || goType.Name() == "ControllerRevision" || strings.HasPrefix(group, "resource/") {
 		return sum, false
 	}
-	// Marshal writes to each Quantity, after which one that was unset no longer looks it.
+	// Marshal changes unset Quantities, so it is given a copy.
 	message, ok := obj.DeepCopyObject().(interface{ Marshal() ([]byte, error) })
 	if !ok {
 		return sum, false

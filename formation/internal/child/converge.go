@@ -43,7 +43,7 @@ func keepsChanging(env *member.Env) health.Health {
 func (c *child) round(ctx context.Context, gate member.Gate, r *member.Result) (again bool) {
 	o := &observation{}
 	if err := observe(ctx, c, o); err != nil {
-		r.Health, c.blocked = c.unobserved(o, gate, err), true
+		r.Health, c.blocked = c.explainObserveError(o, gate, err), true
 		return false
 	}
 	d := decide(o, c.policy.OnChange == replace, c.env.Owner.GetUID())
@@ -74,14 +74,14 @@ func (c *child) round(ctx context.Context, gate member.Gate, r *member.Result) (
 // returns the object as it then is, or member.ErrStale if the child has to be observed again.
 func (c *child) carryOut(ctx context.Context, gate member.Gate, o *observation, d decision, r *member.Result) (client.Object, error) {
 	if d.action == member.None {
-		r.Health = c.settle(ctx, o, o.live, r.Action)
+		r.Health = c.judgeAndRecord(ctx, o, o.live, r.Action)
 		return o.live, nil
 	}
 	if !d.isChange {
 		gate = gate.ForRepairs()
 	}
 	if hold := gate.Hold(d.action); hold.IsSet() {
-		r.Health = unstarted(o, hold)
+		r.Health = creatingIfMissing(o, hold)
 		return o.live, c.holdBack(ctx, gate, o, d.action)
 	}
 	now := c.env.Wake.Now()
@@ -111,7 +111,7 @@ func (c *child) carryOut(ctx context.Context, gate member.Gate, o *observation, 
 	case d.action != member.Mark:
 		o.content = contentCurrent
 	}
-	r.Health = c.settle(ctx, o, live, r.Action)
+	r.Health = c.judgeAndRecord(ctx, o, live, r.Action)
 	return live, nil
 }
 
@@ -139,8 +139,8 @@ func withFollowUp(r, then member.Result) member.Result {
 	return r
 }
 
-// unobserved explains why a child could not be observed.
-func (c *child) unobserved(o *observation, gate member.Gate, err error) health.Health {
+// explainObserveError explains why a child could not be observed.
+func (c *child) explainObserveError(o *observation, gate member.Gate, err error) health.Health {
 	h := c.env.Explain.Error(err)
 	switch {
 	case meta.IsNoMatchError(err) && c.all.installs(c.ID.Kind.Group):
@@ -155,7 +155,7 @@ func (c *child) unobserved(o *observation, gate member.Gate, err error) health.H
 	if hold := gate.Hold(member.Create); hold.Reason == status.ReasonGated {
 		h = hold
 	}
-	return unstarted(o, h)
+	return creatingIfMissing(o, h)
 }
 
 // installs reports whether the formation itself has a CRD of the API group.
@@ -168,15 +168,15 @@ func (all *Children) installs(group string) bool {
 	return false
 }
 
-func unstarted(o *observation, h health.Health) health.Health {
+func creatingIfMissing(o *observation, h health.Health) health.Health {
 	if o.live == nil {
 		return h.In(status.Creating)
 	}
 	return h
 }
 
-// settle judges a child that needs no more writing, and records what it was made from.
-func (c *child) settle(ctx context.Context, o *observation, live client.Object, action member.Action) health.Health {
+// judgeAndRecord judges a child that needs no more writing, and records what it was made from.
+func (c *child) judgeAndRecord(ctx context.Context, o *observation, live client.Object, action member.Action) health.Health {
 	h := c.kind.judge(ctx, c, live, c.askHealth(live))
 	if h.IsReady() {
 		h = c.askConverged(ctx, action == member.None)

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -40,15 +41,16 @@ type observation struct {
 	marking   markState
 	drift     []string // the fields that differ from what was applied
 	immutable []string // the immutable paths at which the wanted object has changed
-	completed bool     // it runs only once, and has succeeded as it is wanted now
 	// edited is what an Update hook made of live, which it was given as unedited.
 	unedited, edited manifest.Object
 
 	// The kind's rules set the rest.
 
-	toGenerate []manifest.Path // the next write makes up a value for each
-	blocked    health.Health   // if set, why its content must not be written
-	followUp   followUp
+	blocked   health.Health    // if set, why its content must not be written
+	ifGone    health.Health    // if set, it is not created again, and this is its verdict once it is going or gone
+	ungated   bool             // a gate must not delay its creation
+	additions []managed.Change // what the next write adds to want, as a plan shows that
+	followUp  followUp
 }
 
 // contentState is what the hash on a live object says.
@@ -94,7 +96,7 @@ func (o *observation) keepsContent(action member.Action) bool {
 	return action == member.Mark || o.sealed
 }
 
-// decision is what one child needs: a verdict, an action, or with neither nothing.
+// decision is what one child needs: a verdict or an action. If neither is set, the child needs nothing.
 type decision struct {
 	// verdict is where the child stands, in place of its own health.
 	verdict health.Health
@@ -119,11 +121,10 @@ func decideAction(o *observation, replaces bool, owner types.UID) decision {
 	switch {
 	case missing && o.blocked.IsSet():
 		return decision{verdict: o.blocked}
-	case o.completed && missing, o.completed && object.IsDeleting(o.live):
-		return decision{verdict: health.Health{State: status.Ready, Reason: status.ReasonFinished, Message: "it succeeded, and its TTL has run out"}}
+	case o.ifGone.IsSet() && missing, o.ifGone.IsSet() && object.IsDeleting(o.live):
+		return decision{verdict: o.ifGone}
 	case missing:
-		// With kept values, we deleted it ourselves, and it has left pods that nothing looks after.
-		return decision{action: member.Create, isChange: o.record.Hash != o.recordHash && o.record.Kept == ""}
+		return decision{action: member.Create, isChange: o.record.Hash != o.recordHash && !o.ungated}
 	case object.IsDeleting(o.live):
 		return decision{verdict: health.Terminating(o.live)}
 	case o.relation == ownership.Leftover:

@@ -4,8 +4,11 @@ import (
 	"context"
 
 	"github.com/formation-sdk/formation/formation/internal/fault"
+	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/status"
 )
 
 // job withholds a Job's TTL until the owner's status records its success. Otherwise a Job that
@@ -27,9 +30,12 @@ func (*job) compile(c *child) error {
 }
 
 func (j *job) inspect(_ context.Context, c *child, o *observation) error {
+	if c.runsOnce && o.record.Finished && o.record.Hash == o.recordHash {
+		o.ifGone = health.Health{State: status.Ready, Reason: status.ReasonFinished, Message: "it succeeded, and its TTL has run out"}
+	}
 	stored := c.env.Stored[c.ID]
 	successIsStored := c.runsOnce && stored.Finished && stored.Hash == o.recordHash
-	j.ttlIsDue = successIsStored && o.live != nil && o.tree().Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
+	j.ttlIsDue = successIsStored && o.live != nil && !object.IsDeleting(o.live) && o.tree().Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
 	if j.ttlIsDue {
 		o.marking = max(o.marking, markOutdated)
 	}

@@ -16,9 +16,12 @@ import (
 // kindRules is all that is special about one kind of child. The methods are in the order in
 // which a pass calls them. A value serves one child for one pass, so it may keep state between them.
 //
-// To give a kind a rule, add a type that embeds plain to a file named after the kind, override
-// the methods that it needs, and return it from rulesFor. The rules only add facts to the
-// observation. If decide should act on a new sort of fact, give it a field that names no kind.
+// To give a kind a rule, add a type to a file named after the kind. Embed workload if the kind
+// makes pods, and otherwise plain. Override the methods that it needs, and return it from rulesFor,
+// above the case for workloads. The rules only add facts to the observation. If decide should act
+// on a new sort of fact, give the observation a field that names no kind.
+//
+// Readiness that can be read from the object alone does not belong here, but in package resources.
 type kindRules interface {
 	// compile checks and completes the child's draft. The draft is kept while the wanted object
 	// and the policy stay the same, so compile is not called in every pass.
@@ -32,7 +35,8 @@ type kindRules interface {
 	want(c *child, o *observation) error
 	// recordHash returns the hash that the owner's status may show, given the real one.
 	recordHash(hashed manifest.Object, hash string) string
-	// inspect adds to the observation, after the live object has been compared. o.live may be nil.
+	// inspect adds to the observation, after the live object has been compared. o.live may
+	// be nil, and for a child that runs once it may be terminating.
 	inspect(ctx context.Context, c *child, o *observation) error
 	// fill changes the body of a write. With Replace it is that of the new object's dry run.
 	fill(c *child, o *observation, action member.Action, body manifest.Object) error

@@ -24,7 +24,7 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 	defer func() { err = cmp.Or(o.decodeErr, err) }()
 	o.record = c.env.Latest(c.ID, c.memory.record)
 	cached := c.env.Read.Peek(c.ID)
-	if err := c.cache.Check(c.ID.Key.Namespace); err != nil {
+	if err := cmp.Or(c.unwatched, c.cache.Check(c.ID.Key.Namespace)); err != nil {
 		return err
 	}
 	o.setLive(c, cached)
@@ -38,14 +38,14 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 		}
 	}
 	deleting := object.IsDeleting(o.live)
-	stranger, justGoing := o.live != nil && !o.mayWrite(), deleting && !c.runsOnce
-	if stranger || justGoing {
+	stranger, onlyAwaited := o.live != nil && !o.mayWrite(), deleting && !c.runsOnce
+	if stranger || onlyAwaited {
 		return nil
 	}
-	if err := o.setWanted(ctx, c); err != nil || deleting {
+	if err := o.setWanted(ctx, c); err != nil {
 		return err
 	}
-	if o.live != nil {
+	if o.live != nil && !deleting {
 		if err := o.compare(ctx, c); err != nil {
 			return err
 		}
@@ -93,7 +93,6 @@ func (o *observation) setWanted(ctx context.Context, c *child) error {
 		d.recordHash = c.kind.recordHash(hashed, d.hash)
 	}
 	o.hash, o.recordHash = c.hash, c.recordHash
-	o.completed = c.runsOnce && o.record.Finished && o.record.Hash == o.recordHash
 	return nil
 }
 

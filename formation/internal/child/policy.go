@@ -14,7 +14,7 @@ import (
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
-// Policy is formation.Policy.
+// Policy says how the engine treats one child. It has the fields of formation.Policy, which documents them.
 type Policy struct {
 	OnChange, OnRemoval, Adopt string
 	Ignore, Immutable          []string

@@ -57,10 +57,7 @@ func plannedChanges(c *child) (changes []managed.Change) {
 		c.setStamp(o.want, o.stamp)       // the Create after a Replace has put its own on the same manifest
 		changes, _ = contentChanges(c, o) // if that fails, so has the prediction, and the result says why
 	}
-	for _, path := range o.toGenerate {
-		changes = append(changes, managed.Change{Path: path, To: redact.Generated})
-	}
-	return changes
+	return append(changes, o.additions...)
 }
 
 // contentChanges returns what writing the child would change, apart from the engine's own metadata.
@@ -111,8 +108,8 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 		next.Map("metadata", "annotations")[ownership.HashKey] = o.hash
 	}
 	if action != member.Mark {
-		for _, path := range o.toGenerate {
-			next.Set(path, redact.Generated)
+		for _, added := range o.additions {
+			next.Set(added.Path, added.To)
 		}
 	}
 	next.Map("metadata")["generation"] = generation

@@ -18,8 +18,10 @@ import (
 
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/wake"
 	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
@@ -104,13 +106,14 @@ func (secret) inspect(ctx context.Context, c *child, o *observation) error {
 	before, recorded := generatedBefore(o.live), o.record.Hash == o.recordHash
 	// Without the annotation, only a change in what is wanted says that a key is new.
 	noSignOfNewKeys := o.live == nil || recorded
-	mayHaveHadAny := len(before) == 0 && noSignOfNewKeys
+	anyKeyMayBeLost := len(before) == 0 && noSignOfNewKeys
 	var missing []string
 	lost := false
 	for _, key := range slices.Sorted(maps.Keys(c.policy.Generate)) {
 		if path := manifest.Fields("data", key); o.tree().Get(path) == nil {
-			missing, o.toGenerate, o.drift = append(missing, key), append(o.toGenerate, path), append(o.drift, path.String())
-			lost = lost || mayHaveHadAny || slices.Contains(before, key)
+			missing, o.drift = append(missing, key), append(o.drift, path.String())
+			o.additions = append(o.additions, managed.Change{Path: path, To: redact.Generated})
+			lost = lost || anyKeyMayBeLost || slices.Contains(before, key)
 		}
 	}
 	if !lost {
@@ -163,8 +166,8 @@ func guardedClaim(ctx context.Context, secret *child, recorded bool) (claim stri
 			guards := strings.Fields(ownership.MarkOf(secret.ID.Beside(kinds.Claim, claim.Name), &claims.Items[i]).GuardedBy)
 			// A mounted claim says in its mark what it was used with. One from a template has no
 			// mark, but it was made by an earlier StatefulSet if none is running.
-			marked, leftBehind := inUse || slices.Contains(guards, secret.ID.Key.Name), inUse || running == nil
-			mounted := marked && refersTo(user.uses, manifest.Use{Kind: kinds.Claim, Name: claim.Name})
+			usedWithSecret, leftBehind := inUse || slices.Contains(guards, secret.ID.Key.Name), inUse || running == nil
+			mounted := usedWithSecret && refersTo(user.uses, manifest.Use{Kind: kinds.Claim, Name: claim.Name})
 			templated := leftBehind && isFromTemplate(claim.Name, user)
 			if mounted || templated {
 				return claim.Name, user, env.Caches.Need(ctx, kinds.Claim) // to be woken if the claim is deleted
@@ -192,8 +195,8 @@ func (secret) fill(c *child, o *observation, action member.Action, body manifest
 	if action == member.Mark {
 		return nil
 	}
-	for _, path := range o.toGenerate {
-		body.Set(path, base64.StdEncoding.EncodeToString(randomText(c.policy.Generate[path[1].Name])))
+	for _, added := range o.additions {
+		body.Set(added.Path, base64.StdEncoding.EncodeToString(randomText(c.policy.Generate[added.Path[1].Name])))
 	}
 	if keys := everGenerated(c, o.live); len(keys) > 0 {
 		body.Map("metadata", "annotations")[ownership.GeneratedKey] = strings.Join(keys, ",")

@@ -121,6 +121,7 @@ func yieldWhatRollsPods(c *child) {
 
 // want puts the live sizes into what is wanted, and leaves those that differ to the follow-up.
 func (statefulSet) want(c *child, o *observation) error {
+	o.ungated = o.record.Kept != "" // growth has deleted it, and nothing looks after its pods
 	if !c.policy.GrowClaims {
 		return nil
 	}

@@ -228,7 +228,7 @@ func (g *growth) replaceAroundPods(ctx context.Context, live client.Object, set 
 	next.want, next.record = c.manifest, c.memory.record
 	attempt := member.Attempt{ID: c.ID, Kind: c.cache, Seen: live, Action: member.Replace, Token: next.hash, Retry: &c.memory.retry}
 	err = env.Attempt(ctx, attempt, func() error {
-		return c.makeRoom(ctx, &next, write.Delete{Kind: c.cache, Object: live, Propagation: metav1.DeletePropagationOrphan})
+		return c.deleteForReplace(ctx, &next, write.Delete{Kind: c.cache, Object: live, Propagation: metav1.DeletePropagationOrphan})
 	})
 	switch {
 	case errors.Is(err, member.ErrStale):

@@ -104,7 +104,7 @@ func (e *Env) Count(id object.ID, action Action, note string) {
 	e.Metrics.CountWrite(id.Kind, string(action))
 }
 
-// Event is formation.Event.
+// Event is what a Kubernetes event on the owner says.
 type Event struct{ Type, Reason, Message string }
 
 // Emit records an event on the owner.

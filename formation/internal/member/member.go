@@ -67,7 +67,7 @@ type Result struct {
 	Member Member
 }
 
-// A Description is formation.PlannedStep.
+// A Description is a Result with the details that a plan shows. It becomes a formation.PlannedStep.
 type Description struct {
 	Result
 	Wanted  manifest.Object
@@ -76,7 +76,7 @@ type Description struct {
 	Members []Description
 }
 
-// Action is formation.Action.
+// Action is something that the engine does to an object. Its values are those of formation.Action.
 type Action string
 
 // The actions.

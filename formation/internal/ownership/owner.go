@@ -144,11 +144,11 @@ type Membership struct {
 // Membership implements [Judge].
 func (o *Owner) Membership(kind schema.GroupKind, obj client.Object, unlabelled bool) Membership {
 	label := obj.GetLabels()[ManagedByLabel]
-	otherControllers := label != "" && label != o.Controller && !unlabelled
+	labelledByOther := label != "" && label != o.Controller && !unlabelled
 	elsewhere := o.ID.Key.Namespace != "" && obj.GetNamespace() != o.ID.Key.Namespace
 	ref := metav1.GetControllerOfNoCopy(obj)
 	switch {
-	case otherControllers, elsewhere, MarkOf(object.IDOf(kind, obj), obj).Exists(): // what has a mark is a group's child
+	case labelledByOther, elsewhere, MarkOf(object.IDOf(kind, obj), obj).Exists(): // what has a mark is a group's child
 		return Membership{}
 	case ref == nil:
 		return Membership{Orphan: true}

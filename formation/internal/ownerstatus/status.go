@@ -26,7 +26,7 @@ type Memory struct {
 	// State is what the owner is counted as in the metrics.
 	State telemetry.OwnerState
 
-	lastWrittenStatus gist
+	lastWrittenStatus generationState
 	statusChurn       pace.Streak
 	counts            pace.Cooldown // between writes in which only a Set's counts are new
 
@@ -34,7 +34,7 @@ type Memory struct {
 	lastEvents []member.Event
 }
 
-type gist struct {
+type generationState struct {
 	generation int64
 	state      status.ResourceState
 }
@@ -82,7 +82,7 @@ func (r Reporter) Write(ctx context.Context, s *member.Summary) error {
 	if err != nil {
 		return r.refused(ctx, err)
 	}
-	m.lastWrittenStatus, m.Sent = gist{env.Owner.GetGeneration(), s.State}, nil
+	m.lastWrittenStatus, m.Sent = generationState{env.Owner.GetGeneration(), s.State}, nil
 	next.SetResourceVersion(stored.GetResourceVersion())
 	next.SetManagedFields(stored.GetManagedFields())
 	next.GetObjectKind().SetGroupVersionKind(stored.GetObjectKind().GroupVersionKind())
@@ -114,7 +114,7 @@ func (r Reporter) setIsUnderWay(s *member.Summary) bool { return r.HasSets && !s
 
 // putsOffCounts reports whether only a Set's counts can be new, and it is too soon for them.
 func (r Reporter) putsOffCounts(s *member.Summary) bool {
-	if !r.setIsUnderWay(s) || r.Memory.lastWrittenStatus != (gist{r.Env.Owner.GetGeneration(), s.State}) {
+	if !r.setIsUnderWay(s) || r.Memory.lastWrittenStatus != (generationState{r.Env.Owner.GetGeneration(), s.State}) {
 		return false
 	}
 	left := r.Memory.counts.Left(r.Env.Clock.Now())

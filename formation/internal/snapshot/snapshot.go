@@ -57,8 +57,6 @@ func New(ctx context.Context, c *catalog.Catalog, reader client.Reader, mapper m
 	}
 	s.load = func(what wake.Read, selector labels.Selector) error {
 		switch k := s.Writer[s.Caches.Kinds[what.Kind]]; {
-		case k == nil || what.Value == cache.AnyValue: // the list that this goes with has loaded those too
-			return nil
 		case what.Name != "":
 			return k.Load(ctx, client.ObjectKey{Namespace: what.Namespace, Name: what.Name})
 		default:
@@ -104,13 +102,13 @@ func (s *Snapshot) Err() error { return s.err }
 // Timer returns how soon time alone would start the next pass, or 0. The pass must have ended.
 func (s *Snapshot) Timer() time.Duration { return max(s.due.Sub(s.now), 0) }
 
-// Watch implements wake.Tracker.
-func (s *Snapshot) Watch(what wake.Read, selector labels.Selector) {
-	s.fail(what.Kind, s.load(what, selector))
-}
+// Watch implements wake.Tracker. Nothing changes during a plan.
+func (*Snapshot) Watch(wake.Read, labels.Selector) {}
 
 // Load implements wake.Tracker.
-func (s *Snapshot) Load(what wake.Read) { s.Watch(what, nil) }
+func (s *Snapshot) Load(what wake.Read, selector labels.Selector) {
+	s.fail(what.Kind, s.load(what, selector))
+}
 
 // Now implements wake.Tracker and clock.PassiveClock.
 func (s *Snapshot) Now() time.Time { return s.now }

@@ -68,7 +68,7 @@ func (r *Reader) Objects(ctx context.Context, k *cache.Kind, opts []client.ListO
 	if err != nil {
 		return nil, fault.Within("listing "+k.GVK.Kind, err)
 	}
-	r.Wake.Watch(what, options.LabelSelector)
+	r.track(what, options.LabelSelector)
 	r.watchUndecodable(what, options.LabelSelector)
 	if err := cmp.Or(r.Caches.Need(ctx, what.Kind), k.Check(what.Namespace)); err != nil {
 		return nil, listFailed(k, err)
@@ -166,7 +166,7 @@ func (r *Reader) Ascend(k *cache.Kind, index, key string, from func(client.Objec
 		return nil, fmt.Errorf("listing %s: %q is not one of the Definition's Indexes with an Order", k.GVK.Kind, index)
 	}
 	kind := k.GVK.GroupKind()
-	r.Wake.Watch(wake.Read{Kind: kind, Index: index, Value: key, Arrivals: true}, nil)
+	r.track(wake.Read{Kind: kind, Index: index, Value: key, Arrivals: true}, nil)
 	if err := k.Err(); err != nil {
 		return nil, listFailed(k, err)
 	}

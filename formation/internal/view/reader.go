@@ -13,6 +13,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,9 +48,15 @@ func (r *Reader) Undeclared() error {
 	return nil
 }
 
+// track comes before a read from a cache.
+func (r *Reader) track(what wake.Read, selector labels.Selector) {
+	r.Wake.Watch(what, selector)
+	r.Wake.Load(what, selector)
+}
+
 // Object returns the cache's own object with all its content, or nil if there is none.
 func (r *Reader) Object(ctx context.Context, id object.ID) (client.Object, error) {
-	r.Wake.Watch(wake.ReadOf(id), nil)
+	r.track(wake.ReadOf(id), nil)
 	if err := r.Caches.Need(ctx, id.Kind); err != nil {
 		return nil, err
 	}
@@ -60,14 +67,14 @@ func (r *Reader) Object(ctx context.Context, id object.ID) (client.Object, error
 
 // Peek returns what the cache has of an object, which may be only metadata, or nil. It sends no request.
 func (r *Reader) Peek(id object.ID) client.Object {
-	r.Wake.Watch(wake.ReadOf(id), nil)
+	r.track(wake.ReadOf(id), nil)
 	return r.Caches.Kinds[id.Kind].Peek(id.Key)
 }
 
 // PeekExisting is Peek, but the owner is not woken when a missing object arrives. So it costs
 // nothing to ask about the name of each new member of a Set.
 func (r *Reader) PeekExisting(id object.ID) client.Object {
-	r.Wake.Load(wake.ReadOf(id))
+	r.Wake.Load(wake.ReadOf(id), nil)
 	if r.Caches.Kinds[id.Kind].Peek(id.Key) == nil {
 		return nil
 	}
@@ -166,7 +173,7 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 	case apierrors.IsNotFound(err):
 		return err
 	case err != nil:
-		return fault.Read(k.ExplainGet(ctx, err, id.Key))
+		return fault.Read(k.Direct.ExplainGet(ctx, err, id.Key))
 	}
 	r.Secrets.Note(id.Kind, obj)
 	return nil
@@ -181,7 +188,7 @@ func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...cl
 	what := readOfList(k, options)
 	r.Wake.Watch(what, options.LabelSelector)
 	if err := cmp.Or(r.Caches.Need(ctx, what.Kind), r.API.List(ctx, list, opts...)); err != nil {
-		return fault.Read(k.ExplainList(ctx, err, opts...))
+		return fault.Read(k.Direct.ExplainList(ctx, err, opts...))
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
 		r.Secrets.Note(what.Kind, item)

@@ -59,7 +59,7 @@ func (r *Roster) Membership(k *cache.Kind, obj client.Object) ownership.Membersh
 // Controlled returns the objects of the kind that the owner controls.
 func (r *Roster) Controlled(ctx context.Context, k *cache.Kind) ([]client.Object, error) {
 	return r.once(k, "", func() ([]client.Object, error) {
-		r.Reader.Wake.Load(wake.Read{Kind: k.GVK.GroupKind(), Namespace: r.Reader.Owner.Key.Namespace})
+		r.Reader.Wake.Load(wake.Read{Kind: k.GVK.GroupKind(), Namespace: r.Reader.Owner.Key.Namespace}, nil)
 		return r.Reader.withContent(ctx, k, r.claimed(k), func(obj client.Object) bool { return r.Membership(k, obj).Controlled })
 	})
 }
@@ -85,7 +85,7 @@ func (r *Roster) Adoptable(ctx context.Context, k *cache.Kind, selector labels.S
 	}
 	return r.once(k, "?"+selector.String(), func() ([]client.Object, error) {
 		namespace := r.Reader.Owner.Key.Namespace
-		r.Reader.Wake.Watch(wake.Read{Kind: k.GVK.GroupKind(), Namespace: namespace, Index: catalog.UnownedIndex, Value: namespace}, selector)
+		r.Reader.track(wake.Read{Kind: k.GVK.GroupKind(), Namespace: namespace, Index: catalog.UnownedIndex, Value: namespace}, selector)
 		candidates := k.Objects(catalog.UnownedIndex, namespace)
 		if len(candidates) == 0 {
 			return nil, nil

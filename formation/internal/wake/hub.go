@@ -49,7 +49,11 @@ type Owner struct {
 func (h *Hub) Start(queue Queue) bool { return h.queue.CompareAndSwap(nil, &queue) }
 
 // Wake asks for a pass over an owner.
-func (h *Hub) Wake(key client.ObjectKey) { h.wakeAfter(key, 0) }
+func (h *Hub) Wake(key client.ObjectKey) {
+	if queue := h.queue.Load(); queue != nil {
+		(*queue).Add(reconcile.Request{NamespacedName: key})
+	}
+}
 
 // wakeAfter goes by the queue's own timer, which runs even if the Hub's clock is stopped.
 func (h *Hub) wakeAfter(key client.ObjectKey, delay time.Duration) {
@@ -61,7 +65,7 @@ func (h *Hub) wakeAfter(key client.ObjectKey, delay time.Duration) {
 // headStartPasses keeps an owner that never settles from starving the others.
 const headStartPasses = 32
 
-// Hurry wakes an owner ahead of those that have not been begun. Under a backlog owners then
+// Hurry wakes an owner ahead of those that have had no pass yet. Under a backlog owners then
 // finish one after another, and not all at the end, each having written a status for every step.
 // It reports false, and does nothing, once the owner's generation has had its head start.
 func (h *Hub) Hurry(o *Owner) bool {

@@ -17,8 +17,8 @@ type Tracker interface {
 	// Watch has the owner woken when what it reads changes. A nil selector matches everything.
 	// Call it before the read, or a change between the two wakes nobody.
 	Watch(what Read, selector labels.Selector)
-	// Load comes before a read whose changes need not wake the owner.
-	Load(what Read)
+	// Load comes before each read from a cache.
+	Load(what Read, selector labels.Selector)
 	// Now returns the time at which the pass began.
 	Now() time.Time
 	// Reached reports whether t is not after Now. If it is after, the owner is woken at t.
@@ -60,7 +60,7 @@ func (p *Pass) Watch(what Read, selector labels.Selector) {
 }
 
 // Load implements [Tracker]. The watches have loaded everything already.
-func (p *Pass) Load(Read) {}
+func (p *Pass) Load(Read, labels.Selector) {}
 
 // Now implements [Tracker].
 func (p *Pass) Now() time.Time { return p.now }

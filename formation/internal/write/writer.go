@@ -2,7 +2,7 @@
 //
 // A pass has one [Writer]. [Live] sends its writes to the API server, and puts each reply into
 // the cache, so that the pass and the next one see it. [DryRun] makes them in a snapshot
-// instead, which is all that sets a plan apart from a pass. No caller asks which one it has.
+// instead, for a plan. No caller asks which one it has.
 //
 // Every write to an existing object is locked to its UID or its version, so none acts on the
 // word of a stale cache.

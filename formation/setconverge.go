@@ -18,9 +18,9 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// setMember is a Set as a member of a group. It asks the strategy, hands the decision to
+// compiledSet is the member.Member that a Set becomes. It asks the strategy, hands the decision to
 // its setWriter, and says where that leaves the Set.
-type setMember struct {
+type compiledSet struct {
 	*member.Info
 	env    *member.Env
 	list   *setList
@@ -66,7 +66,7 @@ func (m *setMemory) crashLoop(slot Slot) *crashLoop {
 	return &crashLoop{revision: slot.Revision}
 }
 
-func (s *setMember) Converge(ctx context.Context, gate member.Gate) member.Result {
+func (s *compiledSet) Converge(ctx context.Context, gate member.Gate) member.Result {
 	env := s.env
 	r := member.Result{Info: s.Info, Record: env.Latest(s.ID, s.memory.record)}
 	if s.unlisted != nil {
@@ -113,10 +113,10 @@ func (s *setMember) Converge(ctx context.Context, gate member.Gate) member.Resul
 	return r
 }
 
-func (s *setMember) setReport() *SetReport { return s.report }
+func (s *compiledSet) setReport() *SetReport { return s.report }
 
 // decide asks the strategy. A decision with any mistake in it is refused whole.
-func (s *setMember) decide() (Decision, error) {
+func (s *compiledSet) decide() (Decision, error) {
 	s.writer.countRefusals()
 	d := s.slots.spec.strategy.Decide(s.slots.slots)
 	var errs []error
@@ -142,7 +142,7 @@ func (s *setMember) decide() (Decision, error) {
 
 // judge says where the Set stands, and which member that is about. A write that could not be
 // made comes before any wait.
-func (s *setMember) judge(awaits string) (health.Health, *Instance) {
+func (s *compiledSet) judge(awaits string) (health.Health, *Instance) {
 	if problem := s.writer.worstProblem(); problem.IsSet() {
 		return problem, nil
 	}
@@ -163,7 +163,7 @@ func (s *setMember) judge(awaits string) (health.Health, *Instance) {
 
 // waitOf says what a member of an unsettled slot is waiting for. It never says Failed: a member
 // that has failed is replaced without anyone's help.
-func (s *setMember) waitOf(instance Instance) health.Health {
+func (s *compiledSet) waitOf(instance Instance) health.Health {
 	switch {
 	case instance.Terminating:
 		return health.Terminating(instance.Object).In(status.Waiting)
