@@ -11,12 +11,14 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/internal/dev/expect"
+	"github.com/formation-sdk/formation/status"
 )
 
 func TestEachObservationLeadsToOneActionOrVerdict(t *testing.T) {
 	type seen = observation
 	live, deleting := &corev1.Pod{}, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now())}}
 	blocked, fields := health.Failed("Blocked", "a value is lost"), []string{"spec"}
+	finished := health.Health{State: status.Ready, Reason: status.ReasonFinished}
 	for name, c := range map[string]struct {
 		seen     seen
 		replaces bool
@@ -26,11 +28,11 @@ func TestEachObservationLeadsToOneActionOrVerdict(t *testing.T) {
 		"new":                        {seen: seen{recordHash: "b"}, want: "Create change"},
 		"deleted by someone":         {seen: seen{recordHash: "a", record: member.Record{Hash: "a"}}, want: "Create"},
 		"deleted, and changed since": {seen: seen{recordHash: "b", record: member.Record{Hash: "a"}}, want: "Create change"},
-		"deleted by us, to grow":     {seen: seen{recordHash: "b", record: member.Record{Hash: "a", Kept: "{}"}}, want: "Create"},
+		"changed, but ungated":       {seen: seen{recordHash: "b", record: member.Record{Hash: "a"}, ungated: true}, want: "Create"},
 		"missing and blocked":        {seen: seen{blocked: blocked}, want: "Failed Blocked"},
-		"completed and gone":         {seen: seen{completed: true}, want: "Ready Finished"},
-		"completed and going":        {seen: seen{live: deleting, completed: true}, want: "Ready Finished"},
-		"completed and there":        {seen: seen{live: live, completed: true}},
+		"completed and gone":         {seen: seen{ifGone: finished}, want: "Ready Finished"},
+		"completed and going":        {seen: seen{live: deleting, ifGone: finished}, want: "Ready Finished"},
+		"completed and there":        {seen: seen{live: live, ifGone: finished}},
 		"going":                      {seen: seen{live: deleting, content: contentOutdated}, want: "Deleting Terminating"},
 
 		"a leftover":              {seen: seen{live: live, relation: ownership.Leftover, mayAdopt: true}, want: "Waiting Terminating"},

@@ -57,11 +57,11 @@ func TestMemberIsGatedOnlyByThoseThatItComesAfter(t *testing.T) {
 		gate, want Gate
 		a, b       health.Health
 	}{
-		"both ready":      {a: ready, b: ready},
-		"one waits":       {a: ready, b: waiting, want: Gate{Awaits: "Pod shop/b"}},
-		"neither is":      {a: failed, b: waiting, want: Gate{Awaits: "Pod shop/a"}},
-		"paused":          {a: waiting, b: ready, gate: Gate{Paused: true}, want: Gate{Awaits: "Pod shop/a", Paused: true}},
-		"closed for more": {a: waiting, b: ready, gate: Gate{Awaits: "db"}, want: Gate{Awaits: "db"}},
+		"both ready":     {a: ready, b: ready},
+		"one waits":      {a: ready, b: waiting, want: Gate{Awaits: "Pod shop/b"}},
+		"neither is":     {a: failed, b: waiting, want: Gate{Awaits: "Pod shop/a"}},
+		"paused":         {a: waiting, b: ready, gate: Gate{Paused: true}, want: Gate{Awaits: "Pod shop/a", Paused: true}},
+		"closed already": {a: waiting, b: ready, gate: Gate{Awaits: "db"}, want: Gate{Awaits: "db"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			newStub := func(name string, h health.Health, after ...*Info) *stub {

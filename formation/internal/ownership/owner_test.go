@@ -94,17 +94,17 @@ func TestSetPrunesOnlyWhatItsControllerMade(t *testing.T) {
 		unlabelled, clusterScoped bool
 		want                      Membership
 	}{
-		"ours":                          {pod: pod("now", "ours"), want: full},
-		"only referenced":               {pod: pod("now", ""), want: Membership{Controlled: true, NeedsLabel: true, Releasable: true}},
-		"of an unlabelled kind":         {pod: pod("now", "theirs"), unlabelled: true, want: full},
-		"being deleted":                 {pod: deleting, want: Membership{Controlled: true, Prunable: true}},
-		"an orphan":                     {pod: pod("", ""), want: Membership{Orphan: true}},
-		"another owner's":               {pod: pod("other", "ours")},
-		"another controller's":          {pod: pod("now", "theirs")},
-		"in another namespace":          {pod: elsewhere},
-		"under a cluster-scoped owner":  {pod: elsewhere, clusterScoped: true, want: Membership{Orphan: true}},
-		"a group's child":               {pod: marked(pod("now", "ours"), mark("ours", "shop/web", "now", ByReference))},
-		"with a mark copied from other": {pod: copied, want: full},
+		"ours":                         {pod: pod("now", "ours"), want: full},
+		"only referenced":              {pod: pod("now", ""), want: Membership{Controlled: true, NeedsLabel: true, Releasable: true}},
+		"of an unlabelled kind":        {pod: pod("now", "theirs"), unlabelled: true, want: full},
+		"being deleted":                {pod: deleting, want: Membership{Controlled: true, Prunable: true}},
+		"an orphan":                    {pod: pod("", ""), want: Membership{Orphan: true}},
+		"another owner's":              {pod: pod("other", "ours")},
+		"another controller's":         {pod: pod("now", "theirs")},
+		"in another namespace":         {pod: elsewhere},
+		"under a cluster-scoped owner": {pod: elsewhere, clusterScoped: true, want: Membership{Orphan: true}},
+		"a group's child":              {pod: marked(pod("now", "ours"), mark("ours", "shop/web", "now", ByReference))},
+		"with a copied mark":           {pod: copied, want: full},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newOwner("shop")

@@ -30,7 +30,7 @@ func TestNotedValuesAreRedactedInEveryForm(t *testing.T) {
 		"base64":                     {noted{secret("hunter2")}, "got aHVudGVyMg==", "got [redacted]"},
 		"quoted":                     {noted{secret("a\"b\ncd")}, `got "a\"b\ncd"`, `got "[redacted]"`},
 		"trimmed":                    {noted{secret("hunter2\n")}, "got hunter2.", "got [redacted]."},
-		"stringData, if like base64": {noted{&corev1.Secret{StringData: map[string]string{"key": "password"}}}, "got password", "got [redacted]"},
+		"stringData, if like base64": {noted{&corev1.Secret{StringData: map[string]string{"key": "password"}}}, "password cGFzc3dvcmQ=", "[redacted] [redacted]"},
 		"unstructured":               {noted{untyped}, "got hunter2", "got [redacted]"},
 		"one value inside another":   {noted{secret("hunter2"), secret("hunter2-and-more")}, "got hunter2-and-more", "got [redacted]"},
 		"only from six bytes":        {noted{secret("12345"), secret("abcdef")}, "12345 abcdef", "12345 [redacted]"},

@@ -19,6 +19,8 @@ type notingQueue struct {
 	names []string
 }
 
+func (q *notingQueue) Add(r reconcile.Request) { q.AddAfter(r, 0) }
+
 func (q *notingQueue) AddAfter(r reconcile.Request, delay time.Duration) {
 	if delay > 0 {
 		r.Name += " in " + delay.String()
