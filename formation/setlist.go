@@ -128,7 +128,7 @@ func (l *setList) enrolKind(ctx context.Context, k *cache.Kind, sets []*compiled
 			return err
 		case s != nil:
 			s.slots.add(instance, storage[i:i:i+1])
-			if membership.NeedsLabel {
+			if membership.NeedsAdoption {
 				s.adoptions = append(s.adoptions, obj)
 			}
 		case releaser < 0 && membership.Prunable:

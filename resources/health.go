@@ -19,7 +19,8 @@ import (
 //     pods are up to date and available. Pods below a partition need not be up to date.
 //     A Deployment fails when it exceeds its progress deadline.
 //   - Job: it has the condition Complete. It fails with the condition Failed.
-//   - Pod: it has succeeded, or its restart policy is Always and it is ready. It fails in the phase Failed.
+//   - Pod: it is ready if its restart policy is Always, and otherwise it has succeeded. It fails
+//     once it has ended in any other way.
 //   - Service: at once, except that a LoadBalancer needs an address.
 //   - PersistentVolumeClaim: it is bound, and has the requested size or lacks only the resize
 //     of its file system. It fails when it is lost, or when its volume cannot grow.

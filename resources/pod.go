@@ -15,8 +15,10 @@ func podHealth(pod *corev1.Pod) formation.Health {
 	runsOnce := pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
 	current := pod.Status.ObservedGeneration == 0 || pod.Status.ObservedGeneration >= pod.Generation
 	switch problem := podProblem(pod); {
-	case pod.Status.Phase == corev1.PodSucceeded:
+	case pod.Status.Phase == corev1.PodSucceeded && runsOnce:
 		return formation.Ready()
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return formation.Failed(status.ReasonPodEnded, "it has ended")
 	case problem.State != "":
 		return problem
 	case runsOnce:

@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
-	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/write"
@@ -27,10 +26,11 @@ func (c *child) act(ctx context.Context, o *observation, action member.Action) (
 	prediction := func() (client.Object, error) {
 		predicted, err := predict(c, o, action)
 		if err == nil && len(o.immutable) > 0 && action != member.Mark {
-			err = immutableChange(o)
+			err = cannotChange(o.immutable).Err()
 		}
 		return predicted, err
 	}
+	var refused []manifest.Path // drift that only a new object can be without
 	err = c.env.Attempt(ctx, attempt, func() (err error) {
 		switch {
 		case action == member.Replace:
@@ -43,17 +43,27 @@ func (c *child) act(ctx context.Context, o *observation, action member.Action) (
 		default:
 			live, err = c.apply(ctx, o, action, prediction)
 		}
-		if len(o.immutable) > 0 && write.IsImmutable(err) {
-			return immutableChange(o) // the API server does not always say which field it means
+		switch {
+		case !write.IsImmutable(err):
+		case len(o.immutable) > 0:
+			return cannotChange(o.immutable).Err() // the API server does not always say which field it means
+		case o.survey != nil:
+			for _, d := range o.survey.Differences {
+				refused = append(refused, d.Path)
+			}
 		}
 		return err
 	})
+	if o.content != contentOutdated && c.mayReplaceFor(refused) {
+		c.memory.unchangeable = unchangeable{uid: o.live.GetUID(), hash: o.hash, paths: refused}
+		return nil, false, member.ErrStale
+	}
 	return live, futile, err
 }
 
-func immutableChange(o *observation) error {
+func cannotChange(paths []string) health.Health {
 	return health.Failed(status.ReasonImmutableField, "%s cannot change in place: undo the change, delete the object, or give it the policy Replace",
-		strings.Join(o.immutable, ", ")).Err()
+		strings.Join(paths, ", "))
 }
 
 // finish adds what the engine itself puts on an object.
@@ -64,6 +74,9 @@ func (c *child) finish(o *observation, action member.Action, body manifest.Objec
 	if !o.keepsContent(action) {
 		annotations := body.Map("metadata", "annotations")
 		annotations[ownership.HashKey] = o.hash
+		if applied := c.lastApplied(o).String(); applied != "" && o.edited == nil {
+			annotations[ownership.AppliedKey] = applied
+		}
 		var digests []string
 		for _, path := range c.immutable {
 			digests = append(digests, immutableEntry(o.want.Without(c.ignored), path))
@@ -78,13 +91,18 @@ func (c *child) finish(o *observation, action member.Action, body manifest.Objec
 }
 
 func (c *child) apply(ctx context.Context, o *observation, action member.Action, prediction write.Prediction) (client.Object, error) {
+	if o.live != nil {
+		if _, err := o.surveyed(c); err != nil {
+			return nil, err
+		}
+	}
 	live, err := c.env.Write.Apply(ctx, write.Apply{
-		Kind: c.cache, Key: c.ID.Key, Live: o.live, Want: o.want, Yielded: o.yielded, Displaced: c.displaced, Predict: prediction,
+		Kind: c.cache, Key: c.ID.Key, Live: o.live, Want: o.want, Yielded: o.yielded, Survey: o.survey, Predict: prediction,
 		Finish: func(body manifest.Object) error { return c.finish(o, action, body) },
 	})
 	if err == nil {
 		// A field that we still do not own after an apply is not drift, or it would be applied for ever.
-		c.memory.cleanHash, c.memory.cleanFields = o.hash, managed.Applied(live, c.env.Manager())
+		c.setClean(o, live)
 	}
 	return live, err
 }

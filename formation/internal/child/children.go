@@ -109,9 +109,10 @@ type Memory struct {
 	// edits are those that the kind's rules make to other objects.
 	edits map[object.ID]*edit.Memory
 
-	// The child has no drift while it has this hash, and we hold these fields.
-	cleanHash   string
-	cleanFields []byte
+	replacements pace.Streak // after it had ended
+	clean        cleanState
+	unchangeable unchangeable
+	stampKey     string // of a Secret
 
 	markText string // the annotation that mark was parsed from
 	mark     ownership.Mark

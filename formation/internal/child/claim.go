@@ -2,15 +2,18 @@ package child
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/internal/kinds"
@@ -54,6 +57,28 @@ func (r *claim) mark(c *child, live client.Object, m *ownership.Mark) {
 	}
 	slices.Sort(names)
 	m.GuardedBy = strings.Join(slices.Compact(names), " ")
+}
+
+// want leaves the size to whoever has made the claim larger, since no volume can shrink.
+func (*claim) want(c *child, o *observation) error {
+	size := o.want.Get(sizePath())
+	if o.live == nil || size == nil {
+		return nil
+	}
+	converted, err := object.As(&corev1.PersistentVolumeClaim{}, o.live)
+	live, ok := converted.(*corev1.PersistentVolumeClaim)
+	if err != nil || !ok {
+		return err
+	}
+	if wanted, err := resource.ParseQuantity(fmt.Sprint(size)); err != nil || live.Spec.Resources.Requests.Storage().Cmp(wanted) <= 0 {
+		return nil //nolint:nilerr // the API server names a size that is no quantity
+	}
+	// A size that we still hold is our own earlier one, and the author is told that it cannot shrink.
+	owners, err := managed.Read(o.live, c.env.Manager())
+	if err == nil && !owners.MustCarry(sizePath()) {
+		o.yielded = append(o.yielded, sizePath())
+	}
+	return err
 }
 
 // judge counts a claim as ready if it is pending only because no pod uses it yet. Waiting

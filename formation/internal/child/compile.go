@@ -37,9 +37,8 @@ type draft struct {
 	ignored, yielded []manifest.Path
 
 	// The kind's rules set these.
-	displaced     [][]string // see write.Apply
-	runsOnce      bool       // once it has succeeded, it is not created again
-	dependsOnLive bool       // what is wanted changes with the live object
+	runsOnce      bool // once it has succeeded, it is not created again
+	dependsOnLive bool // what is wanted changes with the live object
 
 	// hash and recordHash are those of the manifest with this stamp.
 	stamp, hash, recordHash string
@@ -152,7 +151,7 @@ func fingerprint(obj client.Object, policy Policy) (sum [sha256.Size]byte, ok bo
 
 // engineAnnotations are the annotations that the engine sets on a child.
 func engineAnnotations() []string {
-	return []string{ownership.HashKey, ownership.MarkKey, ownership.ImmutableKey, ownership.GeneratedKey}
+	return []string{ownership.HashKey, ownership.MarkKey, ownership.ImmutableKey, ownership.GeneratedKey, ownership.AppliedKey, ownership.StampKey}
 }
 
 func checkMetadata(obj client.Object, name string) error {

@@ -104,9 +104,14 @@ func (c *child) carryOut(ctx context.Context, gate member.Gate, o *observation, 
 	}
 	switch {
 	case d.action == member.Replace:
+		if o.ended {
+			c.memory.replacements.Count(now)
+		}
 		c.memory.record.Finished = false
 		return nil, member.ErrStale
 	case o.marking == markUnsafe && !futile: // its content has yet to be decided on
+		return nil, member.ErrStale
+	case d.action != member.Mark && c.suspectIgnored(o, live):
 		return nil, member.ErrStale
 	case d.action != member.Mark:
 		o.content = contentCurrent

@@ -39,8 +39,9 @@ type observation struct {
 	sealed    bool // it keeps its content, by the policy CreateOnly or by the formation's own annotation
 	content   contentState
 	marking   markState
-	drift     []string // the fields that differ from what was applied
-	immutable []string // the immutable paths at which the wanted object has changed
+	drift     []string        // the fields that differ from what was applied
+	immutable []string        // the immutable paths at which the wanted object has changed
+	survey    *managed.Survey // once surveyed has been called
 	// edited is what an Update hook made of live, which it was given as unedited.
 	unedited, edited manifest.Object
 
@@ -48,6 +49,7 @@ type observation struct {
 
 	blocked   health.Health    // if set, why its content must not be written
 	ifGone    health.Health    // if set, it is not created again, and this is its verdict once it is going or gone
+	ended     bool             // it is as wanted, but only a new one can run
 	ungated   bool             // a gate must not delay its creation
 	additions []managed.Change // what the next write adds to want, as a plan shows that
 	followUp  followUp
@@ -68,7 +70,7 @@ type markState uint8
 const (
 	markCurrent  markState = iota
 	markOutdated           // it is due for a write that leaves its content alone
-	markUnsafe             // its owner's deletion would remove it, and should not
+	markUnsafe             // its owner's deletion would do the wrong thing with it
 )
 
 // A followUp is work that a kind needs once the child's own action is done, or is held back by the gate.
@@ -129,7 +131,7 @@ func decideAction(o *observation, replaces bool, owner types.UID) decision {
 		return decision{verdict: health.Terminating(o.live)}
 	case o.relation == ownership.Leftover:
 		return decision{verdict: health.Waiting(status.ReasonTerminating, "waiting for the one that an earlier owner of this name had to be collected")}
-	case o.relation == ownership.Foreign:
+	case o.relation == ownership.Foreign, o.relation == ownership.RetainedByOther:
 		return decision{verdict: health.Failed(status.ReasonNotOwned, "it exists and belongs to %s, so it is left alone", o.holder)}
 	case !o.mayWrite():
 		return decision{verdict: health.Failed(status.ReasonNotOwned,
@@ -143,7 +145,9 @@ func decideAction(o *observation, replaces bool, owner types.UID) decision {
 	case o.blocked.IsSet():
 		return decision{verdict: o.blocked}
 	case replaces && len(o.immutable) > 0:
-		return decision{action: member.Replace, isChange: true}
+		return decision{action: member.Replace, isChange: o.content == contentOutdated}
+	case o.ended && o.relation == ownership.Ours && o.content == contentCurrent:
+		return decision{action: member.Replace}
 	case o.relation != ownership.Ours:
 		return decision{action: member.Adopt, isChange: o.relation == ownership.Unowned || o.content != contentCurrent}
 	case o.needsUpdate():

@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -17,6 +18,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/status"
@@ -122,7 +124,7 @@ func (d *draft) digestOf(id object.ID, live client.Object) (string, error) {
 	digest := manifest.Digest([]any{tree.Map("data"), tree.Map("binaryData")})
 	if id.Kind == kinds.Secret {
 		// Whoever may read pods could test guesses against a plain digest.
-		mac := hmac.New(sha256.New, []byte(live.GetUID()))
+		mac := hmac.New(sha256.New, []byte(cmp.Or(live.GetAnnotations()[ownership.StampKey], string(live.GetUID()))))
 		mac.Write([]byte(digest))
 		digest = hex.EncodeToString(mac.Sum(nil))
 	}

@@ -2,7 +2,9 @@ package child
 
 import (
 	"context"
+	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,8 +35,8 @@ type kindRules interface {
 	// want adjusts what is wanted, given the live object, before that is hashed. It must
 	// replace o.want rather than change it.
 	want(c *child, o *observation) error
-	// recordHash returns the hash that the owner's status may show, given the real one.
-	recordHash(hashed manifest.Object, hash string) string
+	// withoutSecrets returns a copy of obj that digests for others' eyes may be made of, or nil if obj itself will do.
+	withoutSecrets(obj manifest.Object) manifest.Object
 	// inspect adds to the observation, after the live object has been compared. o.live may
 	// be nil, and for a child that runs once it may be terminating.
 	inspect(ctx context.Context, c *child, o *observation) error
@@ -54,6 +56,10 @@ func rulesFor(kind schema.GroupKind) kindRules {
 		return &job{}
 	case kind == kinds.StatefulSet:
 		return statefulSet{}
+	case kind == kinds.Pod:
+		return pod{}
+	case kind.Group == rbacv1.GroupName && strings.HasSuffix(kind.Kind, "RoleBinding"):
+		return binding{}
 	case kinds.MakesPods(kind):
 		return workload{}
 	}
@@ -67,7 +73,7 @@ func (plain) compile(*child) error                                            { 
 func (plain) link(*child)                                                     {}
 func (plain) mark(*child, client.Object, *ownership.Mark)                     {}
 func (plain) want(*child, *observation) error                                 { return nil }
-func (plain) recordHash(_ manifest.Object, hash string) string                { return hash }
+func (plain) withoutSecrets(manifest.Object) manifest.Object                  { return nil }
 func (plain) inspect(context.Context, *child, *observation) error             { return nil }
 func (plain) fill(*child, *observation, member.Action, manifest.Object) error { return nil }
 

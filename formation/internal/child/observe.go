@@ -1,7 +1,6 @@
 package child
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"reflect"
@@ -16,6 +15,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/pace"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
@@ -27,15 +27,18 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 	if err := cmp.Or(c.unwatched, c.cache.Check(c.ID.Key.Namespace)); err != nil {
 		return err
 	}
-	o.setLive(c, cached)
+	if err := o.setLive(ctx, c, cached); err != nil {
+		return err
+	}
 	if cached != nil && o.mayWrite() { // only now is the content ours to read
 		live, err := c.env.Read.Object(ctx, c.ID)
+		if err == nil && object.Version(live) != object.Version(cached) {
+			err = o.setLive(ctx, c, live)
+		}
 		if err != nil {
 			return err
 		}
-		if live != cached {
-			o.setLive(c, live)
-		}
+		o.live = live
 	}
 	deleting := object.IsDeleting(o.live)
 	stranger, onlyAwaited := o.live != nil && !o.mayWrite(), deleting && !c.runsOnce
@@ -50,7 +53,14 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 			return err
 		}
 	}
-	return c.kind.inspect(ctx, c, o)
+	err = c.kind.inspect(ctx, c, o)
+	if o.ended { // children that keep ending are replaced ever more slowly
+		if c.memory.replacements.Expired(c.env.Wake.Now()) {
+			c.memory.replacements = pace.Streak{}
+		}
+		o.ended = c.env.Wake.Reached(c.memory.replacements.ReplacementDue())
+	}
+	return err
 }
 
 // tree returns the live object as JSON, or nil if there is none. It must not be changed.
@@ -62,16 +72,44 @@ func (o *observation) tree() manifest.Object {
 	return o.decoded
 }
 
-func (o *observation) setLive(c *child, live client.Object) {
+func (o *observation) setLive(ctx context.Context, c *child, live client.Object) error {
 	o.live = live
 	if live == nil {
-		return
+		return nil
 	}
 	o.relation, o.holder = c.env.Judge.Relation(c.markOf(live), live)
 	if o.relation == ownership.Unowned && o.record.UID != "" && o.record.UID == live.GetUID() {
 		o.relation = ownership.Ours // all its metadata was overwritten, as by kubectl replace
 	}
 	o.mayAdopt = c.policy.Adopt == adoptIfUnowned || live.GetAnnotations()[ownership.AdoptKey] == string(c.env.Owner.GetUID())
+	if o.relation != ownership.RetainedByOther || !o.mayAdopt {
+		return nil
+	}
+	gone, err := c.isGone(ctx, c.markOf(live))
+	if gone {
+		o.relation = ownership.Unowned
+	}
+	return err
+}
+
+// isGone reports whether no owner of the mark's name exists. While one does, the child is polled.
+func (c *child) isGone(ctx context.Context, m ownership.Mark) (bool, error) {
+	owners, key := c.env.Caches.Owners, m.OwnerKey()
+	gone := false
+	if owners.Peek(key) == nil && !owners.Outside(key.Namespace) {
+		// The cache may be behind, and shows no owner outside its selector.
+		owner := &metav1.PartialObjectMetadata{}
+		owner.SetGroupVersionKind(owners.GVK)
+		err := c.env.Read.API.Get(ctx, key, owner)
+		if client.IgnoreNotFound(err) != nil {
+			return false, err
+		}
+		gone = err != nil
+	}
+	if !gone {
+		c.env.Wake.RetryIn(c.memory.polls.NextPoll())
+	}
+	return gone, nil
 }
 
 func (o *observation) setWanted(ctx context.Context, c *child) error {
@@ -90,7 +128,10 @@ func (o *observation) setWanted(ctx context.Context, c *child) error {
 	if d := c.draft; d.hash == "" || d.stamp != o.stamp || d.dependsOnLive {
 		hashed := o.want.Without(c.ignored)
 		d.stamp, d.hash = o.stamp, hashed.Hash()
-		d.recordHash = c.kind.recordHash(hashed, d.hash)
+		d.recordHash = d.hash
+		if public := c.kind.withoutSecrets(hashed); public != nil {
+			d.recordHash = public.Hash()
+		}
 	}
 	o.hash, o.recordHash = c.hash, c.recordHash
 	return nil
@@ -98,7 +139,7 @@ func (o *observation) setWanted(ctx context.Context, c *child) error {
 
 func (o *observation) compare(ctx context.Context, c *child) error {
 	isOurs := o.relation == ownership.Ours
-	hadHash := c.memory.cleanHash == o.hash || o.record.Hash == o.hash
+	hadHash := c.memory.clean.hash == o.hash || o.record.Hash == o.hash
 	switch {
 	case o.live.GetAnnotations()[ownership.HashKey] == o.hash:
 	case isOurs && hadHash:
@@ -110,7 +151,7 @@ func (o *observation) compare(ctx context.Context, c *child) error {
 		o.marking = markOutdated
 		collectable := o.mark.Lifetime != ownership.ByReference && metav1.IsControlledBy(o.live, c.env.Owner.Object)
 		prunable := o.mark.Lifetime == ownership.Retained && c.markOf(o.live).Lifetime != ownership.Retained
-		wouldBeLost := collectable || prunable
+		wouldBeLost := collectable || prunable || c.env.Owner.HasOutdatedReference(o.live)
 		if isOurs && wouldBeLost {
 			o.marking = markUnsafe
 		}
@@ -124,7 +165,10 @@ func (o *observation) compare(ctx context.Context, c *child) error {
 	if c.hooks.Update != nil {
 		return o.runUpdateHook(ctx, c)
 	}
-	return c.all.Compare.findDrift(c, o)
+	if err := c.all.Compare.findDrift(c, o); err != nil {
+		return err
+	}
+	return findUnchangeable(ctx, c, o)
 }
 
 // setFreeze tells a freeze by hand from one that the formation asks for, and may take back.
@@ -173,27 +217,10 @@ type Comparer interface {
 	findDrift(c *child, o *observation) error
 }
 
-// InCluster compares objects that an API server has stored. It finds drift in their managedFields.
+// InCluster compares objects that an API server has stored.
 type InCluster struct{}
 
 func (InCluster) stamp(_ *child, _ *observation, stamp string) string { return stamp }
-
-func (InCluster) findDrift(c *child, o *observation) error {
-	fields := managed.Applied(o.live, c.env.Manager())
-	knownClean := c.memory.cleanHash == o.hash && fields != nil && bytes.Equal(c.memory.cleanFields, fields)
-	if knownClean || o.content != contentCurrent {
-		return nil
-	}
-	owners, err := managed.Read(o.live, c.env.Manager())
-	if err != nil {
-		return err
-	}
-	o.drift = owners.Drift(o.want.Without(o.yielded), o.tree())
-	if len(o.drift) == 0 {
-		c.memory.cleanHash, c.memory.cleanFields = o.hash, fields
-	}
-	return nil
-}
 
 // immutableEntry has a short digest, which only has to tell two wanted values apart.
 func immutableEntry(want manifest.Object, path manifest.Path) string {

@@ -64,23 +64,28 @@ func plannedChanges(c *child) (changes []managed.Change) {
 func contentChanges(c *child, o *observation) ([]managed.Change, error) {
 	gvk, holder, want := c.cache.GVK, o.live, o.want
 	live, liveErr := manifest.New(o.live, gvk)
-	var wantErr error
+	survey, wantErr := o.surveyed(c)
 	if o.edited != nil {
 		want, wantErr = manifest.New(&unstructured.Unstructured{Object: o.edited}, gvk)
 		live, liveErr = manifest.New(&unstructured.Unstructured{Object: o.unedited}, gvk)
-	} else if entries, err := managed.TakeOver(o.live, c.env.Manager(), want); err == nil && entries != nil {
+	} else if wantErr == nil && survey.Author >= 0 {
 		holder = cache.Copy(o.live)
-		holder.SetManagedFields(entries)
+		holder.SetManagedFields(managed.Inherit(o.live.GetManagedFields(), survey.Author, c.env.Manager()))
 	}
 	owners, err := managed.Read(holder, c.env.Manager())
 	if err := cmp.Or(liveErr, wantErr, err); err != nil {
 		return nil, err
 	}
-	skipped := append(slices.Clip(o.yielded), manifest.Fields("metadata", "labels", ownership.ManagedByLabel), manifest.Fields("metadata", "ownerReferences"))
-	for _, key := range append(engineAnnotations(), corev1.LastAppliedConfigAnnotation) {
-		skipped = append(skipped, manifest.Annotation(key))
-	}
+	skipped := slices.Concat(o.yielded, enginePaths(), []manifest.Path{manifest.Fields("metadata", "ownerReferences"), manifest.Annotation(corev1.LastAppliedConfigAnnotation)})
 	changes := owners.Changes(want.Without(skipped).Plain(), live.Without(skipped).Plain(), object.IsRendered(o.live) || o.edited != nil)
+	if o.edited == nil && survey.Author < 0 {
+		for _, leftover := range survey.Leftovers {
+			inside := func(change managed.Change) bool {
+				return len(change.Path) >= len(leftover.Path) && slices.Equal(change.Path[:len(leftover.Path)], leftover.Path)
+			}
+			changes = append(slices.DeleteFunc(changes, inside), leftover)
+		}
+	}
 	return slices.DeleteFunc(changes, func(change managed.Change) bool { return redact.IsHidden(c.ID.Kind, change.From) && change.To != nil }), nil
 }
 

@@ -42,7 +42,8 @@ func removable(env *member.Env, id object.ID) (Existing, bool) {
 	if m.Exists() {
 		mayGo = m.Lifetime != ownership.Retained
 	}
-	return Existing{id, live, m}, relation == ownership.Ours && mayGo
+	isOurs := relation == ownership.Ours || relation == ownership.Returning
+	return Existing{id, live, m}, isOurs && mayGo
 }
 
 // A Selection says which of an owner's children are meant.

@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
@@ -80,6 +81,9 @@ func (secret) mark(c *child, live client.Object, m *ownership.Mark) {
 
 // want leaves a generated value alone even after its key has left the policy, unless it is given one.
 func (secret) want(c *child, o *observation) error {
+	if o.live != nil {
+		c.memory.stampKey = cmp.Or(o.live.GetAnnotations()[ownership.StampKey], c.memory.stampKey)
+	}
 	for _, key := range everGenerated(c, o.live) {
 		if path := manifest.Fields("data", key); c.manifest.Get(path) == nil {
 			o.yielded = append(o.yielded, path)
@@ -88,14 +92,14 @@ func (secret) want(c *child, o *observation) error {
 	return nil
 }
 
-// recordHash covers only the keys: whoever may read the owner could test guesses against more.
-func (secret) recordHash(hashed manifest.Object, _ string) string {
-	blank := hashed.Clone()
+// withoutSecrets leaves only the keys: whoever may read the owner could test guesses against more.
+func (secret) withoutSecrets(obj manifest.Object) manifest.Object {
+	blank := obj.Clone()
 	data := blank.Map("data")
 	for key := range data {
 		data[key] = ""
 	}
-	return blank.Hash()
+	return blank
 }
 
 // inspect finds the generated keys that have no value, and whether data depends on a value that they had.
@@ -198,10 +202,26 @@ func (secret) fill(c *child, o *observation, action member.Action, body manifest
 	for _, added := range o.additions {
 		body.Set(added.Path, base64.StdEncoding.EncodeToString(randomText(c.policy.Generate[added.Path[1].Name])))
 	}
+	body.Map("metadata", "annotations")[ownership.StampKey] = stampKeyFor(c, o)
 	if keys := everGenerated(c, o.live); len(keys) > 0 {
 		body.Map("metadata", "annotations")[ownership.GeneratedKey] = strings.Join(keys, ",")
 	}
 	return nil
+}
+
+// stampKeyFor returns the key of the Secret's digest in stamps, which must stay the same for as
+// long as the Secret does, through a restore too. Otherwise every pod that uses it would restart.
+func stampKeyFor(c *child, o *observation) string {
+	switch {
+	case o.live != nil && o.live.GetAnnotations()[ownership.StampKey] != "":
+		return o.live.GetAnnotations()[ownership.StampKey]
+	case c.memory.stampKey != "": // it was deleted, or replaced by hand
+		return c.memory.stampKey
+	case o.live == nil:
+		return rand.Text()
+	}
+	// A Secret without the annotation is keyed by its UID, which the record has from before a restore.
+	return string(cmp.Or(o.record.UID, o.live.GetUID()))
 }
 
 // randomText returns letters and digits, which need no quoting in a URL or a shell.

@@ -12,11 +12,5 @@ func (workload) compile(c *child) error {
 	if replicas := manifest.Fields("spec", "replicas"); kinds.Scales(c.ID.Kind) && c.manifest.Get(replicas) == nil {
 		c.yielded = append(c.yielded, replicas) // dropping it from an apply would scale to 1
 	}
-	// The API server defaults the settings of a rolling update, and refuses any other strategy beside them.
-	for _, field := range [...]string{"strategy", "updateStrategy"} {
-		if strategy := c.manifest.Get(manifest.Fields("spec", field, "type")); strategy != nil && strategy != "RollingUpdate" {
-			c.displaced = append(c.displaced, []string{"spec", field, "rollingUpdate"})
-		}
-	}
 	return nil
 }

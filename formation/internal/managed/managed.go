@@ -1,4 +1,5 @@
-// Package managed reads and rewrites managedFields: who owns which field of an object.
+// Package managed compares a live object with a wanted one: by their values, and by who holds
+// which field according to managedFields. It is pure.
 package managed
 
 import (

@@ -21,6 +21,8 @@ const (
 	ManagedByLabel = "formation/managed-by" // child: the Definition's name; selects what is cached whole
 	MarkKey        = "formation/owner"      // child: its Mark
 	ImmutableKey   = "formation/immutable"  // child: a digest for each immutable path
+	AppliedKey     = "formation/applied"    // child: digests of the fields that were last applied
+	StampKey       = "formation/stamp-key"  // Secret: the key of its digest in stamps
 	GeneratedKey   = "formation/generated"  // Secret: the keys that were generated
 	InputsKey      = "formation/inputs"     // pod template: the stamp of its ConfigMaps and Secrets
 	OrphanKey      = "formation/orphan"     // owner: it is being deleted without its children

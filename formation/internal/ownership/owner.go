@@ -42,10 +42,12 @@ type Relation uint8
 // The relations.
 const (
 	Ours      Relation = iota
-	Returning          // retained by an earlier owner of the same name
+	Returning          // marked for an owner of the same name: an earlier one, or this one before a restore
 	Unowned
 	Leftover // of an earlier owner of the same name, and about to be collected
 	Foreign
+	// Retained by another owner of the same controller. It may be handed over once that owner is gone.
+	RetainedByOther
 )
 
 // Relation implements [Judge].
@@ -67,12 +69,16 @@ func (o *Owner) Relation(m Mark, obj client.Object) (Relation, string) {
 		return Ours, ""
 	case sameName && m.Lifetime == ByCollector && o.BuildsWhileDeleting:
 		return Leftover, ""
-	case sameName && m.Lifetime == Retained:
+	case sameName && m.Controller == o.Controller:
 		return Returning, ""
 	case m.Exists() && !sameName && !released:
 		kind, key, _ := strings.Cut(m.Owner, "/")
 		kind, _, _ = strings.Cut(kind, ".")
-		return Foreign, kind + " " + strings.TrimPrefix(key, "/")
+		holder := kind + " " + strings.TrimPrefix(key, "/")
+		if m.Lifetime == Retained {
+			return RetainedByOther, holder
+		}
+		return Foreign, holder
 	}
 	return Unowned, ""
 }
@@ -85,7 +91,17 @@ func (o *Owner) HasLabel(obj client.Object) bool {
 // HasMark implements [Judge].
 func (o *Owner) HasMark(obj client.Object, m Mark) bool {
 	return o.HasLabel(obj) && obj.GetAnnotations()[MarkKey] == m.String() &&
-		metav1.IsControlledBy(obj, o.Object) == (m.Lifetime == ByReference)
+		metav1.IsControlledBy(obj, o.Object) == (m.Lifetime == ByReference) && !o.HasOutdatedReference(obj)
+}
+
+// HasOutdatedReference reports whether obj refers to the owner in another API version. Once that
+// is no longer served, the garbage collector cannot find the owner, and never removes obj.
+func (o *Owner) HasOutdatedReference(obj client.Object) bool {
+	ref := metav1.GetControllerOfNoCopy(obj)
+	if ref == nil || ref.UID != o.GetUID() {
+		return false
+	}
+	return ref.APIVersion[strings.IndexByte(ref.APIVersion, '/')+1:] != o.GVK.Version
 }
 
 // HoldsFinalizer reports whether the owner has either of the controller's finalizers.
@@ -135,8 +151,8 @@ func (o *Owner) SetMark(obj manifest.Object, m Mark) {
 type Membership struct {
 	// Controlled objects may fill the owner's slots. An Orphan has no controller, and may be adopted.
 	Controlled, Orphan bool
-	// NeedsLabel is set if the object is controlled, and has yet to get the controller's label.
-	NeedsLabel bool
+	// NeedsAdoption is set if the object is controlled, but lacks the controller's label or a current reference.
+	NeedsAdoption bool
 	// Prunable and Releasable say what may become of a controlled object that no Set identifies.
 	Prunable, Releasable bool
 }
@@ -157,7 +173,7 @@ func (o *Owner) Membership(kind schema.GroupKind, obj client.Object, unlabelled 
 	}
 	// A reference alone may be a hand-written reconciler's, so it is no reason to prune.
 	madeHere := label == o.Controller || unlabelled
-	return Membership{Controlled: true, NeedsLabel: !madeHere, Prunable: madeHere, Releasable: !object.IsDeleting(obj)}
+	return Membership{Controlled: true, NeedsAdoption: !madeHere || o.HasOutdatedReference(obj), Prunable: madeHere, Releasable: !object.IsDeleting(obj)}
 }
 
 // SetControlled gives a member of a Set the owner's reference and the controller's label, or takes them away.

@@ -95,7 +95,7 @@ func TestSetPrunesOnlyWhatItsControllerMade(t *testing.T) {
 		want                      Membership
 	}{
 		"ours":                         {pod: pod("now", "ours"), want: full},
-		"only referenced":              {pod: pod("now", ""), want: Membership{Controlled: true, NeedsLabel: true, Releasable: true}},
+		"only referenced":              {pod: pod("now", ""), want: Membership{Controlled: true, NeedsAdoption: true, Releasable: true}},
 		"of an unlabelled kind":        {pod: pod("now", "theirs"), unlabelled: true, want: full},
 		"being deleted":                {pod: deleting, want: Membership{Controlled: true, Prunable: true}},
 		"an orphan":                    {pod: pod("", ""), want: Membership{Orphan: true}},

@@ -41,6 +41,16 @@ func IsImmutable(err error) bool {
 	return apierrors.IsInvalid(err) && says(err, "immutable", "Forbidden", "not change")
 }
 
+// isRefusal reports whether the API server has looked at an object, and said no.
+func isRefusal(err error) bool {
+	return err != nil && Cause(err) != status.ReasonRetrying
+}
+
+// isUnservedVersion reports whether an apply failed on a managedFields entry in a version that the kind no longer has.
+func isUnservedVersion(err error) bool { return says(err, "invalid group/version") }
+
+var errStuckInVersion = apierrors.NewBadRequest("its managedFields have an entry in a version that is no longer served, and something keeps that from being rewritten")
+
 // onlyForLackOfRoom reports whether a create was refused only because of the object that it is to
 // replace, which has its name and counts against its quota. Validation and admission come first.
 func onlyForLackOfRoom(err error) bool {

@@ -38,6 +38,11 @@ func (d DryRun) Create(_ context.Context, k *cache.Kind, obj client.Object) erro
 // TryCreate implements [Writer].
 func (d DryRun) TryCreate(context.Context, manifest.Object) error { return nil }
 
+// FirstInstall implements [Writer].
+func (d DryRun) FirstInstall(context.Context, manifest.Object) (manifest.Object, error) {
+	return nil, nil
+}
+
 // Delete implements [Writer].
 func (d DryRun) Delete(_ context.Context, del Delete) error {
 	if !del.At.IsZero() {

@@ -2,19 +2,16 @@ package write
 
 import (
 	"context"
-	"encoding/json"
 	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/fault"
-	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/view"
 	"github.com/formation-sdk/formation/internal/manifest"
@@ -49,97 +46,6 @@ func (l *Live) Wrote() bool { return l.wrote.Load() }
 
 // Confirm implements [Writer].
 func (l *Live) Confirm(ctx context.Context, proof Proof) error { return l.owner.confirm(ctx, proof) }
-
-// Apply implements [Writer].
-func (l *Live) Apply(ctx context.Context, a Apply) (client.Object, error) {
-	body := a.Want.Plain()
-	// With this version an apply creates a missing object, and conflicts with an
-	// existing one, which the cache may have missed and may be a stranger's.
-	lock := map[string]string{"resourceVersion": "1"}
-	if a.Live != nil {
-		current, err := l.takeFields(ctx, a)
-		if err != nil {
-			return nil, err
-		}
-		if err := l.carryYielded(body, current, a.Yielded); err != nil {
-			return nil, err
-		}
-		lock = map[string]string{"uid": string(current.GetUID()), "resourceVersion": current.GetResourceVersion()}
-	}
-	if err := a.Finish(body); err != nil {
-		return nil, err
-	}
-	for field, value := range lock {
-		body.Map("metadata")[field] = value
-	}
-	data, err := json.Marshal(body)
-	if err != nil {
-		return nil, err
-	}
-	reply := named(a.Kind.New(), a.Key)
-	if err := l.api.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, data), client.ForceOwnership); err != nil {
-		return nil, err
-	}
-	l.takeReply(a.Kind, reply)
-	return reply, nil
-}
-
-// takeFields makes ours the fields that the coming apply has to remove, since an apply removes
-// no others: those of an earlier author, and the displaced ones.
-func (l *Live) takeFields(ctx context.Context, a Apply) (client.Object, error) {
-	entries, err := managed.TakeOver(a.Live, l.api.manager, a.Want)
-	if err != nil {
-		return nil, err
-	}
-	for _, fields := range a.Displaced {
-		live, err := manifest.Decode(a.Live)
-		if err != nil {
-			return nil, err
-		}
-		base := entries
-		if base == nil {
-			base = a.Live.GetManagedFields()
-		}
-		claimed, err := managed.Claim(base, l.api.manager, live, fields...)
-		if err != nil {
-			return nil, err
-		}
-		if claimed != nil {
-			entries = claimed
-		}
-	}
-	if entries == nil {
-		return a.Live, nil
-	}
-	after := cache.Copy(a.Live)
-	after.SetManagedFields(entries)
-	patch, err := NewPatch(a.Kind, a.Live, after, Merge)
-	if err != nil {
-		return nil, err
-	}
-	return l.Patch(ctx, patch)
-}
-
-// carryYielded gives body the live value at each yielded path that the apply would otherwise
-// remove, and drops the other yielded paths.
-func (l *Live) carryYielded(body manifest.Object, current client.Object, yielded []manifest.Path) error {
-	owners, err := managed.Read(current, l.api.manager)
-	if err != nil {
-		return err
-	}
-	live, err := manifest.Decode(current)
-	if err != nil {
-		return err
-	}
-	for _, path := range yielded {
-		var value any
-		if owners.MustCarry(path) {
-			value = live.Get(path)
-		}
-		body.Set(path, value)
-	}
-	return nil
-}
 
 // Patch implements [Writer].
 func (l *Live) Patch(ctx context.Context, p Patch) (client.Object, error) {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
@@ -31,6 +32,9 @@ type Writer interface {
 	Create(ctx context.Context, k *cache.Kind, obj client.Object) error
 	// TryCreate asks whether obj could be created once the object of its name is gone.
 	TryCreate(ctx context.Context, obj manifest.Object) error
+	// FirstInstall returns what the API server would store if obj were created under another
+	// name, or nil if that cannot be learnt.
+	FirstInstall(ctx context.Context, obj manifest.Object) (manifest.Object, error)
 	Delete(ctx context.Context, del Delete) error
 	// Wrote reports whether the pass has changed the cluster.
 	Wrote() bool
@@ -51,7 +55,7 @@ type Writer interface {
 // run. It may return both an object, for later reads to see, and the error that would refuse it.
 type Prediction func() (client.Object, error)
 
-// Apply is a server-side apply.
+// Apply makes an object as it is wanted, and leaves what others have added to it.
 type Apply struct {
 	Kind *cache.Kind
 	Key  client.ObjectKey
@@ -60,8 +64,8 @@ type Apply struct {
 	Want manifest.Object
 	// Yielded are the paths at which the live values stay.
 	Yielded []manifest.Path
-	// Displaced are fields that the API server has defaulted, and that Want is not valid with.
-	Displaced [][]string
+	// Survey compares Live with Want.
+	Survey *managed.Survey
 	// Finish makes the last changes to the body that is sent.
 	Finish  func(body manifest.Object) error
 	Predict Prediction

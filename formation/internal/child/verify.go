@@ -1,0 +1,211 @@
+package child
+
+import (
+	"bytes"
+	"context"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// This file finds drift, and changes that the API server has accepted and then ignored.
+
+// cleanState is the last version of a child that was known to have no drift.
+type cleanState struct {
+	hash   string
+	fields []byte        // that we held
+	object client.Object // the cache's own
+}
+
+func (c *child) setClean(o *observation, live client.Object) {
+	c.memory.clean = cleanState{o.hash, managed.Applied(live, c.env.Manager()), live}
+}
+
+// contentVersion changes with the object's content, and where the kind allows not with its status.
+func contentVersion(obj client.Object) string {
+	if obj.GetGeneration() == 0 {
+		return obj.GetResourceVersion()
+	}
+	return string(obj.GetUID()) + "/" + strconv.FormatInt(obj.GetGeneration(), 10)
+}
+
+func (s cleanState) covers(c *child, o *observation) bool {
+	return s.hash == o.hash && s.fields != nil && contentVersion(s.object) == contentVersion(o.live) &&
+		bytes.Equal(s.fields, managed.Applied(o.live, c.env.Manager()))
+}
+
+// lastApplied returns the record of applying what is wanted now.
+func (c *child) lastApplied(o *observation) managed.LastApplied {
+	want := o.want
+	if public := c.kind.withoutSecrets(want); public != nil {
+		want = public
+	}
+	return managed.NewLastApplied(want)
+}
+
+// surveyed compares the live object with what is wanted, once. It adds the placeholders that
+// controllers have filled in to the yielded paths.
+func (o *observation) surveyed(c *child) (*managed.Survey, error) {
+	if o.survey != nil {
+		return o.survey, nil
+	}
+	subject := managed.Subject{
+		Manager: c.env.Manager(), Entries: o.live.GetManagedFields(), Live: o.tree(), Want: o.want,
+		Yielded: append(slices.Clip(o.yielded), enginePaths()...),
+		Applied: managed.ParseLastApplied(o.live.GetAnnotations()[ownership.AppliedKey]),
+	}
+	// Without the annotation, the hash may still say what was applied. What was only ever applied by
+	// an earlier release has none, and neither has an object that was replaced by hand.
+	if subject.Applied == nil && o.content != contentOutdated {
+		subject.Applied = c.lastApplied(o)
+	}
+	if previous := c.memory.clean.object; previous != nil && previous.GetUID() == o.live.GetUID() {
+		subject.Previous, _ = manifest.Decode(previous) // it was decoded before
+	}
+	survey, err := subject.Survey()
+	if err != nil {
+		return nil, err
+	}
+	o.survey, o.yielded = &survey, append(o.yielded, survey.Filled...)
+	return o.survey, nil
+}
+
+// enginePaths are what the engine itself sets in a child's labels and annotations.
+func enginePaths() []manifest.Path {
+	paths := []manifest.Path{manifest.Fields("metadata", "labels", ownership.ManagedByLabel)}
+	for _, key := range engineAnnotations() {
+		paths = append(paths, manifest.Annotation(key))
+	}
+	return paths
+}
+
+// findDrift goes by managedFields where they can tell. Whoever changes or removes a field takes it
+// out of our set, while defaulting and mutating webhooks do not, so those cause no loop.
+func (InCluster) findDrift(c *child, o *observation) error {
+	if o.content != contentCurrent {
+		return nil
+	}
+	if c.memory.clean.covers(c, o) {
+		c.memory.clean.object = o.live // so that an old version is not kept alive
+		return nil
+	}
+	survey, err := o.surveyed(c)
+	if err != nil {
+		return err
+	}
+	owners, err := managed.Read(o.live, c.env.Manager())
+	if err != nil {
+		return err
+	}
+	o.drift = owners.Drift(o.want.Without(o.yielded), o.tree())
+	untracked := slices.Clone(survey.Reordered)
+	for _, d := range survey.Differences {
+		if survey.Untracked || d.To == nil {
+			untracked = append(untracked, d.Path)
+		}
+	}
+	for _, path := range untracked {
+		if !slices.Contains(o.drift, path.String()) {
+			o.drift = append(o.drift, path.String())
+		}
+	}
+	if len(o.drift) == 0 {
+		c.setClean(o, o.live)
+	}
+	return nil
+}
+
+// unchangeable is what the API server would not change in one object, when it was given one hash.
+type unchangeable struct {
+	uid  types.UID
+	hash string
+	// suspected are changes that are missing from a reply. Once a first install has shown that
+	// admission is not the cause, they become paths.
+	suspected []managed.Change
+	paths     []manifest.Path
+}
+
+// suspectIgnored notes the new values that the reply to a write still lacks, and reports whether there are any.
+func (c *child) suspectIgnored(o *observation, reply client.Object) bool {
+	if o.survey == nil || len(o.survey.Differences) == 0 {
+		return false
+	}
+	stored, _ := manifest.Decode(reply) // it has just been decoded from JSON
+	// What was applied before has been verified, unless that is what the owner is stalled on.
+	verified := o.record.Hash == "" || o.record.Hash == o.live.GetAnnotations()[ownership.HashKey] || o.recordHash != o.hash
+	u := unchangeable{uid: reply.GetUID(), hash: o.hash}
+	for _, d := range o.survey.Differences {
+		matters := d.New || !verified
+		if matters && reflect.DeepEqual(stored.Get(d.Path), d.From) {
+			u.suspected = append(u.suspected, d.Change)
+		}
+	}
+	c.memory.unchangeable = u
+	return len(u.suspected) > 0
+}
+
+// findUnchangeable tells the decision of the fields that only a new object can have as they are wanted.
+func findUnchangeable(ctx context.Context, c *child, o *observation) error {
+	u := &c.memory.unchangeable
+	if u.uid != o.live.GetUID() || u.hash != o.hash {
+		*u = unchangeable{uid: o.live.GetUID(), hash: o.hash}
+		// The record is made only once a write has been verified, so this outlasts a restart.
+		if o.content == contentCurrent && o.record.Hash != "" && o.record.Hash != o.recordHash {
+			survey, err := o.surveyed(c)
+			if err != nil {
+				return err
+			}
+			for _, d := range survey.Differences {
+				u.suspected = append(u.suspected, d.Change)
+			}
+		}
+	}
+	if len(u.suspected) > 0 && len(o.drift) == 0 {
+		first, err := c.env.Write.FirstInstall(ctx, o.want)
+		if err != nil {
+			return err
+		}
+		for _, change := range u.suspected {
+			got := first.Get(change.Path)
+			asWanted := (got == nil) == (change.To == nil) && manifest.Contains(got, change.To)
+			if first != nil && asWanted && !reflect.DeepEqual(o.tree().Get(change.Path), got) {
+				u.paths = append(u.paths, change.Path)
+			}
+		}
+		u.suspected = nil
+	}
+	if len(u.paths) == 0 {
+		return nil
+	}
+	var names []string
+	for _, path := range u.paths {
+		names = append(names, path.String())
+	}
+	switch {
+	case c.mayReplaceFor(u.paths):
+		o.immutable = names
+	case len(o.drift) == 0:
+		o.blocked = cannotChange(names)
+	}
+	return nil
+}
+
+// mayReplaceFor reports whether the policy has the child replaced if the paths cannot be changed.
+func (c *child) mayReplaceFor(paths []manifest.Path) bool {
+	listed := slices.ContainsFunc(paths, func(path manifest.Path) bool {
+		return slices.ContainsFunc(c.immutable, func(immutable manifest.Path) bool {
+			n := min(len(path), len(immutable))
+			return slices.Equal(path[:n], immutable[:n])
+		})
+	})
+	anyChange := len(c.immutable) == 0 && len(paths) > 0
+	covered := listed || anyChange
+	return covered && c.policy.OnChange == replace
+}

@@ -1,0 +1,130 @@
+package managed
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// LastApplied says which fields were last applied to an object, and with which values, as short
+// digests. It is kept in an annotation, because managedFields forget a field that someone else
+// has changed, and a backup loses them altogether. Nil means that it is not known.
+type LastApplied map[place][]uint16
+
+// A place is the digest of a path. A list item is known by its name, or if it has none by nothing.
+type place uint32
+
+const (
+	root place = 2166136261 // the offset basis of FNV-1a
+
+	entrySize = 6
+	// maxEntries keeps the annotation at 32 KiB.
+	maxEntries = 4096
+)
+
+func (p place) field(name string) place {
+	for _, b := range append([]byte(name), 0) {
+		p = (p ^ place(b)) * 16777619
+	}
+	return p
+}
+
+func (p place) item(item any) place {
+	name, _ := fieldOf(item, "name").(string)
+	return p.field("[" + name + "]")
+}
+
+func digestOf(value any) uint16 {
+	var sum func(p place, value any) place
+	sum = func(p place, value any) place {
+		switch v := value.(type) {
+		case map[string]any:
+			for _, name := range slices.Sorted(maps.Keys(v)) {
+				p = sum(p.field(name), v[name])
+			}
+		case []any:
+			for _, item := range v {
+				p = sum(p.field(","), item)
+			}
+		default:
+			p = p.field(fmt.Sprint(v))
+		}
+		return p
+	}
+	p := sum(root, value)
+	return uint16(p>>16 ^ p)
+}
+
+// NewLastApplied returns the record of applying want, which must have no secret value in it.
+func NewLastApplied(want manifest.Object) LastApplied {
+	applied := LastApplied{}
+	var add func(p place, value any)
+	add = func(p place, value any) {
+		switch v := value.(type) {
+		case map[string]any:
+			for name, field := range v {
+				applied[p.field(name)] = append(applied[p.field(name)], digestOf(field))
+				add(p.field(name), field)
+			}
+		case []any:
+			for _, item := range v {
+				add(p.item(item), item)
+			}
+		}
+	}
+	add(root, tracked(want))
+	return applied
+}
+
+// ParseLastApplied reads what String wrote, and returns nil for anything else.
+func ParseLastApplied(text string) LastApplied {
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err != nil || len(data) == 0 || len(data)%entrySize != 0 {
+		return nil
+	}
+	applied := LastApplied{}
+	for entry := range slices.Chunk(data, entrySize) {
+		p := place(binary.BigEndian.Uint32(entry))
+		applied[p] = append(applied[p], binary.BigEndian.Uint16(entry[4:]))
+	}
+	return applied
+}
+
+// String returns the annotation's value, or "" if the object has too many fields for one.
+func (a LastApplied) String() string {
+	var data []byte
+	for _, p := range slices.Sorted(maps.Keys(a)) {
+		for _, value := range slices.Compact(slices.Sorted(slices.Values(a[p]))) {
+			data = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32(data, uint32(p)), value)
+		}
+	}
+	if len(data) > maxEntries*entrySize {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString(data)
+}
+
+func (a LastApplied) has(p place) bool { return a[p] != nil }
+
+func (a LastApplied) hasValue(p place, value any) bool {
+	return a.has(p) && slices.Contains(a[p], digestOf(value))
+}
+
+// hasItem reports whether an item with the same keys was in the list at p. A key that we did not
+// set has been defaulted, and says nothing.
+func (a LastApplied) hasItem(p place, keys []string, item any) bool {
+	found := false
+	for _, key := range keys {
+		if at := p.item(item).field(key); a.has(at) {
+			if !a.hasValue(at, fieldOf(item, key)) {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
+}

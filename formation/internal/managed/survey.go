@@ -1,0 +1,379 @@
+package managed
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// A Subject is a live object, and what is wanted of it.
+type Subject struct {
+	Manager    string
+	Entries    []metav1.ManagedFieldsEntry
+	Live, Want manifest.Object
+	// Yielded are the paths at which the live values stay.
+	Yielded []manifest.Path
+	// Applied is what we last applied. If that is not known and we hold no field, the object is
+	// being adopted, and its author's fields count as ours.
+	Applied LastApplied
+	// Previous is the object as it was when it last had no drift, or nil.
+	Previous manifest.Object
+}
+
+// A Survey compares an object with what is wanted by their values. Who holds a field tells it
+// only whether a field that is not wanted may stay.
+type Survey struct {
+	// Merged is the live object with what is wanted, and without what has to go.
+	Merged manifest.Object
+	// Differences are the wanted values that the object lacks, and the fields that we no longer want.
+	Differences []Difference
+	// Reordered are the lists in which our items are in another order.
+	Reordered []manifest.Path
+	// Leftovers have to go, and an apply would not remove them.
+	Leftovers []Change
+	// Extras are the fields that stay and are not ours: defaults, and what admission or others have added.
+	Extras []manifest.Path
+	// Rivals are the fields and list items that stay beside a change, and so may exclude it.
+	Rivals []manifest.Path
+	// Filled are our empty placeholders that a controller has filled in.
+	Filled []manifest.Path
+	// Untracked is set if someone has written in a way that managedFields do not show.
+	Untracked bool
+	// Author is the position of the entry that is being taken over, or -1.
+	Author int
+}
+
+// A Difference is a Change that a write is to make.
+type Difference struct {
+	Change
+	// New is false if we have applied the same value before.
+	New bool
+}
+
+type surveyor struct {
+	Survey
+	subject Subject
+	byHand  managers // kubectl's
+	// displacers have changed a value of ours, and suspects are others' items in a list that has lost one of ours.
+	displacers managers
+	suspects   []suspect
+}
+
+type suspect struct {
+	at   at
+	item any
+}
+
+// Survey is pure.
+func (subject Subject) Survey() (Survey, error) {
+	s := surveyor{subject: subject, Survey: Survey{Author: -1}}
+	top, err := s.readEntries()
+	if err != nil {
+		return Survey{}, err
+	}
+	skipped := append(slices.Clip(subject.Yielded), manifest.Fields("apiVersion"), manifest.Fields("kind"), manifest.Fields("status"))
+	for name := range subject.Live.Map("metadata") {
+		if name != "labels" && name != "annotations" && name != "finalizers" {
+			skipped = append(skipped, manifest.Fields("metadata", name))
+		}
+	}
+	s.Merged, _ = s.fields(top, subject.Want.Without(skipped).Plain(), subject.Live.Without(skipped).Plain())
+	for _, other := range s.suspects {
+		if other.at.holders()&s.displacers != 0 {
+			s.Merged.Set(other.at.path, nil)
+			s.Leftovers = append(s.Leftovers, Change{Path: other.at.path, From: other.item})
+		}
+	}
+	kept := subject.Live.Clone()
+	for _, path := range skipped {
+		s.Merged.Set(path, kept.Get(path))
+	}
+	return s.Survey, nil
+}
+
+func (s *surveyor) readEntries() (top at, err error) {
+	entries, manager := s.subject.Entries, s.subject.Manager
+	applies := slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return isApply(e, manager) })
+	if !applies && s.subject.Applied == nil {
+		if s.Author, err = Author(entries, s.subject.Want); err != nil {
+			return top, err
+		}
+	}
+	top.place = root
+	for i, entry := range entries {
+		set, err := parse(entry)
+		switch {
+		case err != nil:
+			return top, err
+		case isApply(entry, manager), i == s.Author:
+			top.ours = node{set: set}
+			continue
+		case strings.HasPrefix(entry.Manager, "kubectl"):
+			s.byHand |= 1 << min(len(top.others), 63)
+		}
+		top.others = append(top.others, node{set: set})
+		s.Untracked = s.Untracked || holdsAbsentField(node{set: set}, s.subject.Live)
+	}
+	return top, nil
+}
+
+// value returns the merged value of a wanted field, and whether the field itself changes.
+func (s *surveyor) value(a at, want, live any) (merged any, changed bool) {
+	wantFields, wantMap := want.(map[string]any)
+	liveFields, liveMap := live.(map[string]any)
+	wantItems, _ := want.([]any)
+	liveItems, liveList := live.([]any)
+	// An empty map is held whole too, and leaves the defaults in it. A selector has none.
+	hasContent := len(wantFields) > 0 || strings.HasSuffix(strings.ToLower(a.path[len(a.path)-1].Name), "selector")
+	atomicMap := a.heldWhole() && hasContent
+	switch {
+	case wantMap && liveMap && !atomicMap:
+		merged, _ = s.fields(a, wantFields, liveFields)
+		return merged, false
+	case liveList && a.isSet():
+		return mergeSet(a, wantItems, liveItems), false
+	case liveList && a.keys(slices.Concat(wantItems, liveItems)) != nil:
+		merged, _ = s.items(a, wantItems, liveItems)
+		return merged, false
+	case same(want, live):
+		return live, false
+	case s.isFilled(a, want):
+		s.Filled = append(s.Filled, a.path)
+		return live, false
+	}
+	applied := s.subject.Applied.hasValue(a.place, want)
+	s.Differences = append(s.Differences, Difference{Change{Path: a.path, From: live, To: want}, !applied})
+	s.displacers |= a.holders()
+	return want, true
+}
+
+// isFilled reports whether we want an empty text or list, and a controller has put a value there.
+func (s *surveyor) isFilled(a at, want any) bool {
+	items, isList := want.([]any)
+	emptyList := isList && len(items) == 0
+	wasFull := s.subject.Applied.has(a.place) && !s.subject.Applied.hasValue(a.place, want)
+	if wasFull || a.ours.exists() || a.holders()&^s.byHand == 0 {
+		return false
+	}
+	return want == "" || emptyList
+}
+
+// fields merges a map. Want is nil if the map itself is no longer wanted.
+func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]any, changed bool) {
+	merged = map[string]any{}
+	var extras []manifest.Path
+	names := slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(live))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		field := a.field(name)
+		value, changes := live[name], false
+		switch {
+		case want[name] != nil:
+			value, changes = s.value(field, want[name], live[name])
+		case isBlank(value) && !field.ours.exists():
+		case s.wasOurs(field):
+			// An apply that removes the last field of a wanted map leaves null in place of the map.
+			value, changes = s.dropped(field, value, want != nil && len(want) == 0), true
+		default:
+			extras = append(extras, field.path)
+		}
+		if value != nil {
+			merged[name] = value
+		}
+		changed = changed || changes
+	}
+	if a.inMetadata() {
+		return merged, changed
+	}
+	s.Extras = append(s.Extras, extras...)
+	if changed {
+		s.Rivals = append(s.Rivals, extras...)
+	}
+	return merged, changed
+}
+
+func (s *surveyor) wasOurs(a at) bool { return a.ours.exists() || s.subject.Applied.has(a.place) }
+
+// dropped returns what stays of a field that we no longer want: only what others have added to it.
+func (s *surveyor) dropped(a at, live any, byUpdate bool) any {
+	fields, isMap := live.(map[string]any)
+	items, _ := live.([]any)
+	var rest any
+	switch {
+	case a.heldWhole():
+	case isMap && s.hasAdditions(a, fields):
+		rest, _ = s.fields(a, nil, fields)
+	case a.isSet():
+		rest = mergeSet(a, nil, items)
+	case a.keys(items) != nil:
+		rest, _ = s.items(a, nil, items)
+	default:
+		s.remove(a, live, byUpdate)
+		return nil
+	}
+	if a.heldWhole() {
+		s.remove(a, live, byUpdate)
+	}
+	if isBlank(rest) {
+		return nil
+	}
+	if !a.inMetadata() {
+		s.Rivals = append(s.Rivals, a.path) // what is left of a struct may not be valid
+	}
+	return rest
+}
+
+// hasAdditions reports whether a map of ours has fields that someone else has added. A manager
+// that also holds our own fields there, as after a restore, holds the defaults too.
+func (s *surveyor) hasAdditions(a at, fields map[string]any) bool {
+	var ofOurs, ofRest managers
+	for name := range fields {
+		if field := a.field(name); s.wasOurs(field) {
+			ofOurs |= field.holders()
+		} else {
+			ofRest |= field.holders()
+		}
+	}
+	isCollection := a.inMetadata() || len(a.path) == 1 // labels, annotations or data, which have no defaults
+	return isCollection || ofRest&^ofOurs != 0
+}
+
+func (s *surveyor) remove(a at, live any, byUpdate bool) {
+	change := Change{Path: a.path, From: live}
+	s.Differences = append(s.Differences, Difference{change, true})
+	if byUpdate || s.Author >= 0 || !a.ours.exists() || a.holders() != 0 {
+		s.Leftovers = append(s.Leftovers, change)
+	}
+}
+
+// items merges a list with keys. Our items take the places of ours, in the wanted order.
+func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
+	all := slices.Concat(live, want)
+	keys := a.keys(all)
+	places := pair(keys, want, live)
+	all = all[:len(live)]
+	var lost []any // wanted items that we have applied, and someone has removed
+	for i, place := range places {
+		if place >= 0 {
+			continue
+		}
+		places[i], all, changed = len(all), append(all, want[i]), true
+		if s.subject.Applied.hasItem(a.place, keys, want[i]) {
+			lost = append(lost, want[i])
+		}
+	}
+	if !slices.IsSorted(slices.DeleteFunc(slices.Clone(places), func(place int) bool { return place >= len(live) })) {
+		s.Reordered = append(s.Reordered, a.path)
+	}
+
+	next := 0 // in want
+	emitNext := func() (wasLive bool) {
+		item, place := want[next], places[next]
+		next++
+		var was any
+		if place < len(live) {
+			was = live[place]
+		}
+		value, itemChanged := item, false
+		here := a.item(stepTo(keys, all, place), item, was)
+		if fields, ok := was.(map[string]any); ok && !here.heldWhole() {
+			wanted, _ := item.(map[string]any)
+			value, itemChanged = s.fields(here, wanted, fields)
+		} else if was == nil {
+			s.Differences = append(s.Differences, Difference{Change{Path: here.path, To: item}, !s.subject.Applied.hasItem(a.place, keys, item)})
+		} else {
+			value, itemChanged = s.value(here, item, was)
+		}
+		merged, changed = append(merged, value), changed || itemChanged
+		return was != nil
+	}
+	var theirs []suspect
+	for place, item := range live {
+		if slices.Contains(places, place) {
+			for !emitNext() {
+				continue
+			}
+			continue
+		}
+		here := a.item(stepTo(keys, all, place), nil, item)
+		if here.ours.exists() || s.subject.Applied.hasItem(a.place, keys, item) {
+			s.remove(here, item, false)
+			changed = true
+			continue
+		}
+		merged, theirs = append(merged, item), append(theirs, suspect{here, item})
+	}
+	for next < len(want) {
+		emitNext()
+	}
+	for _, other := range theirs {
+		if changed {
+			s.Rivals = append(s.Rivals, other.at.path)
+		}
+	}
+	s.suspect(keys, lost, theirs)
+	return merged, changed
+}
+
+// suspect looks for the items that have taken the place of lost ones. Removing an item leaves no
+// trace of who did it. So an item counts as a substitute if it equals a lost one but for its key,
+// if it came at the same time as the loss, or if its manager has displaced something else of ours.
+func (s *surveyor) suspect(keys []string, lost []any, theirs []suspect) {
+	if len(lost) == 0 {
+		return
+	}
+	previous := s.subject.Previous
+	var resembling, recent managers
+	for _, other := range theirs {
+		if previous != nil && previous.Get(other.at.path) != nil {
+			continue // it was there beside ours
+		}
+		s.suspects = append(s.suspects, other)
+		if previous != nil {
+			recent |= other.at.holders()
+		}
+		for _, item := range lost {
+			fields, _ := item.(map[string]any)
+			fields = maps.Clone(fields)
+			maps.DeleteFunc(fields, func(name string, _ any) bool { return slices.Contains(keys, name) })
+			if manifest.Contains(other.item, fields) {
+				resembling |= other.at.holders()
+			}
+		}
+	}
+	if resembling == 0 {
+		resembling = recent
+	}
+	s.displacers |= resembling
+}
+
+// mergeSet merges a list whose values are held one by one, such as finalizers.
+func mergeSet(a at, want, live []any) []any {
+	merged := slices.DeleteFunc(slices.Clone(live), func(item any) bool { return a.ours.item(item).exists() && !slices.Contains(want, item) })
+	for _, item := range want {
+		if !slices.Contains(merged, item) {
+			merged = append(merged, item)
+		}
+	}
+	return merged
+}
+
+// isBlank reports whether a value says nothing, like the empty structs that a Go type leaves.
+func isBlank(value any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, field := range v {
+			if !isBlank(field) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		return len(v) == 0
+	}
+	return value == nil
+}

@@ -1,0 +1,114 @@
+package formation_test
+
+import (
+	"slices"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
+)
+
+// backUp returns an object as a backup has it.
+func backUp[T client.Object](r *rig, obj T) T {
+	r.Helper()
+	return edit(get(r, obj), func(saved T) {
+		saved.SetUID("")
+		saved.SetResourceVersion("")
+		saved.SetOwnerReferences(nil)
+		saved.SetManagedFields(nil)
+	})
+}
+
+func (r *rig) restore(saved ...client.Object) {
+	r.Helper()
+	for _, obj := range saved {
+		r.must(client.IgnoreAlreadyExists(r.Create(r.Context(), edit(obj, func(client.Object) {}), client.FieldOwner("restore"))))
+	}
+}
+
+func rollingOnLogin(image string) formation.Resource {
+	web := edit(idle("web", image), func(d *appsv1.Deployment) { useSecret(&d.Spec.Template.Spec, "login") })
+	return with(web, formation.Policy{RollOn: formation.Inputs{Secrets: []string{"login"}}})
+}
+
+func TestRestoredFormationIsTakenBackInAnyOrder(t *testing.T) {
+	for _, order := range []string{"children first", "owner first"} {
+		t.Run(order, func(t *testing.T) {
+			r := newRig(t, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.Deployment{})
+			web := idle("web", "")
+			r.want(generated("login"), res(configMap("config", "a", "1", "b", "2")), res(configMap("extra")), rollingOnLogin("web:1"))
+			r.awaitReady()
+			r.tamper(web, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":"now"}}}}}`)
+			login, savedWeb := backUp(r, secret("login")), backUp(r, web)
+			saved := []client.Object{login, backUp(r, configMap("config")), backUp(r, configMap("extra")), savedWeb, backUp(r, r.widget())}
+			r.delete(r.widget())
+			r.awaitGone(r.widget(), configMap("config"), configMap("extra"), web)
+			r.delete(login)
+
+			if order == "owner first" {
+				slices.Reverse(saved)
+			}
+			r.restore(saved...)
+			owner := r.awaitReady()
+			for _, child := range []client.Object{configMap("config"), web} {
+				equal(r, child.GetName()+" is controlled", metav1.IsControlledBy(get(r, child), owner), true)
+			}
+			r.assertQuiet()
+			if order == "owner first" {
+				return
+			}
+			equal(r, "password", get(r, login).Data, login.Data)
+			equal(r, "pod template", get(r, web).Spec.Template, savedWeb.Spec.Template)
+
+			r.want(generated("login"), res(configMap("config", "a", "1")), rollingOnLogin("web:latest"))
+			r.awaitReady()
+			r.awaitGone(configMap("extra"))
+			equal(r, "data", get(r, configMap("config")).Data, map[string]string{"a": "1"})
+			live := get(r, web)
+			equal(r, "pull policy", mainOf(live).ImagePullPolicy, corev1.PullAlways)
+			equal(r, "restart stamp", live.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"], "now")
+		})
+	}
+}
+
+func TestRestoredSecretRestartsNoPod(t *testing.T) {
+	r := newRig(t, &corev1.Secret{}, &appsv1.Deployment{})
+	r.want(generated("login"), rollingOnLogin("web:1"))
+	r.awaitReady()
+	before, saved := get(r, idle("web", "")).Spec.Template, backUp(r, secret("login"))
+	r.stop()
+	r.delete(saved)
+	r.restore(saved)
+	r.start()
+	r.passes(2)
+	r.awaitReady()
+	equal(r, "pod template", get(r, idle("web", "")).Spec.Template, before)
+}
+
+func TestRetainedChildIsHandedOverOnceItsOwnerIsGone(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	data := configMap("data", "k", "v")
+	r.want(with(data, formation.Policy{OnRemoval: formation.Retain}))
+	r.awaitReady()
+	uid := get(r, data).UID
+	r.mu.Lock()
+	r.builds = append(r.builds, constant(formation.New(with(data, formation.Policy{OnRemoval: formation.Retain, Adopt: formation.AdoptIfUnowned}))))
+	r.mu.Unlock()
+	heir := edit(r.widget(), func(w *testapi.Widget) { w.Name, w.Spec.Revision = "heir", 1 })
+	r.create(heir)
+	await(r, heir, "NotOwned", func(w *testapi.Widget) string {
+		if len(w.Status.Resources) == 0 {
+			return ""
+		}
+		return w.Status.Resources[0].Reason
+	})
+
+	r.delete(r.widget())
+	await(r, heir, true, isReady)
+	equal(r, "UID", get(r, data).UID, uid)
+}
