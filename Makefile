@@ -9,7 +9,7 @@ CONTROLLERS_API := controllers/api/v1alpha1
 TESTFLAGS ?=
 PACKAGES  ?= ./...
 
-.PHONY: help demo short test soak fuzz bench assets lint apidiff apirecord generate tidy
+.PHONY: help demo short test soak histories fuzz bench assets lint apidiff apirecord generate tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +31,12 @@ soak: assets ## Run all controllers under random edits and faults, for some minu
 	@mkdir -p dist/soak
 	for seed in $(SEEDS); do go test ./internal/dev/soak -v -timeout $$((30 + 5 * $(ROUNDS)))m -artifacts -outputdir '$(CURDIR)/dist/soak' $(TESTFLAGS) \
 		-soak.seed $$seed -soak.rounds $(ROUNDS) -soak.quiet 5s || exit; done
+
+# For example: make histories FIRST=17 COUNT=1 TESTFLAGS=-v
+FIRST ?= 1
+COUNT ?= 200
+histories: assets ## Check that COUNT random histories each end as a first install does
+	go test -C internal/dev/history -timeout 0 -history.seed $(FIRST) -history.count $(COUNT) $(TESTFLAGS)
 
 # With its own -fuzz flag, go test would first spend minutes on instrumenting all of client-go.
 FUZZTIME ?= 1m
