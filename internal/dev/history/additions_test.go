@@ -29,9 +29,6 @@ type addition struct {
 func additionsFor(wanted *object, n int) []addition {
 	label := addition{"kubectl-label", "metadata.labels.audited", fmt.Sprintf(`{"metadata":{"labels":{"audited":"%d"}}}`, n), types.MergePatchType, ""}
 	annotation := addition{"kubectl-annotate", "metadata.annotations.ticket", fmt.Sprintf(`{"metadata":{"annotations":{"ticket":"%d"}}}`, n), types.MergePatchType, ""}
-	if wanted.GroupVersionKind() == claimKind {
-		return []addition{label, {"volume-resizer", claimSizePath, `{"spec":{"resources":{"requests":{"storage":"` + grownSize + `"}}}}`, types.MergePatchType, ""}}
-	}
 	if !rollsOut(wanted) {
 		return []addition{label, annotation}
 	}
@@ -53,7 +50,19 @@ func (h *history) addHarmlessly() {
 	if h.workload() != nil && h.random.IntN(2) == 0 {
 		child = h.workload()
 	}
-	a := oneOf(h.random, additionsFor(child, h.random.IntN(60)))
+	h.add(child, oneOf(h.random, additionsFor(child, h.random.IntN(60))))
+}
+
+// growClaim changes a value of the formation's, but a claim cannot shrink, so the larger size must stay as an addition does.
+func (h *history) growClaim() {
+	for _, child := range h.wanted {
+		if child.GroupVersionKind() == claimKind {
+			h.add(child.object, addition{"volume-resizer", claimSizePath, `{"spec":{"resources":{"requests":{"storage":"` + grownSize + `"}}}}`, types.MergePatchType, ""})
+		}
+	}
+}
+
+func (h *history) add(child *object, a addition) {
 	result := h.onLive(child, func(live *object) error {
 		reply, err := a.send(h, live)
 		if err == nil {

@@ -64,7 +64,11 @@ func normalized(obj *object) *object {
 }
 
 // A difference is a path at which a child is not as its first install. An absent value is empty.
-type difference struct{ path, got, want string }
+type difference struct {
+	path, got, want string
+	// outermost is the path, or the largest part around it that only one of the two objects has.
+	outermost string
+}
 
 func (d difference) String() string {
 	return fmt.Sprintf("%s is %s, and on a first install %s", d.path, cmp.Or(d.got, "absent"), cmp.Or(d.want, "absent"))
@@ -77,22 +81,28 @@ func differences(live, first, wanted *object, l *ledger) (found []difference) {
 	gotFields, wantFields := fieldsOf(live), fieldsOf(first)
 	all := maps.Clone(gotFields)
 	maps.Copy(all, wantFields)
+	var outermost string
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		gotField, inLive := gotFields[path]
 		wantField, inFirst := wantFields[path]
 		_, isContainer := all[path].value.(map[string]any)
 		_, isList := all[path].value.([]any)
 		inBoth := inLive && inFirst
+		if !inBoth && !isWithin(path, outermost) {
+			outermost = path
+		}
 		switch {
 		case inBoth && isList:
 			if a, b := sharedOrder(gotField, wantField), sharedOrder(wantField, gotField); a != b {
-				found = append(found, difference{path, "in the order " + a, "in the order " + b})
+				found = append(found, difference{path, "in the order " + a, "in the order " + b, path})
 			}
 		case inBoth && isContainer: // its fields are compared one by one
 		case got[path] == want[path]:
 		case l.isOpen(path) && ours[path] == "":
+		case inBoth:
+			found = append(found, difference{path, got[path], want[path], path})
 		default:
-			found = append(found, difference{path, got[path], want[path]})
+			found = append(found, difference{path, got[path], want[path], outermost})
 		}
 	}
 	return found

@@ -99,7 +99,8 @@ func byID(objects []*object) map[string]*object {
 // judgeChild judges a child that the owner calls ready.
 func (h *history) judgeChild(wanted, live, first *object) (result outcome) {
 	l, ours := h.ledgerOf(wanted), fieldsOf(wanted)
-	for _, d := range slices.DeleteFunc(differences(live, first, wanted, l), difference.isLargerClaim) {
+	found := slices.DeleteFunc(differences(live, first, wanted, l), difference.isLargerClaim)
+	for _, d := range slices.CompactFunc(found, func(a, b difference) bool { return a.outermost == b.outermost }) {
 		displaced, wasEdited := l.edited[d.path]
 		_, stillWanted := ours[displaced]
 		var kind string
@@ -115,7 +116,7 @@ func (h *history) judgeChild(wanted, live, first *object) (result outcome) {
 		default:
 			kind = "a field has another value"
 		}
-		result.merge(failed(kind, placeOf(live, d.path), "%s: %s", idOf(live), d))
+		result.merge(failed(kind, placeOf(live, d.outermost), "%s: %s", idOf(live), d))
 	}
 	for _, a := range l.required {
 		if a.uid == live.GetUID() && !a.isIn(live) {
@@ -125,11 +126,11 @@ func (h *history) judgeChild(wanted, live, first *object) (result outcome) {
 	return result
 }
 
-// placeOf is coarse, so that the tally counts one fault in one line. All pod specs are one place.
+// placeOf is coarse, so that the tally counts one fault in one line. All pod templates are one place.
 func placeOf(obj *object, path string) string {
 	kind, shape := obj.GetKind(), shapeOf(path)
-	if _, inPod, found := strings.Cut(shape, "template.spec."); found {
-		kind, shape = "pod template", inPod
+	if _, inPod, found := strings.Cut(shape, "template."); found {
+		kind, shape = "pod template", strings.TrimPrefix(inPod, "spec.")
 	}
 	names := strings.Split(shape, ".")
 	return kind + " " + strings.Join(names[:min(len(names), 2)], ".")

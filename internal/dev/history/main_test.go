@@ -17,7 +17,7 @@ import (
 var (
 	firstSeed = flag.Uint64("history.seed", 1, "the seed of the first history")
 	count     = flag.Uint64("history.count", uint64(2*len(scenes)), "how many histories to run")
-	stepNames = flag.String("history.steps", "change,edit,undo,add,fail,crash,restore", "the sorts of step that histories are made of")
+	stepNames = flag.String("history.steps", "change,edit,undo,add,grow,fail,crash,restore", "the sorts of step that histories are made of")
 	patience  = flag.Duration("history.patience", 15*time.Second, "for how long a wrong result must last to be a failure")
 )
 

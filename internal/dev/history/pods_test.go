@@ -50,8 +50,8 @@ func fillPod[B podBuilder[B]](c *choices, workload B, app *builders.ContainerBui
 
 func image(c *choices) string { return "example.com/app:" + c.pick("image", "1", "2", "latest") }
 
-func container(c *choices, name string) *builders.ContainerBuilder {
-	b := builders.Container(name, image(c)).WithPort("http", number(c.pick("http port", "8080", "8081")))
+func container(c *choices) *builders.ContainerBuilder {
+	b := builders.Container("app", image(c)).WithPort("http", number(c.pick("http port", "8080", "8081")))
 	switch c.pick("second port", "none", "tcp", "udp", "renamed") {
 	case "tcp":
 		b.WithPort("dns", 5353)

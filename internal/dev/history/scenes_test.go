@@ -82,7 +82,7 @@ func labels(c *choices, of string) map[string]string {
 
 func deploymentScene(c *choices) []formation.Resource {
 	var children []formation.Resource
-	app := container(c, "app")
+	app := container(c)
 	if link := c.pick("config", "none", "mount", "env"); link != "none" {
 		config := builders.ConfigMap("config").WithData(pairs(c.pick("config data", "a=1", "a=2,b=1")))
 		children = append(children, config)
@@ -114,7 +114,7 @@ func replicas(c *choices) *int32 {
 func number(text string) int32 { return intstr.Parse(text).IntVal }
 
 func statefulSetScene(c *choices) []formation.Resource {
-	app := container(c, "app").WithMount("/data", builders.ClaimTemplate("data", c.seldom("claim template", "1Gi", "2Gi")))
+	app := container(c).WithMount("/data", builders.ClaimTemplate("data", c.seldom("claim template", "1Gi", "2Gi")))
 	db := builders.StatefulSet("db").WithReplicas(replicas(c))
 	children := fillPod(c, db, app)
 	if c.seldom("on change", "apply", "replace") == "replace" {
@@ -133,7 +133,7 @@ func statefulSetScene(c *choices) []formation.Resource {
 
 func daemonSetScene(c *choices) []formation.Resource {
 	var children []formation.Resource
-	app := container(c, "app")
+	app := container(c)
 	if token := c.pick("token", "none", "first-value", "second-value"); token != "none" {
 		secret := builders.Secret("token").WithData(map[string]string{"token": token})
 		children = append(children, secret)
@@ -175,7 +175,7 @@ func scalingScene(c *choices) []formation.Resource {
 
 func batchScene(c *choices) []formation.Resource {
 	report := builders.CronJob("report", c.pick("schedule", "0 3 * * *", "@hourly"))
-	children := fillPod(c, report, container(c, "app"))
+	children := fillPod(c, report, container(c))
 	if c.has("forbid concurrency") {
 		report.WithConcurrencyPolicy(batchv1.ForbidConcurrent)
 	}
@@ -191,7 +191,7 @@ func batchScene(c *choices) []formation.Resource {
 
 func podScene(c *choices) []formation.Resource {
 	var children []formation.Resource
-	app := container(c, "app")
+	app := container(c)
 	if c.has("claim") {
 		claim := builders.PersistentVolumeClaim("data", c.seldom("size", "1Gi", "2Gi")).WithLabels(labels(c, "claim")).
 			WithAccessModes(corev1.PersistentVolumeAccessMode(c.seldom("access", "ReadWriteOnce", "ReadWriteMany")))

@@ -19,6 +19,7 @@ func stepsNamed(names []string) (steps []step, err error) {
 		"edit":    {(*history).editByHand, 7},
 		"undo":    {(*history).undoRollout, 2},
 		"add":     {(*history).addHarmlessly, 4},
+		"grow":    {(*history).growClaim, 1},
 		"fail":    {(*history).failWrites, 2},
 		"crash":   {(*history).crashOperator, 3},
 		"restore": {(*history).restore, 1},
