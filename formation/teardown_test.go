@@ -99,8 +99,11 @@ func TestOrphanDeletionIsRespected(t *testing.T) {
 			equal(r, "the orphan's owners", get(r, local).OwnerReferences, nil)
 			get(r, global)
 
+			uid := get(r, local).UID
 			r.want(res(local))
-			r.awaitStalled("NotOwned")
+			heir := r.awaitReady()
+			equal(r, "a new owner of the name has the orphan", metav1.IsControlledBy(get(r, local), heir) && get(r, local).UID == uid, true)
+			get(r, global)
 		})
 	}
 }

@@ -15,7 +15,7 @@ func podHealth(pod *corev1.Pod) formation.Health {
 	runsOnce := pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
 	current := pod.Status.ObservedGeneration == 0 || pod.Status.ObservedGeneration >= pod.Generation
 	switch problem := podProblem(pod); {
-	case pod.Status.Phase == corev1.PodSucceeded && runsOnce:
+	case pod.Status.Phase == corev1.PodSucceeded && pod.Spec.RestartPolicy != corev1.RestartPolicyAlways:
 		return formation.Ready()
 	case pod.Status.Phase == corev1.PodSucceeded:
 		return formation.Failed(status.ReasonPodEnded, "it has ended")

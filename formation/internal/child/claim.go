@@ -73,9 +73,13 @@ func (*claim) want(c *child, o *observation) error {
 	if wanted, err := resource.ParseQuantity(fmt.Sprint(size)); err != nil || live.Spec.Resources.Requests.Storage().Cmp(wanted) <= 0 {
 		return nil //nolint:nilerr // the API server names a size that is no quantity
 	}
-	// A size that we still hold is our own earlier one, and the author is told that it cannot shrink.
+	// If the live size is our own earlier one, the API server tells the author that it cannot shrink.
 	owners, err := managed.Read(o.live, c.env.Manager())
-	if err == nil && !owners.MustCarry(sizePath()) {
+	ourOwn := err == nil && owners.MustCarry(sizePath())
+	if applied := managed.ParseLastApplied(o.live.GetAnnotations()[ownership.AppliedKey]); applied != nil {
+		ourOwn = applied.Had(o.tree().Get(sizePath()), "spec", "resources", "requests", "storage")
+	}
+	if !ourOwn {
 		o.yielded = append(o.yielded, sizePath())
 	}
 	return err

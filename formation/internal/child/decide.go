@@ -145,7 +145,7 @@ func decideAction(o *observation, replaces bool, owner types.UID) decision {
 	case o.blocked.IsSet():
 		return decision{verdict: o.blocked}
 	case replaces && len(o.immutable) > 0:
-		return decision{action: member.Replace, isChange: o.content == contentOutdated}
+		return decision{action: member.Replace, isChange: o.content == contentOutdated || o.relation == ownership.Unowned}
 	case o.ended && o.relation == ownership.Ours && o.content == contentCurrent:
 		return decision{action: member.Replace}
 	case o.relation != ownership.Ours:

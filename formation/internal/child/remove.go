@@ -11,6 +11,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation/internal/catalog"
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -42,7 +43,10 @@ func removable(env *member.Env, id object.ID) (Existing, bool) {
 	if m.Exists() {
 		mayGo = m.Lifetime != ownership.Retained
 	}
-	isOurs := relation == ownership.Ours || relation == ownership.Returning
+	// A restored child is a new object, to which we have applied nothing. One that still has our
+	// fields was orphaned on purpose by an earlier owner, and is ours again only once it is wanted.
+	restored := relation == ownership.Returning && len(live.GetManagedFields()) > 0 && managed.Applied(live, env.Manager()) == nil
+	isOurs := relation == ownership.Ours || restored
 	return Existing{id, live, m}, isOurs && mayGo
 }
 

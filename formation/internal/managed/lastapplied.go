@@ -108,6 +108,15 @@ func (a LastApplied) String() string {
 	return base64.StdEncoding.EncodeToString(data)
 }
 
+// Had reports whether the value was applied to the nested field.
+func (a LastApplied) Had(value any, fields ...string) bool {
+	p := root
+	for _, name := range fields {
+		p = p.field(name)
+	}
+	return a.hasValue(p, value)
+}
+
 func (a LastApplied) has(p place) bool { return a[p] != nil }
 
 func (a LastApplied) hasValue(p place, value any) bool {

@@ -57,7 +57,8 @@ type Difference struct {
 type surveyor struct {
 	Survey
 	subject Subject
-	byHand  managers // kubectl's
+	wanted  LastApplied // once wasOurs has needed it
+	byHand  managers    // kubectl's
 	// displacers have changed a value of ours, and suspects are others' items in a list that has lost one of ours.
 	displacers managers
 	suspects   []suspect
@@ -178,16 +179,13 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 		case s.wasOurs(field):
 			// An apply that removes the last field of a wanted map leaves null in place of the map.
 			value, changes = s.dropped(field, value, want != nil && len(want) == 0), true
-		default:
+		case !field.inMetadata():
 			extras = append(extras, field.path)
 		}
 		if value != nil {
 			merged[name] = value
 		}
 		changed = changed || changes
-	}
-	if a.inMetadata() {
-		return merged, changed
 	}
 	s.Extras = append(s.Extras, extras...)
 	if changed {
@@ -196,7 +194,17 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 	return merged, changed
 }
 
-func (s *surveyor) wasOurs(a at) bool { return a.ours.exists() || s.subject.Applied.has(a.place) }
+// wasOurs is for a field that is not wanted. List items without distinct names share their places,
+// so the record says nothing of a place that another item still has.
+func (s *surveyor) wasOurs(a at) bool {
+	if a.ours.exists() || !s.subject.Applied.has(a.place) {
+		return a.ours.exists()
+	}
+	if s.wanted == nil {
+		s.wanted = NewLastApplied(s.subject.Want)
+	}
+	return !s.wanted.has(a.place)
+}
 
 // dropped returns what stays of a field that we no longer want: only what others have added to it.
 func (s *surveyor) dropped(a at, live any, byUpdate bool) any {

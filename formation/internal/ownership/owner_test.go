@@ -65,12 +65,12 @@ func TestRelationGoesByUIDAndNamesTheHolder(t *testing.T) {
 		"another controller's, of this owner": {mark: mark("theirs", "shop/web", "now", ByReference), controlledBy: "now", want: Foreign, holder: `the controller "theirs"`},
 		"another controller's, orphaned":      {mark: mark("theirs", "shop/web", "now", ByReference), want: Unowned},
 		"a namesake's, referenced":            {mark: mark("ours", "shop/web", "old", ByReference), controlledBy: "old", want: Leftover},
-		"a namesake's, orphaned":              {mark: mark("ours", "shop/web", "old", ByReference), want: Unowned},
+		"a namesake's, restored":              {mark: mark("ours", "shop/web", "old", ByReference), want: Returning},
 		"a namesake's, retained":              {mark: mark("ours", "shop/web", "old", Retained), want: Returning},
 		"a namesake's, to be collected":       {mark: mark("ours", "shop/web", "old", ByCollector), buildsDeleting: true, want: Leftover},
-		"a namesake's, with no collector":     {mark: mark("ours", "shop/web", "old", ByCollector), want: Unowned},
-		"another owner's, retained":           {mark: mark("ours", "shop/db", "other", Retained), want: Foreign, holder: "App shop/db"},
-		"a cluster-scoped owner's":            {mark: mark("ours", "/db", "other", Retained), want: Foreign, holder: "App db"},
+		"a namesake's, with no collector":     {mark: mark("ours", "shop/web", "old", ByCollector), want: Returning},
+		"another owner's, retained":           {mark: mark("ours", "shop/db", "other", Retained), want: RetainedByOther, holder: "App shop/db"},
+		"a cluster-scoped owner's":            {mark: mark("ours", "/db", "other", Retained), want: RetainedByOther, holder: "App db"},
 		"another owner's, orphaned":           {mark: mark("ours", "shop/db", "other", ByReference), want: Unowned},
 	} {
 		t.Run(name, func(t *testing.T) {

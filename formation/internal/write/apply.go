@@ -146,9 +146,9 @@ func (w *applier) patchTo(next manifest.Object) (Patch, error) {
 
 // update also ends an earlier author's hold on the object, in the same write that removes its leftovers.
 func (w *applier) update(ctx context.Context, next manifest.Object) (client.Object, error) {
-	if author := w.request.Survey.Author; author >= 0 {
-		next = next.Clone()
-		entries, _ := next.Map("metadata")["managedFields"].([]any)
+	next = next.Clone()
+	entries, _ := next.Map("metadata")["managedFields"].([]any)
+	if author := w.request.Survey.Author; author >= 0 && author < len(entries) {
 		entries = slices.Delete(entries, author, author+1)
 		if len(entries) == 0 {
 			// An empty list would leave the entries as they are, and the way to clear them stops their tracking.
