@@ -74,7 +74,7 @@ func (c *child) finish(o *observation, action member.Action, body manifest.Objec
 	if !o.keepsContent(action) {
 		annotations := body.Map("metadata", "annotations")
 		annotations[ownership.HashKey] = o.hash
-		if applied := c.lastApplied(o).String(); applied != "" && o.edited == nil {
+		if applied := c.appliedAnnotation(o); applied != "" && o.edited == nil {
 			annotations[ownership.AppliedKey] = applied
 		}
 		var digests []string

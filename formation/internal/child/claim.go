@@ -76,7 +76,7 @@ func (*claim) want(c *child, o *observation) error {
 	// If the live size is our own earlier one, the API server tells the author that it cannot shrink.
 	owners, err := managed.Read(o.live, c.env.Manager())
 	ourOwn := err == nil && owners.MustCarry(sizePath())
-	if applied := managed.ParseLastApplied(o.live.GetAnnotations()[ownership.AppliedKey]); applied != nil {
+	if applied, _ := readApplied(o.live); applied != nil {
 		ourOwn = applied.Had(o.tree().Get(sizePath()), "spec", "resources", "requests", "storage")
 	}
 	if !ourOwn {

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,6 +51,36 @@ func (c *child) lastApplied(o *observation) managed.LastApplied {
 	return managed.NewLastApplied(want)
 }
 
+// readApplied returns the two parts of a child's annotation: what was last applied, and what had been dropped before.
+func readApplied(obj client.Object) (last, dropped managed.LastApplied) {
+	first, second, _ := strings.Cut(obj.GetAnnotations()[ownership.AppliedKey], " ")
+	return managed.ParseLastApplied(first), managed.ParseLastApplied(second)
+}
+
+// earlierApplies returns the live object's record first, and then older ones. Any may be nil.
+// An edit may have removed the annotation, or put an old one in its place, so the version of
+// the child that last had no drift is asked too.
+func (c *child) earlierApplies(o *observation) []managed.LastApplied {
+	var records []managed.LastApplied
+	for _, obj := range [...]client.Object{o.live, c.memory.clean.object} {
+		if obj != nil && o.live != nil && obj.GetUID() == o.live.GetUID() {
+			last, dropped := readApplied(obj)
+			records = append(records, last, dropped)
+		}
+	}
+	return records
+}
+
+// appliedAnnotation returns the annotation for the coming write, or "" if the child is too large for one.
+func (c *child) appliedAnnotation(o *observation) string {
+	applied := c.lastApplied(o)
+	text := applied.String()
+	if text == "" {
+		return ""
+	}
+	return strings.TrimSpace(text + " " + applied.DroppedSince(c.earlierApplies(o)...).String())
+}
+
 // surveyed compares the live object with what is wanted, once. It adds the placeholders that
 // controllers have filled in to the yielded paths.
 func (o *observation) surveyed(c *child) (*managed.Survey, error) {
@@ -59,8 +90,9 @@ func (o *observation) surveyed(c *child) (*managed.Survey, error) {
 	subject := managed.Subject{
 		Manager: c.env.Manager(), Entries: o.live.GetManagedFields(), Live: o.tree(), Want: o.want,
 		Yielded: append(slices.Clip(o.yielded), enginePaths()...),
-		Applied: managed.ParseLastApplied(o.live.GetAnnotations()[ownership.AppliedKey]),
 	}
+	earlier := c.earlierApplies(o)
+	subject.Applied, subject.Dropped = earlier[0], c.lastApplied(o).DroppedSince(earlier[1:]...)
 	// Without the annotation, the hash may still say what was applied. What was only ever applied by
 	// an earlier release has none, and neither has an object that was replaced by hand.
 	if subject.Applied == nil && o.content != contentOutdated {
@@ -104,7 +136,9 @@ func (InCluster) findDrift(c *child, o *observation) error {
 	if err != nil {
 		return err
 	}
-	o.drift = owners.Drift(o.want.Without(o.yielded), o.tree())
+	if len(survey.Differences) > 0 || managed.Applied(o.live, c.env.Manager()) == nil {
+		o.drift = owners.Drift(o.want.Without(o.yielded), o.tree())
+	}
 	untracked := slices.Clone(survey.Reordered)
 	for _, d := range survey.Differences {
 		if survey.Untracked || d.To == nil {

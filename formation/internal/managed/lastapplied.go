@@ -108,6 +108,40 @@ func (a LastApplied) String() string {
 	return base64.StdEncoding.EncodeToString(data)
 }
 
+// maxDropped bounds what is remembered of earlier applies.
+const maxDropped = 256
+
+// DroppedSince returns what the earlier records have, and a has not. The first has priority if there is too much.
+func (a LastApplied) DroppedSince(earlier ...LastApplied) LastApplied {
+	dropped := LastApplied{}
+	for _, record := range earlier {
+		for _, p := range slices.Sorted(maps.Keys(record)) {
+			gone := slices.DeleteFunc(slices.Clone(record[p]), func(value uint16) bool { return slices.Contains(a[p], value) })
+			if len(gone) > 0 && !dropped.has(p) && len(dropped) < maxDropped {
+				dropped[p] = gone[:min(len(gone), 4)]
+			}
+		}
+	}
+	return dropped
+}
+
+// hasAny reports whether the value at p, or any value inside it, is one that was applied.
+func (a LastApplied) hasAny(p place, value any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for name, field := range v {
+			if a.hasAny(p.field(name), field) {
+				return true
+			}
+		}
+	case []any:
+		if slices.ContainsFunc(v, func(item any) bool { return a.hasAny(p.item(item), item) }) {
+			return true
+		}
+	}
+	return a.hasValue(p, value)
+}
+
 // Had reports whether the value was applied to the nested field.
 func (a LastApplied) Had(value any, fields ...string) bool {
 	p := root

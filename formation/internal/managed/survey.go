@@ -20,6 +20,9 @@ type Subject struct {
 	// Applied is what we last applied. If that is not known and we hold no field, the object is
 	// being adopted, and its author's fields count as ours.
 	Applied LastApplied
+	// Dropped is what we applied before that. It goes again if it comes back with an edit that
+	// displaces something of ours, as after kubectl rollout undo.
+	Dropped LastApplied
 	// Previous is the object as it was when it last had no drift, or nil.
 	Previous manifest.Object
 }
@@ -52,11 +55,14 @@ type Difference struct {
 	Change
 	// New is false if we have applied the same value before.
 	New bool
+	// displaced is set if someone else has changed or removed the field.
+	displaced bool
 }
 
 type surveyor struct {
 	Survey
 	subject Subject
+	undone  LastApplied // what is taken to have come back with an undo
 	wanted  LastApplied // once wasOurs has needed it
 	byHand  managers    // kubectl's
 	// displacers have changed a value of ours, and suspects are others' items in a list that has lost one of ours.
@@ -71,7 +77,16 @@ type suspect struct {
 
 // Survey is pure.
 func (subject Subject) Survey() (Survey, error) {
-	s := surveyor{subject: subject, Survey: Survey{Author: -1}}
+	survey, err := subject.survey(nil)
+	displaced := slices.ContainsFunc(survey.Differences, func(d Difference) bool { return d.To != nil && d.displaced })
+	if err != nil || !displaced || len(subject.Dropped) == 0 {
+		return survey, err
+	}
+	return subject.survey(subject.Dropped)
+}
+
+func (subject Subject) survey(undone LastApplied) (Survey, error) {
+	s := surveyor{subject: subject, undone: undone, Survey: Survey{Author: -1}}
 	top, err := s.readEntries()
 	if err != nil {
 		return Survey{}, err
@@ -147,7 +162,7 @@ func (s *surveyor) value(a at, want, live any) (merged any, changed bool) {
 		return live, false
 	}
 	applied := s.subject.Applied.hasValue(a.place, want)
-	s.Differences = append(s.Differences, Difference{Change{Path: a.path, From: live, To: want}, !applied})
+	s.Differences = append(s.Differences, Difference{Change{Path: a.path, From: live, To: want}, !applied, s.subject.Applied.has(a.place) && !a.ours.exists()})
 	s.displacers |= a.holders()
 	return want, true
 }
@@ -176,7 +191,7 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 		case want[name] != nil:
 			value, changes = s.value(field, want[name], live[name])
 		case isBlank(value) && !field.ours.exists():
-		case s.wasOurs(field):
+		case s.wasOurs(field, value):
 			// An apply that removes the last field of a wanted map leaves null in place of the map.
 			value, changes = s.dropped(field, value, want != nil && len(want) == 0), true
 		case !field.inMetadata():
@@ -196,14 +211,22 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 
 // wasOurs is for a field that is not wanted. List items without distinct names share their places,
 // so the record says nothing of a place that another item still has.
-func (s *surveyor) wasOurs(a at) bool {
-	if a.ours.exists() || !s.subject.Applied.has(a.place) {
-		return a.ours.exists()
+func (s *surveyor) wasOurs(a at, live any) bool {
+	switch {
+	case a.ours.exists(), s.cameBack(a) && s.undone.hasAny(a.place, live):
+		return true
+	case !s.subject.Applied.has(a.place):
+		return false
 	}
 	if s.wanted == nil {
 		s.wanted = NewLastApplied(s.subject.Want)
 	}
 	return !s.wanted.has(a.place)
+}
+
+// cameBack reports whether the field may have come with the edit that is being undone.
+func (s *surveyor) cameBack(a at) bool {
+	return s.undone != nil && a.holders() != 0 && s.subject.Previous.Get(a.path) == nil
 }
 
 // dropped returns what stays of a field that we no longer want: only what others have added to it.
@@ -239,20 +262,23 @@ func (s *surveyor) dropped(a at, live any, byUpdate bool) any {
 // that also holds our own fields there, as after a restore, holds the defaults too.
 func (s *surveyor) hasAdditions(a at, fields map[string]any) bool {
 	var ofOurs, ofRest managers
-	for name := range fields {
-		if field := a.field(name); s.wasOurs(field) {
+	hasOurs := a.ours.exists() // if not, the rest has displaced ours
+	for name, value := range fields {
+		if field := a.field(name); s.wasOurs(field, value) {
+			hasOurs = true
 			ofOurs |= field.holders()
 		} else {
 			ofRest |= field.holders()
 		}
 	}
 	isCollection := a.inMetadata() || len(a.path) == 1 // labels, annotations or data, which have no defaults
-	return isCollection || ofRest&^ofOurs != 0
+	added := hasOurs && ofRest&^ofOurs != 0
+	return isCollection || added
 }
 
 func (s *surveyor) remove(a at, live any, byUpdate bool) {
 	change := Change{Path: a.path, From: live}
-	s.Differences = append(s.Differences, Difference{change, true})
+	s.Differences = append(s.Differences, Difference{Change: change, New: true})
 	if byUpdate || s.Author >= 0 || !a.ours.exists() || a.holders() != 0 {
 		s.Leftovers = append(s.Leftovers, change)
 	}
@@ -292,7 +318,8 @@ func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
 			wanted, _ := item.(map[string]any)
 			value, itemChanged = s.fields(here, wanted, fields)
 		} else if was == nil {
-			s.Differences = append(s.Differences, Difference{Change{Path: here.path, To: item}, !s.subject.Applied.hasItem(a.place, keys, item)})
+			applied := s.subject.Applied.hasItem(a.place, keys, item)
+			s.Differences = append(s.Differences, Difference{Change{Path: here.path, To: item}, !applied, applied})
 		} else {
 			value, itemChanged = s.value(here, item, was)
 		}
@@ -308,7 +335,8 @@ func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
 			continue
 		}
 		here := a.item(stepTo(keys, all, place), nil, item)
-		if here.ours.exists() || s.subject.Applied.hasItem(a.place, keys, item) {
+		undone := s.cameBack(here) && s.undone.hasItem(a.place, keys, item)
+		if undone || here.ours.exists() || s.subject.Applied.hasItem(a.place, keys, item) {
 			s.remove(here, item, false)
 			changed = true
 			continue
