@@ -168,7 +168,7 @@ func (c *Cluster) setUp(ctx, life context.Context, api *offline.API) error {
 	if c.core, err = corev1client.NewForConfig(config); err != nil {
 		return err
 	}
-	if err := c.trackVolumes(life); err != nil {
+	if err := c.startProvisioner(life); err != nil {
 		return err
 	}
 	if c.kubelet, err = newKubelet(c.core); err != nil {
@@ -189,7 +189,6 @@ func (c *Cluster) setUp(ctx, life context.Context, api *offline.API) error {
 func (c *Cluster) Stop() error {
 	var err error
 	c.stop.Do(func() {
-		c.trackLatestVolumes()
 		c.cancel()
 		c.background.Wait()
 		err = c.plane.Stop()

@@ -43,7 +43,7 @@ func (p *Plane) launchClients(disabled []string) (controllers, scheduler *proces
 	p.clientsStarted, p.disabled = true, slices.Clone(disabled)
 	p.mu.Unlock()
 	if controllers, err = p.launch(&p.controllers, assets.ControllerManager, controllerManagerFlags(disabled)); err == nil {
-		scheduler, err = p.launch(&p.scheduler, assets.Scheduler, clientFlags())
+		scheduler, err = p.launch(&p.scheduler, assets.Scheduler, clientFlags(kubeconfigFile))
 	}
 	return controllers, scheduler, err
 }

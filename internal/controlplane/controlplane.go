@@ -26,6 +26,7 @@ type Plane struct {
 	sandbox  *sandbox
 	config   *rest.Config
 	http     *http.Client
+	shield   *http.Server
 	etcdPort int
 	port     int
 	shared   []string // flags of all the Kubernetes servers
@@ -99,6 +100,9 @@ func (p *Plane) boot(ctx context.Context, pickPort func() (int, error)) error {
 	if err := writeKubeconfig(p.Kubeconfig(), p.config); err != nil {
 		return fmt.Errorf("write the kubeconfig: %w", err)
 	}
+	if err := p.startShield(); err != nil {
+		return fmt.Errorf("start the controller manager's proxy: %w", err)
+	}
 	return p.StartAPIServer(ctx)
 }
 
@@ -116,9 +120,6 @@ func (p *Plane) Dir() string { return p.sandbox.dir }
 
 // Binary returns the path of one of the binaries that package assets names.
 func (p *Plane) Binary(name string) string { return filepath.Join(p.bin, name) }
-
-// RemoveIfEmpty has dir removed when the plane ends, unless it holds anything.
-func (p *Plane) RemoveIfEmpty(dir string) { p.sandbox.removeIfEmpty(dir) }
 
 // StartAPIServer starts the API server, on the same port and data as before,
 // and waits until it is ready. It is not an error if it runs already.
@@ -174,6 +175,9 @@ func (p *Plane) Stop() error {
 	}
 	p.stopped = true
 	err := errors.Join(p.scheduler.stop(), p.controllers.stop(), p.apiServer.stop(), p.etcd.stop(), p.sandbox.close())
+	if p.shield != nil {
+		err = errors.Join(err, p.shield.Close())
+	}
 	p.apiServer = nil
 	return err
 }

@@ -16,24 +16,26 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/formation-sdk/formation/internal/assets"
 	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
-// parentVariable makes the test binary a parent to be killed. It names an empty
-// folder that must go with the plane.
+// parentVariable makes the test binary a parent to be killed.
 const parentVariable = "CONTROLPLANE_TEST_PARENT"
 
 func TestMain(m *testing.M) {
-	if dir := os.Getenv(parentVariable); dir != "" {
-		fmt.Fprintln(os.Stderr, actAsParent(dir))
+	if os.Getenv(parentVariable) != "" {
+		fmt.Fprintln(os.Stderr, actAsParent())
 		os.Exit(1)
 	}
 	m.Run()
 }
 
-func actAsParent(emptyDir string) error {
+func actAsParent() error {
 	p, err := Start(context.Background(), os.Stderr)
 	if err != nil {
 		return err
@@ -41,7 +43,6 @@ func actAsParent(emptyDir string) error {
 	if err := p.StartControllers(context.Background(), nil); err != nil {
 		return err
 	}
-	p.RemoveIfEmpty(emptyDir)
 	fmt.Println(strings.Join(pids(p), " "))
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	return errors.New("the parent was not killed")
@@ -99,10 +100,8 @@ func TestPlaneListensOnLoopbackOnlyAndEndsWithAKilledParent(t *testing.T) {
 	_, err := assets.Find(t.Context(), os.Stderr) // now, as an install would leave files in the parent's TMPDIR
 	expect.NoError(t, err)
 	tmp := t.TempDir()
-	volume := filepath.Join(tmp, "a volume")
-	expect.NoError(t, os.Mkdir(volume, 0o700))
 	parent := exec.CommandContext(t.Context(), os.Args[0])
-	parent.Env = append(os.Environ(), "TMPDIR="+tmp, parentVariable+"="+volume)
+	parent.Env = append(os.Environ(), "TMPDIR="+tmp, parentVariable+"=true")
 	parent.Stderr = os.Stderr
 	parent.SysProcAttr = inGroup(0)
 	_, err = parent.StdinPipe()
@@ -113,13 +112,13 @@ func TestPlaneListensOnLoopbackOnlyAndEndsWithAKilledParent(t *testing.T) {
 	line, err := bufio.NewReader(out).ReadString('\n')
 	expect.NoError(t, err)
 	children := strings.Fields(line)
-	if got := leftovers(tmp, children); len(got) != 8 {
-		t.Fatalf("got %q, want two folders, two watchdogs and four servers", got)
+	if got := leftovers(tmp, children); len(got) != 7 {
+		t.Fatalf("got %q, want a folder, two watchdogs and four servers", got)
 	}
 
-	addresses := listeners(t, children)
-	if len(addresses) != 3 {
-		t.Errorf("got listeners %v, want etcd's two and the API server's", addresses)
+	addresses := listeners(t, append(children, fmt.Sprint(parent.Process.Pid)))
+	if len(addresses) != 4 {
+		t.Errorf("got listeners %v, want etcd's two, the API server's and the shield's", addresses)
 	}
 	for _, address := range addresses {
 		if !strings.HasPrefix(address, "0100007F:") {
@@ -149,8 +148,7 @@ func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
 			_ = connection.Close()
 		}
 	}()
-	full, tmp := t.TempDir(), t.TempDir()
-	expect.NoError(t, os.WriteFile(filepath.Join(full, "data"), nil, 0o600))
+	tmp := t.TempDir()
 	t.Setenv("TMPDIR", tmp)
 
 	picks := 0
@@ -166,12 +164,19 @@ func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
 		t.Errorf("picked %d ports, want at least 5", picks)
 	}
 
+	shielded, err := clientcmd.BuildConfigFromFlags("", p.sandbox.path(shieldedKubeconfigFile))
+	expect.NoError(t, err)
+	stranger, err := discovery.NewDiscoveryClientForConfig(rest.AnonymousClientConfig(shielded))
+	expect.NoError(t, err)
+	if _, err := stranger.ServerVersion(); err == nil {
+		t.Error("the shield served a client that has no certificate")
+	}
+
 	err = p.StartControllers(t.Context(), []string{"no-such-controller"})
 	if err == nil || !strings.Contains(err.Error(), "kube-controller-manager ended") || !strings.Contains(err.Error(), "no-such-controller") {
 		t.Errorf("got %v, want the controller manager's death and its complaint", err)
 	}
 
-	p.RemoveIfEmpty(full)
 	children := pids(p)
 	if err := p.Stop(); err == nil || !strings.Contains(err.Error(), "kube-controller-manager ended") {
 		t.Errorf("Stop gave %v, want it to report the dead server", err)
@@ -179,9 +184,6 @@ func TestLostPortIsRetriedAndStopLeavesNothing(t *testing.T) {
 	expect.NoError(t, p.Stop())
 	if left := leftovers(tmp, children); len(left) > 0 {
 		t.Errorf("Stop left %q", left)
-	}
-	if _, err := os.Stat(filepath.Join(full, "data")); err != nil {
-		t.Errorf("Stop removed a folder that was not empty: %v", err)
 	}
 	if err := p.StartAPIServer(t.Context()); !errors.Is(err, errStopped) {
 		t.Errorf("StartAPIServer after Stop gave %v, want %v", err, errStopped)

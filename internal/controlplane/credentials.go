@@ -23,6 +23,8 @@ const (
 	certFile       = "admin.crt"
 	keyFile        = "admin.key"
 	kubeconfigFile = "kubeconfig"
+	// shieldedKubeconfigFile leads to the API server by way of the shield.
+	shieldedKubeconfigFile = "controller-manager.kubeconfig"
 )
 
 // writeCredentials makes an authority, and the one certificate with which the

@@ -63,9 +63,9 @@ func apiServerFlags(port, etcdPort int) []string {
 	}
 }
 
-func clientFlags() []string {
+func clientFlags(kubeconfig string) []string {
 	return []string{
-		"--kubeconfig=" + kubeconfigFile,
+		"--kubeconfig=" + kubeconfig,
 		"--kube-api-qps=100000", "--kube-api-burst=100000",
 		"--leader-elect=false",
 		"--bind-address=" + loopback, "--secure-port=0",
@@ -73,12 +73,11 @@ func clientFlags() []string {
 }
 
 func controllerManagerFlags(disabled []string) []string {
-	return append(clientFlags(),
+	return append(clientFlags(shieldedKubeconfigFile),
 		"--controllers="+strings.Join(append([]string{"*"}, disabled...), ",-"),
 		"--root-ca-file="+caFile, "--service-account-private-key-file="+keyFile,
 		// The simulated kubelet sends no heartbeats.
 		"--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h",
-		"--enable-hostpath-provisioner",
 		// A claim that loses a race with its class or volume waits this long.
 		"--pvclaimbinder-sync-period=2s",
 		// The default is a system folder, which it would create.

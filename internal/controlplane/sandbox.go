@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 )
 
 // Both scripts block on a pipe, which the kernel closes however the parent ends.
@@ -14,9 +13,8 @@ const (
 	// The killer leads the process group of the servers.
 	killerScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
 	// The servers hold the sweeper's pipe too, so it starts only when nothing
-	// can write to the folder any more. Its input names more folders to remove.
-	sweeperScript = `trap '' HUP INT TERM; empty=$(cat)
-printf '%s\n' "$empty" | while read -r dir; do rmdir "$dir"; done; rm -rf "$1"`
+	// can write to the folder any more.
+	sweeperScript = `trap '' HUP INT TERM; read -r _; rm -rf "$1"`
 )
 
 // A sandbox is a temporary folder and a process group that do not outlive this
@@ -24,9 +22,6 @@ printf '%s\n' "$empty" | while read -r dir; do rmdir "$dir"; done; rm -rf "$1"`
 type sandbox struct {
 	dir             string
 	killer, sweeper *watchdog
-
-	mu        sync.Mutex
-	emptyDirs map[string]bool
 }
 
 func newSandbox() (*sandbox, error) {
@@ -38,7 +33,7 @@ func newSandbox() (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sandbox{dir: dir, emptyDirs: map[string]bool{}}
+	s := &sandbox{dir: dir}
 	if s.sweeper, err = startWatchdog(sweeperScript, dir); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
@@ -64,22 +59,8 @@ func (s *sandbox) command(binary string, args []string) *exec.Cmd {
 	return cmd
 }
 
-func (s *sandbox) removeIfEmpty(dir string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.emptyDirs[dir] {
-		s.emptyDirs[dir] = true
-		_, _ = fmt.Fprintln(s.sweeper.pipe, dir) // close does not depend on the sweeper
-	}
-}
-
 // close removes the files. The caller has ended the processes.
 func (s *sandbox) close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for dir := range s.emptyDirs {
-		_ = os.Remove(dir) // gone already, or someone keeps files in it
-	}
 	err := os.RemoveAll(s.dir)
 	s.killer.dismiss()
 	s.sweeper.dismiss()
