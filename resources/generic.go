@@ -2,6 +2,9 @@ package resources
 
 import (
 	"cmp"
+	"fmt"
+	"math"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,10 +22,11 @@ import (
 // fails while the object has a Stalled condition that is True.
 //
 // A condition is ignored if its own observedGeneration, or that of the status, is lower than
-// the object's generation. Without either field, it counts as current.
+// the object's generation. Without either field, it counts as current. The number may be
+// written as a string, as an Argo Rollout's is. The check fails on any other text.
 func Condition[T client.Object](conditionType string) func(live T) formation.Health {
 	return func(live T) formation.Health {
-		tree, err := manifest.Decode(live)
+		tree, err := decodeStatus(live)
 		if err != nil {
 			return unreadable(err)
 		}
@@ -38,6 +42,46 @@ func Condition[T client.Object](conditionType string) func(live T) formation.Hea
 		}
 		return formation.Ready()
 	}
+}
+
+// decodeStatus returns a copy of live in which the status's observedGeneration, and each condition's, is an int64 or absent.
+func decodeStatus(live client.Object) (manifest.Object, error) {
+	tree, err := manifest.Decode(live)
+	if err != nil {
+		return nil, err
+	}
+	fields, _ := tree["status"].(map[string]any)
+	if err := normalizeGeneration(fields); err != nil {
+		return nil, fmt.Errorf("status.%w", err)
+	}
+	conditions, _ := fields["conditions"].([]any)
+	for i, item := range conditions {
+		condition, _ := item.(map[string]any)
+		if err := normalizeGeneration(condition); err != nil {
+			return nil, fmt.Errorf("status.conditions[%d].%w", i, err)
+		}
+	}
+	return tree, nil
+}
+
+func normalizeGeneration(fields map[string]any) error {
+	const key = "observedGeneration"
+	switch value := fields[key].(type) {
+	case nil:
+		delete(fields, key)
+	case int64:
+	default:
+		text := cmp.Or(fmt.Sprint(value), "0") // a string that was never set has observed nothing
+		generation, err := strconv.ParseInt(text, 10, 64)
+		if fraction, ok := value.(float64); ok && fraction == math.Trunc(fraction) {
+			generation, err = int64(fraction), nil
+		}
+		if err != nil {
+			return fmt.Errorf("%s is %.40q, which is not a whole number", key, text)
+		}
+		fields[key] = generation
+	}
+	return nil
 }
 
 // currentConditions leaves out the conditions that say they are about an earlier generation.
@@ -65,7 +109,7 @@ func currentConditions(obj manifest.Object, generation int64) []metav1.Condition
 
 // genericHealth is the check for the kinds that have none of their own.
 func genericHealth(live client.Object) formation.Health {
-	tree, err := manifest.Decode(live)
+	tree, err := decodeStatus(live)
 	if err != nil {
 		return unreadable(err)
 	}
