@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/formation-sdk/formation/builders/internal/check"
+	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 // A Volume is what a container can mount: [Data], a [PersistentVolumeClaim],
@@ -142,7 +143,10 @@ func VolumeFrom(name string, source corev1.VolumeSource) Volume {
 }
 
 func parseQuantity(field, text string) (resource.Quantity, error) {
-	quantity, err := resource.ParseQuantity(text)
+	quantity, err := manifest.ParseQuantity(text)
+	if errors.Is(err, manifest.ErrHugeQuantity) {
+		return quantity, fmt.Errorf("%s %.40q %w", field, text, err)
+	}
 	if err != nil {
 		return quantity, fmt.Errorf("%s %q is not a quantity, such as 250m, 2, 512Mi or 10Gi", field, text)
 	}

@@ -100,7 +100,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	if _, err := mgr.GetRESTMapper().RESTMapping(owner.GroupKind(), owner.Version); err != nil {
 		return fail(fmt.Errorf("the owner's kind is not served (is its CRD installed?): %w", err))
 	}
-	direct, err := client.NewWithWatch(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	direct, err := cache.NewClient(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 	if err != nil {
 		return fail(err)
 	}

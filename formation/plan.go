@@ -80,7 +80,8 @@ type Change struct {
 
 // PlanOptions gives a plan its cluster, which may be a real one or some files.
 type PlanOptions struct {
-	// Reader, Scheme and Mapper are all needed. A client.Client has the three.
+	// Reader, Scheme and Mapper are all needed. A client.Client has the three. The Reader is
+	// asked for custom resources as unstructured objects.
 	Reader client.Reader
 	Scheme *runtime.Scheme
 	Mapper meta.RESTMapper
@@ -120,6 +121,7 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 		return Plan{}, fmt.Errorf("%s %s: %w", kind.GVK.Kind, owner.GetName(), err)
 	}
 	typed.SetUID(cmp.Or(typed.GetUID(), placeholderUID))
+	opts.Reader = cache.NewReader(opts.Reader, opts.Scheme)
 	return plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts)
 }
 

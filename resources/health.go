@@ -9,6 +9,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/kinds"
+	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 // Health reports whether the current generation of a live object has rolled out. The object
@@ -59,7 +60,7 @@ func checkAs[T any](live client.Object, check func(*T) formation.Health) formati
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(live)
 		typed = new(T)
 		if err == nil {
-			err = runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed)
+			err = manifest.FromUnstructured(content, typed)
 		}
 		if err != nil {
 			return unreadable(err)

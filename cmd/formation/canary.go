@@ -13,11 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/tree"
 )
 
@@ -207,7 +207,7 @@ func (d *decision) await(ctx context.Context, name, otherwise string, met func(*
 
 func asDaemon(obj *unstructured.Unstructured) (*v1alpha1.ExtendedDaemonSet, error) {
 	set := &v1alpha1.ExtendedDaemonSet{}
-	return set, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, set)
+	return set, manifest.FromUnstructured(obj.Object, set)
 }
 
 // canaryOf returns nil for any owner but an ExtendedDaemonSet with a canary.

@@ -2,7 +2,6 @@ package collaset
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/resources"
 	"github.com/formation-sdk/formation/status"
 )
 
@@ -66,7 +66,7 @@ func (c *collaSet) patchAt(name string) *decorationPatch {
 	if !c.get(name, revision) {
 		return nil
 	}
-	if err := json.Unmarshal(revision.Data.Raw, patch); err != nil || patch.Name != decorationOf(name) {
+	if err := resources.Unmarshal(revision.Data.Raw, patch); err != nil || patch.Name != decorationOf(name) {
 		return nil
 	}
 	c.patches[name] = patch

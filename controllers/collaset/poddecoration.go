@@ -23,6 +23,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/internal/history"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/resources"
 )
 
 const (
@@ -78,7 +79,7 @@ func decorationHistory(ctx context.Context, view formation.View, d *v1alpha1.Pod
 		Name: history.NameAfter(d.Name, data, func(string) map[string]string { return own }),
 		Equivalent: func(data []byte) bool {
 			var stored decorationPatch
-			return json.Unmarshal(data, &stored) == nil && equality.Semantic.DeepEqual(stored, wanted)
+			return resources.Unmarshal(data, &stored) == nil && equality.Semantic.DeepEqual(stored, wanted)
 		},
 	})
 }

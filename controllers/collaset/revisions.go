@@ -1,7 +1,6 @@
 package collaset
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/controllers/internal/history"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/resources"
 )
 
 const revisionLabel = appsv1.ControllerRevisionHashLabelKey
@@ -84,7 +84,7 @@ func decodeTemplates(data []byte) (*setTemplates, error) {
 	var patch struct {
 		Spec setTemplates `json:"spec"`
 	}
-	err := json.Unmarshal(data, &patch)
+	err := resources.Unmarshal(data, &patch)
 	return patch.Spec.withClaimHashes(), err
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	"github.com/formation-sdk/formation/controllers/internal/workload"
+	"github.com/formation-sdk/formation/resources"
 )
 
 // resourcesPrefix and NAMESPACE.NAME.CONTAINER form a node's annotation that overrides a container's resources.
@@ -83,16 +84,14 @@ func (e *extended) readAnnotations(p *nodePlan) (problems []string) {
 		if !ours || strings.Contains(container, ".") {
 			continue
 		}
-		var resources corev1.ResourceRequirements
-		unknown, err := strict.UnmarshalStrict([]byte(p.node.Annotations[key]), &resources)
-		err = errors.Join(append(unknown, err, checkResources(resources))...)
+		requirements, err := decodeResources([]byte(p.node.Annotations[key]))
 		switch {
 		case err != nil:
 			p.override.unreadable = true
 		case !e.hasContainer(container):
 			err = fmt.Errorf("the template has no container %q", container)
 		default:
-			p.override.resources[container] = resources
+			p.override.resources[container] = requirements
 			continue
 		}
 		problems = append(problems, fmt.Sprintf("Node %s: annotation %s: %.200s", p.name, key, strings.ReplaceAll(err.Error(), "\n", ", ")))
@@ -190,4 +189,12 @@ func overcommittable(name corev1.ResourceName) bool {
 
 func isHugePages(name corev1.ResourceName) bool {
 	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+func decodeResources(data []byte) (requirements corev1.ResourceRequirements, err error) {
+	if err := resources.Unmarshal(data, &requirements); err != nil { // the strict decoder would hang on a huge quantity
+		return requirements, err
+	}
+	unknown, err := strict.UnmarshalStrict(data, &corev1.ResourceRequirements{})
+	return requirements, errors.Join(append(unknown, err, checkResources(requirements))...)
 }

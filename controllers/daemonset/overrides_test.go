@@ -94,6 +94,7 @@ func TestMalformedAnnotationIsReportedAndHarmsNoNode(t *testing.T) {
 		`{"requests":{"cpu":"2"},"limits":{"cpu":"1"}}`:  "requests.cpu is above its limit",
 		`{"requests":{"example.com/gpu":"1"}}`:           "needs a whole number as its limit",
 		`{"claims":[{"name":"x"}],"limits":{"cpu":"1"}}`: "claims cannot be set",
+		`{"requests":{"cpu":"1e-999999999"}}`:            "at most 1000 digits",
 	} {
 		w.annotateNode("a", "app", value)
 		w.condition(v1alpha1.ConditionInvalidOverrides, "InvalidOverrides", "Node "+w.node("a").Name, "formation/resources.", complaint)

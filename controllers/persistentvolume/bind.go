@@ -1,6 +1,8 @@
 package persistentvolume
 
 import (
+	"strconv"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -8,6 +10,7 @@ import (
 	storage "k8s.io/component-helpers/storage/volume"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/resources"
 )
 
 // bind returns the four writes of a binding. Each is locked to the object's version, and is skipped
@@ -70,7 +73,8 @@ func setBoundStatus(status *corev1.PersistentVolumeClaimStatus, volume *corev1.P
 	}
 	if status.Phase != corev1.ClaimBound { // once the claim is bound, the resizer keeps its capacity
 		status.Capacity = volume.Spec.Capacity.DeepCopy()
-		if before, err := resource.ParseQuantity(volume.Annotations[preResizeCapacityKey]); err == nil && status.Capacity != nil {
+		var before resource.Quantity
+		if err := resources.Unmarshal([]byte(strconv.Quote(volume.Annotations[preResizeCapacityKey])), &before); err == nil && status.Capacity != nil {
 			status.Capacity[corev1.ResourceStorage] = before
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/offline"
 )
 
@@ -41,7 +41,7 @@ func (c *Cluster) AwaitCondition(t testing.TB, obj client.Object, conditionType 
 			return fmt.Errorf("%s: %w", offline.Describe(live), err)
 		}
 		reflect.ValueOf(obj).Elem().SetZero() // or it would keep the keys that are gone
-		return runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, obj)
+		return manifest.FromUnstructured(live.Object, obj)
 	})
 	return condition
 }
@@ -53,7 +53,7 @@ func trueCondition(live *unstructured.Unstructured, conditionType string) (none 
 			Conditions         []metav1.Condition `json:"conditions"`
 		} `json:"status"`
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &obj); err != nil {
+	if err := manifest.FromUnstructured(live.Object, &obj); err != nil {
 		return none, err
 	}
 	condition := meta.FindStatusCondition(obj.Status.Conditions, conditionType)

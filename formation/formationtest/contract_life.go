@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -173,7 +172,7 @@ func (l *life) conditions(t *testing.T) ([]metav1.Condition, error) {
 	}
 	var s status.FormationStatus
 	if typed, err := l.client().Scheme().New(owner.GroupVersionKind()); err == nil {
-		must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(owner.Object, typed))
+		must(t, manifest.FromUnstructured(owner.Object, typed))
 		if holder, ok := typed.(status.FormationStatusInterface); ok {
 			s = *holder.GetStatus()
 			return slices.DeleteFunc(s.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration != owner.GetGeneration() }), nil

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/formation-sdk/formation/internal/kinds"
 )
@@ -35,6 +36,9 @@ func New(obj runtime.Object, gvk schema.GroupVersionKind) (Object, error) {
 	}
 	if _, ok := obj.(runtime.Unstructured); ok {
 		dropNulls(map[string]any(tree))
+		if err := tree.checkBuiltIn(gvk); err != nil {
+			return nil, err
+		}
 	} else {
 		dropUnset(reflect.ValueOf(obj), map[string]any(tree))
 	}
@@ -48,6 +52,18 @@ func New(obj runtime.Object, gvk schema.GroupVersionKind) (Object, error) {
 		return tree, tree.foldStringData()
 	}
 	return tree, nil
+}
+
+// checkBuiltIn keeps a huge quantity from the API server, which would parse it while the pass waits.
+func (o Object) checkBuiltIn(gvk schema.GroupVersionKind) error {
+	if !kinds.BuiltIn(gvk.Group) || !scheme.Scheme.Recognizes(gvk) {
+		return nil
+	}
+	typed, err := scheme.Scheme.New(gvk)
+	if err != nil {
+		return err
+	}
+	return checkQuantities(o, typed)
 }
 
 // dropLastApplied removes kubectl's record, which a copy of a Secret inherits. It holds

@@ -32,5 +32,8 @@ func decode(content, into any) (unknown []error, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := manifest.Defuse(data, into); err != nil {
+		return nil, err
+	}
 	return kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
 }

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 func container(p Problems, c *corev1.Container) {
@@ -132,7 +133,7 @@ func quantities(p Problems, field string, list corev1.ResourceList) {
 		switch {
 		case overcommits(name):
 		case isHugePages(name):
-			page, err := resource.ParseQuantity(strings.TrimPrefix(string(name), corev1.ResourceHugePagesPrefix))
+			page, err := manifest.ParseQuantity(strings.TrimPrefix(string(name), corev1.ResourceHugePagesPrefix))
 			if err != nil || page.Value() <= 0 || quantity.Value()%page.Value() != 0 {
 				p.Addf("%s.%s is %s, and must be a multiple of a page size, as in hugepages-2Mi: 4Mi", field, name, &quantity)
 			}

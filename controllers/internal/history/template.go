@@ -8,6 +8,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/formation-sdk/formation/resources"
 )
 
 // Encode returns a revision's data, with its keys sorted. The API server encodes it so for any
@@ -55,7 +57,7 @@ func decodeTemplate(data []byte) (*corev1.PodTemplateSpec, error) {
 			Template corev1.PodTemplateSpec `json:"template"`
 		} `json:"spec"`
 	}
-	return &patch.Spec.Template, json.Unmarshal(data, &patch)
+	return &patch.Spec.Template, resources.Unmarshal(data, &patch)
 }
 
 // HoldsTemplate returns a [Wanted.Equivalent] for data that holds a pod template.

@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 // Cluster is a client that can only read, and the connection that it was made from.
@@ -100,7 +102,8 @@ type eventDecoder struct {
 }
 
 func (d eventDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
-	obj, gvk, err := d.usual.Decode(data, defaults, into)
+	defused, _ := manifest.Defuse(data, d.kind.Empty) // decode gives the reason
+	obj, gvk, err := d.usual.Decode(defused, defaults, into)
 	if err != nil && into == nil && gvk != nil && *gvk == d.kind.GVK { // not a Status
 		obj, err = decode(d.kind.GVK, d.kind.Empty, data)
 	}

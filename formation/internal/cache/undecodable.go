@@ -49,9 +49,9 @@ func DecodeErr(obj client.Object) error {
 }
 
 // mayMisfit reports whether the API server can hold objects that the Go type of empty cannot.
-func mayMisfit(gvk schema.GroupVersionKind, empty client.Object) bool {
+func mayMisfit(gvk schema.GroupVersionKind, empty runtime.Object) bool {
 	switch empty.(type) {
-	case *metav1.PartialObjectMetadata, *unstructured.Unstructured:
+	case *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList, runtime.Unstructured:
 		return false
 	}
 	return !kinds.BuiltIn(gvk.Group)
@@ -61,7 +61,7 @@ func mayMisfit(gvk schema.GroupVersionKind, empty client.Object) bool {
 // if not even the metadata can be read.
 func decode(gvk schema.GroupVersionKind, empty client.Object, data []byte) (client.Object, error) {
 	obj := Copy(empty)
-	failure := utiljson.Unmarshal(data, obj)
+	failure := manifest.Unmarshal(data, obj)
 	if failure == nil {
 		obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{}) // as a typed client leaves it
 		return obj, nil
@@ -80,7 +80,7 @@ func decode(gvk schema.GroupVersionKind, empty client.Object, data []byte) (clie
 		if err != nil {
 			return err
 		}
-		return utiljson.Unmarshal(data, into)
+		return manifest.Unmarshal(data, into)
 	}
 	problem := manifest.Misfit(content, failure, func(part any) error { return fill(Copy(empty), part) })
 	u.Err = fmt.Errorf("%w until this is corrected: %s", ErrUndecodable, problem)

@@ -64,7 +64,7 @@ func claimTemplates(set manifest.Object) (templates []claimTemplate, err error) 
 		if size == nil {
 			continue
 		}
-		if t.size, err = resource.ParseQuantity(fmt.Sprint(size)); err != nil {
+		if t.size, err = manifest.ParseQuantity(fmt.Sprint(size)); err != nil {
 			return nil, fmt.Errorf("claim template %q: the size %q is not a quantity", t.name, fmt.Sprint(size))
 		}
 		templates = append(templates, t)

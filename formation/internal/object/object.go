@@ -89,7 +89,7 @@ func CopyInto(dst, src client.Object) error {
 		u.SetUnstructuredContent(tree)
 		return nil
 	}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(tree, dst)
+	return manifest.FromUnstructured(tree, dst)
 }
 
 // As returns obj itself if it has the Go type of like, and otherwise a copy in that type.

@@ -48,6 +48,14 @@ spec:
                 x-kubernetes-int-or-string: true
               revision:
                 type: integer
+              size:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Size can hold a quantity that the CRD accepts and Go
+                  takes hours to parse.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
             type: object
           status:
             description: WidgetStatus has a field of the author's beside the engine's.

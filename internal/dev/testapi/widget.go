@@ -8,6 +8,7 @@ package testapi
 import (
 	"embed"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -46,6 +47,8 @@ type WidgetSpec struct {
 	Revision int `json:"revision,omitempty"`
 	// Port can hold a number that the CRD accepts and Go does not.
 	Port intstr.IntOrString `json:"port,omitzero"`
+	// Size can hold a quantity that the CRD accepts and Go takes hours to parse.
+	Size *resource.Quantity `json:"size,omitempty"`
 }
 
 // WidgetStatus has a field of the author's beside the engine's.
