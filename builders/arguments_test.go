@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/dev/expect"
 )
@@ -55,6 +56,7 @@ func withArgument(t *testing.T, name, text string) formation.Resource {
 	t.Helper()
 	main := builders.Container("main", "i").WithLivenessProbe(builders.ExecProbe("true"))
 	w, mount := builders.StatefulSet("a").WithContainer(main), corev1.VolumeMount{Name: "v", MountPath: "/v"}
+	w.WithAllowed(config.FieldServiceAccount, config.FieldHostPath, config.FieldSecrets)
 	switch name {
 	case "env":
 		w.AddEnv("main", decode[corev1.EnvVar](t, text))

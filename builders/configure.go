@@ -39,6 +39,9 @@ const (
 // Settings returns a layer that applies a user's settings to the workloads. The path is
 // the place of the settings in the custom resource, such as "spec.web". Every error about
 // them starts with that path.
+//
+// Settings that name a service account, a host path or a Secret are a mistake, unless the
+// workload has WithAllowed for them. Image pull secrets need no such call.
 func Settings(path string, settings config.ResourceConfig, workloads ...Workload) Layer {
 	return Layer{origin: fromUser, path: path, settings: *settings.DeepCopy(), workloads: slices.Clone(workloads)}
 }
@@ -89,6 +92,9 @@ func Configure(owner string, layers ...Layer) []formation.Resource {
 		if given == 0 || len(l.workloads) < given {
 			mistakes = append(mistakes, fmt.Errorf("builders.Configure: the layer %q has no workload, or one that is nil", l.path))
 		}
+		if err := l.checkSize(); err != nil {
+			mistakes, l.settings, l.links = append(mistakes, err), config.ResourceConfig{}, nil
+		}
 		for i, w := range l.workloads {
 			plan := w.plan()
 			if layersOf[plan] == nil {
@@ -111,6 +117,21 @@ func Configure(owner string, layers ...Layer) []formation.Resource {
 		plan.layers, plan.mistakes, mistakes = layersOf[plan], plus(plan.mistakes, mistakes...), nil
 	}
 	return claimsFor(workloads)
+}
+
+// maxEntries bounds the lists in which each entry is compared with every other.
+const maxEntries = 256
+
+func (l Layer) checkSize() error {
+	for _, list := range [...]struct {
+		field   string
+		entries int
+	}{{".containers", len(l.settings.Containers)}, {".storage", len(l.settings.Storage)}, {"", len(l.links)}} {
+		if list.entries > maxEntries {
+			return fmt.Errorf("%s%s has %d entries, and the limit is %d", l.path, list.field, list.entries, maxEntries)
+		}
+	}
+	return nil
 }
 
 func isNil(w Workload) bool {
@@ -150,30 +171,4 @@ func (l Layer) choices(d *draft, of func(*draft) []string) string {
 	}
 	slices.Sort(all)
 	return "its workloads have: " + check.List(slices.Compact(all))
-}
-
-// allow reports a user's setting that the author has forbidden.
-func (d *draft) allow(l Layer, subject string, field config.Field, used bool) {
-	if used && l.origin == fromUser && slices.Contains(d.plan.forbidden, field) {
-		d.problems.Addf("%s: the operator does not let users set %s here: remove it", subject, inWords(field))
-	}
-}
-
-func inWords(field config.Field) string {
-	switch field {
-	case config.FieldMetadata:
-		return "labels and annotations"
-	case config.FieldServiceAccount:
-		return "the service account"
-	case config.FieldImage:
-		return "images"
-	case config.FieldEnv:
-		return "the environment"
-	case config.FieldHostPath:
-		return "host paths"
-	case config.FieldSecrets:
-		return "references to Secrets"
-	default:
-		return string(field)
-	}
 }

@@ -17,11 +17,26 @@ import (
 // returns the container's mistakes.
 type ContainerBuilder struct {
 	name, image string
-	steps       []containerStep
+	steps       *stepList
 	edits       []func(*corev1.Container)
 }
 
 type containerStep func(*corev1.Container, *draft, check.Problems)
+
+// A stepList ends with its step. It is never changed, so copies of a builder can share it, and a
+// call for each of thousands of variables copies nothing.
+type stepList struct {
+	earlier *stepList
+	step    containerStep
+}
+
+func (l *stepList) inOrder() (steps []containerStep) {
+	for ; l != nil; l = l.earlier {
+		steps = append(steps, l.step)
+	}
+	slices.Reverse(steps)
+	return steps
+}
 
 // Container starts a container. Add it to a workload with WithContainer, WithInitContainer
 // or WithSidecar.
@@ -31,7 +46,7 @@ func Container(name, image string) *ContainerBuilder {
 
 func (b *ContainerBuilder) step(step containerStep) *ContainerBuilder {
 	if b != nil { // the workload reports it
-		b.steps = plus(b.steps, step)
+		b.steps = &stepList{b.steps, step}
 	}
 	return b
 }
@@ -47,9 +62,10 @@ func (b *ContainerBuilder) fail(err error) *ContainerBuilder {
 func (b *ContainerBuilder) build(d *draft) corev1.Container {
 	c := &corev1.Container{Name: b.name, Image: b.image}
 	p := d.problems.In("container %q", b.name)
-	for _, step := range b.steps {
+	for _, step := range b.steps.inOrder() {
 		step(c, d, p)
 	}
+	c.Env = layer.Env(nil, c.Env) // the steps only append
 	for _, edit := range b.edits {
 		edit(c)
 		c = c.DeepCopy() // it may now hold its caller's maps and pointers
@@ -139,7 +155,7 @@ func (b *ContainerBuilder) WithEnvMap(values map[string]string) *ContainerBuilde
 // set is replaced, and keeps its position.
 func (b *ContainerBuilder) WithEnvVars(variables ...corev1.EnvVar) *ContainerBuilder {
 	variables = deepCopies(variables)
-	return b.set(func(c *corev1.Container) { c.Env = layer.Env(c.Env, deepCopies(variables)) })
+	return b.set(func(c *corev1.Container) { c.Env = append(c.Env, deepCopies(variables)...) })
 }
 
 // WithEnvFromKey sets an environment variable to the value of one key of a ConfigMap or
@@ -160,7 +176,7 @@ func (b *ContainerBuilder) WithEnvFromKey(name string, source Data, key string, 
 		} else {
 			value.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{LocalObjectReference: reference, Key: key, Optional: o.optionalField()}
 		}
-		c.Env = layer.Env(c.Env, []corev1.EnvVar{{Name: name, ValueFrom: value}})
+		c.Env = append(c.Env, corev1.EnvVar{Name: name, ValueFrom: value})
 		d.quiet[link{container: c.Name, variable: name, input: from.input}] = o.noRoll
 	})
 }

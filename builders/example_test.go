@@ -265,7 +265,7 @@ func ExampleConfigure() {
 }
 
 func ExampleLinks() {
-	web := builders.Deployment("shop-web").WithContainer(builders.Container("web", "shop:1.4"))
+	web := builders.Deployment("shop-web").WithContainer(builders.Container("web", "shop:1.4")).WithAllowed(config.FieldSecrets)
 	db := builders.StatefulSet("shop-db").WithContainer(builders.Container("postgres", "postgres:17-alpine"))
 	builders.Configure("shop", builders.Links("spec.volumes", []config.LinkVolumeData{{
 		Visibility:   []string{"web.*"},

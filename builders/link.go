@@ -1,8 +1,6 @@
 package builders
 
 import (
-	"reflect"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
@@ -70,33 +68,6 @@ func wellFormed(p check.Problems, data config.LinkVolumeData, v volume, mounts b
 		p.Addf("volumeMount.name is empty, and only that of a volumeSource can be derived")
 	default:
 		return true
-	}
-	return false
-}
-
-// allowVolume judges the pod's volume rather than the user's source, since a user
-// can also name one of the author's.
-func (d *draft) allowVolume(l Layer, subject, name string) {
-	d.allow(l, subject, config.FieldStorage, true)
-	if i := d.volumeIndex(name); i >= 0 {
-		source := d.Spec.Volumes[i].VolumeSource
-		d.allow(l, subject, config.FieldHostPath, source.HostPath != nil)
-		d.allow(l, subject, config.FieldSecrets, anySecret(volumeInputs(source)) || namesSecret(source))
-	}
-}
-
-// namesSecret finds the Secret with which a driver mounts the volume. Many kinds of
-// source can have one, under three names.
-func namesSecret(source corev1.VolumeSource) bool {
-	for _, member := range reflect.ValueOf(source).Fields() {
-		if member.Kind() != reflect.Pointer || member.IsNil() {
-			continue
-		}
-		for _, name := range [...]string{"SecretRef", "SecretName", "NodePublishSecretRef"} {
-			if field := member.Elem().FieldByName(name); field.IsValid() && !field.IsZero() {
-				return true
-			}
-		}
 	}
 	return false
 }

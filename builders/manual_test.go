@@ -50,7 +50,7 @@ func describeWebApp(app WebApp) *formation.Formation {
 func configureWebApp(app WebApp, web *builders.DeploymentBuilder, db *builders.StatefulSetBuilder) *formation.Formation {
 	claims := builders.Configure(app.Name,
 		builders.Settings("spec.all", app.Spec.All, web, db),
-		builders.Settings("spec.web", app.Spec.Web, web),
+		builders.Settings("spec.web", app.Spec.Web, web.WithAllowed(config.FieldSecrets)),
 		builders.Settings("spec.database", app.Spec.Database, db.WithForbidden(config.FieldReplicas)),
 	)
 	f := formation.New().Group("storage", claims...).Group("database", db, db.HeadlessService()).Group("serve", web)
@@ -97,7 +97,7 @@ func TestManualsSettingsDoWhatTheySay(t *testing.T) {
 func TestManualsLinkReachesWhatItNames(t *testing.T) {
 	_, text := yamlBlocks(t)
 	web, db := newWeb(), newDB().WithSidecar(builders.Container("backup", "backup:1"))
-	builders.Configure("shop", links(t, text, web, db))
+	builders.Configure("shop", links(t, text, web.WithAllowed(config.FieldSecrets), db.WithAllowed(config.FieldSecrets)))
 
 	expect.Equal(t, "mounts", append(mountsOf(t, web), mountsOf(t, db)...), []string{"web /etc/ca ca", "postgres /data data", "backup /etc/ca ca"})
 }

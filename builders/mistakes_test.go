@@ -103,7 +103,7 @@ func TestUsersMistakeIsNamedByItsPath(t *testing.T) {
 		"storage: [{name: a, source: {hostPath: {path: /}}, mountPath: /a}]":           "hostPath is against the restricted Pod Security Standard",
 	} {
 		t.Run(want, func(t *testing.T) {
-			web := webWith(webContainer().WithLivenessProbe(builders.TCPProbe("http")))
+			web := webWith(webContainer().WithLivenessProbe(builders.TCPProbe("http"))).WithAllowed(config.FieldHostPath)
 			builders.Configure("shop", settings(t, "spec.web", text, web))
 			failsWith(t, web, want)
 		})

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -182,10 +183,12 @@ type podBuilder[B any] interface {
 	WithTolerations(...corev1.Toleration) B
 	WithTopologySpreadConstraints(...corev1.TopologySpreadConstraint) B
 	WithImagePullSecrets(...string) B
+	WithAllowed(...config.Field) B
 	WithServiceAccount(*builders.ServiceAccountBuilder) B
 }
 
 func fillPod[B podBuilder[B]](d *dice, w B, from sources, own ...func()) B {
+	w.WithAllowed(config.FieldServiceAccount, config.FieldHostPath, config.FieldSecrets)
 	mount := func() corev1.VolumeMount {
 		return corev1.VolumeMount{Name: d.word("v w", "", "V"), MountPath: d.path()}
 	}

@@ -6,9 +6,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/builders/config"
-	"github.com/formation-sdk/formation/builders/internal/check"
 	"github.com/formation-sdk/formation/builders/internal/layer"
 )
+
+// maxAffinityBytes is what the API server takes in one request.
+const maxAffinityBytes = 3 << 20
 
 // apply puts the overrides and then the layers on top of what the author described.
 func (d *draft) apply() {
@@ -16,11 +18,7 @@ func (d *draft) apply() {
 		d.problems.Addf("%w", err)
 	}
 	layers := slices.Concat(d.plan.overrides, d.plan.layers)
-	for _, field := range d.plan.forbidden {
-		check.Required(d.problems, "WithForbidden: the field", field,
-			config.FieldReplicas, config.FieldMetadata, config.FieldServiceAccount, config.FieldScheduling, config.FieldImage, config.FieldEnv,
-			config.FieldResources, config.FieldProbes, config.FieldStorage, config.FieldHostPath, config.FieldSecrets)
-	}
+	d.checkFields()
 	for _, l := range layers {
 		d.applyReplicas(l)
 		d.applyPod(l)
@@ -70,9 +68,16 @@ func (d *draft) applyPod(l Layer) {
 	d.allow(l, subject, config.FieldMetadata, len(pod.Labels)+len(pod.Annotations) > 0)
 	d.allow(l, subject+".serviceAccountName", config.FieldServiceAccount, pod.ServiceAccountName != nil)
 	d.allow(l, subject+".imagePullSecrets", config.FieldImage, len(pod.ImagePullSecrets) > 0)
-	d.allow(l, subject+".imagePullSecrets", config.FieldSecrets, len(pod.ImagePullSecrets) > 0)
+	if slices.Contains(d.plan.forbidden, config.FieldSecrets) { // but not by default, as no container can read them
+		d.allow(l, subject+".imagePullSecrets", config.FieldSecrets, len(pod.ImagePullSecrets) > 0)
+	}
 	d.allow(l, subject, config.FieldScheduling, pod.Affinity != nil || pod.PriorityClassName != nil || pod.TerminationGracePeriodSeconds != nil ||
 		len(pod.NodeSelector)+len(pod.Tolerations)+len(pod.TopologySpreadConstraints) > 0)
+	if layer.PairedSize(d.Spec.Affinity, pod.Affinity) > maxAffinityBytes {
+		d.problems.Addf("%s.affinity: its required node terms, each paired with those of the lower layers, are over the limit of %d MiB: use fewer terms",
+			subject, maxAffinityBytes>>20)
+		return
+	}
 	layer.Pod(d.Pod, d.Spec, pod)
 }
 

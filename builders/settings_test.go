@@ -19,8 +19,9 @@ func TestMoreSpecificLayerWinsEvenWithZero(t *testing.T) {
 	probe := builders.TCPProbe("http")
 	probe.InitialDelaySeconds, probe.TimeoutSeconds = 10, 2
 	web := webWith(webContainer().WithRequests("1", "1Gi").WithEnv("A", "author").WithEnv("B", "author").WithReadinessProbe(probe)).
-		WithReplicas(new(int32(2))).WithServiceAccount(builders.ServiceAccount("author")).WithNodeSelector(map[string]string{"disk": "ssd"})
-	db := newDB()
+		WithReplicas(new(int32(2))).WithServiceAccount(builders.ServiceAccount("author")).WithNodeSelector(map[string]string{"disk": "ssd"}).
+		WithAllowed(config.FieldServiceAccount, config.FieldSecrets)
+	db := newDB().WithAllowed(config.FieldSecrets)
 	builders.Configure("shop",
 		settings(t, "spec.all", `
 replicas: 3
@@ -126,7 +127,7 @@ func TestForbiddenFieldsBindUsersButNotTheAuthor(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			logs := builders.VolumeFrom("logs", decode[corev1.VolumeSource](t, "hostPath: {path: /var/log}"))
-			allowed := webWith(webContainer().WithMount("/logs", logs, builders.ReadOnly())).WithoutRestrictions()
+			allowed := webWith(webContainer().WithMount("/logs", logs, builders.ReadOnly())).WithoutRestrictions().WithAllowed(field)
 			forUsers, forAuthor := allowed.Clone("a").WithForbidden(field), allowed.Clone("b").WithForbidden(field)
 			builders.Configure("shop", settings(t, "spec.all", text, allowed, forUsers), builders.Defaults(decode[config.ResourceConfig](t, text), forAuthor))
 

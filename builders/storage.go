@@ -25,6 +25,8 @@ type storage struct {
 	// inferred says that no layer gave a type or a claim's name, named that one gave
 	// the name, and setsRoll that the highest one has rollOnChange.
 	inferred, named, setsRoll bool
+	// exposed says that a user gave the volume a source, or said where it is mounted.
+	exposed bool
 }
 
 func storageVisibility(s config.StorageConfig) visibility {
@@ -36,10 +38,14 @@ func storageVisibility(s config.StorageConfig) visibility {
 
 // storage depends only on the workload's kind and name, which no later call can
 // change. So Configure can return the claims that Create will mount.
-func (d *draft) storage() (all []storage) {
+func (d *draft) storage() []storage {
+	return d.storageWhere(func(string) bool { return true })
+}
+
+func (d *draft) storageWhere(wanted func(name string) bool) (all []storage) {
 	for _, l := range d.plan.layers {
 		for i, s := range l.settings.Storage {
-			if !d.concerns(l.owner, storageVisibility(s)) {
+			if !wanted(s.Name) || !d.concerns(l.owner, storageVisibility(s)) {
 				continue
 			}
 			at := slices.IndexFunc(all, func(have storage) bool { return have.Name == s.Name })
@@ -50,6 +56,7 @@ func (d *draft) storage() (all []storage) {
 			all[at] = storage{
 				StorageConfig: merged, top: l, subject: l.subject(".storage[%d]", i),
 				inferred: merged.Type == "" && merged.ClaimName == "", named: merged.ClaimName != "", setsRoll: s.RollOnChange != nil,
+				exposed: all[at].exposed || exposes(l, s),
 			}
 		}
 	}
@@ -60,6 +67,12 @@ func (d *draft) storage() (all []storage) {
 		}
 	}
 	return all
+}
+
+// exposes is false for the author's settings, and for those that only say whether pods roll.
+func exposes(l Layer, s config.StorageConfig) bool {
+	onlyRoll := equality.Semantic.DeepEqual(s, config.StorageConfig{Name: s.Name, RollOnChange: s.RollOnChange})
+	return l.origin == fromUser && !onlyRoll
 }
 
 func (d *draft) storageType(s config.StorageConfig) config.StorageConfigType {
@@ -129,7 +142,10 @@ func (d *draft) applyStorage() {
 		if !s.wellFormed(p) || !d.takes(p, s) || !d.provide(p, s) {
 			continue
 		}
-		d.allowVolume(s.top, s.subject, s.Name)
+		d.allow(s.top, s.subject, config.FieldStorage, true)
+		if s.exposed {
+			d.allowVolume(s.top, s.subject, s.Name)
+		}
 		if s.setsRoll && !d.holdsInputs(s.Name) {
 			p.Addf(nothingToRollOn)
 		}
@@ -193,9 +209,9 @@ func (s storage) sees(d *draft) bool {
 // fits reports whether a workload has what the storage needs. The volume that it
 // changes may be the author's, or one that a layer adds.
 func (s storage) fits(d *draft) bool {
-	adds := func(other storage) bool { return other.Name == s.Name && other.isNew() }
+	sameName := func(name string) bool { return name == s.Name }
 	return s.sees(d) && (s.Type != config.StorageConfigTypeTemplate || d.Templates != nil) &&
-		(s.isNew() || slices.Contains(d.VolumeNames(), s.Name) || slices.ContainsFunc(d.storage(), adds))
+		(s.isNew() || slices.Contains(d.VolumeNames(), s.Name) || slices.ContainsFunc(d.storageWhere(sameName), storage.isNew))
 }
 
 // takes reports whether the storage is for this workload, and reports it if it is for none.

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/formation-sdk/formation/builders"
+	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/dev/expect"
 )
@@ -69,7 +70,7 @@ func TestVisibilityPicksContainersAcrossWorkloads(t *testing.T) {
 }
 
 func TestLinkedTemplateGoesOnlyToStatefulSets(t *testing.T) {
-	web, db := newWeb().WithSidecar(builders.Container("proxy", "p")), newDB()
+	web, db := newWeb().WithSidecar(builders.Container("proxy", "p")).WithAllowed(config.FieldSecrets), newDB().WithAllowed(config.FieldSecrets)
 	builders.Configure("shop", links(t, `
 - {visibility: ["*.*"], volumeMount: {name: wal, mountPath: /wal}, template: {resources: {requests: {storage: 1Gi}}}, envFromSource: {secretRef: {name: s}}}
 - {visibility: [web.*], volumeMount: {mountPath: /run}, volumeSource: {emptyDir: {}}}`, web, db))
@@ -92,7 +93,7 @@ func TestEveryKindOfLinkRollsUnlessItOptsOut(t *testing.T) {
 		Edit(func(c *corev1.Container) {
 			c.EnvFrom = append(c.EnvFrom, decode[corev1.EnvFromSource](t, "configMapRef: {name: edited}"))
 		})).
-		WithInitContainer(builders.Container("init", "i").WithEnvFrom(configMap("init")))
+		WithInitContainer(builders.Container("init", "i").WithEnvFrom(configMap("init"))).WithAllowed(config.FieldSecrets)
 	web.AddEnvFromSourceToContainer("web", decode[corev1.EnvFromSource](t, "secretRef: {name: override}"))
 	builders.Configure("shop",
 		links(t, `

@@ -34,6 +34,7 @@ type podPlan struct {
 	steps        []func(*draft)
 	unrestricted bool
 	forbidden    []config.Field
+	allowed      []config.Field
 	overrides    []Layer
 	attached
 }
@@ -122,6 +123,14 @@ func (b *workload[Self, Object]) WithoutRestrictions() *Self {
 // [Defaults] are not restricted.
 func (b *workload[Self, Object]) WithForbidden(fields ...config.Field) *Self {
 	b.pods.forbidden = plus(b.pods.forbidden, fields...)
+	return b.base().chain()
+}
+
+// WithAllowed lets users set fields that are forbidden by default: [config.FieldServiceAccount],
+// [config.FieldHostPath] and [config.FieldSecrets]. Whoever may edit the custom resource then has
+// that access, with no permission of their own. WithForbidden wins, whatever the order of the calls.
+func (b *workload[Self, Object]) WithAllowed(fields ...config.Field) *Self {
+	b.pods.allowed = plus(b.pods.allowed, fields...)
 	return b.base().chain()
 }
 

@@ -1,7 +1,8 @@
 package config
 
-// A Field is a group of settings that an author can forbid, with a workload
-// builder's WithForbidden.
+// A Field is a group of settings that an author can forbid, with a workload builder's
+// WithForbidden. [FieldServiceAccount], [FieldHostPath] and [FieldSecrets] are forbidden
+// unless the author calls WithAllowed.
 type Field string
 
 const (
@@ -9,7 +10,7 @@ const (
 	FieldReplicas Field = "replicas"
 	// FieldMetadata is the pods' labels and annotations.
 	FieldMetadata Field = "metadata"
-	// FieldServiceAccount is the account that the pods run as.
+	// FieldServiceAccount is the account that the pods run as, and volumes with its tokens or certificates.
 	FieldServiceAccount Field = "serviceAccount"
 	// FieldScheduling is the node selector, affinity, tolerations, topology spread,
 	// priority class and grace period.
@@ -24,9 +25,10 @@ const (
 	FieldProbes Field = "probes"
 	// FieldStorage is all volumes.
 	FieldStorage Field = "storage"
-	// FieldHostPath is volumes that are a path on the node.
+	// FieldHostPath is volumes that are, or read, a path on the node.
 	FieldHostPath Field = "hostPath"
-	// FieldSecrets is every variable, volume and pull secret that names a Secret.
-	// Unless it is forbidden, a user can have the pods read any Secret in their namespace.
+	// FieldSecrets is every variable and volume that names a Secret. Where it is allowed, a user
+	// can have the pods read any Secret in their namespace. Image pull secrets are allowed by
+	// default, since no container can read them, and WithForbidden forbids those too.
 	FieldSecrets Field = "secrets"
 )

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/formation-sdk/formation/formation"
 )
 
@@ -36,9 +38,13 @@ func Merge(lower, upper formation.Policy) formation.Policy {
 }
 
 func union(lower, upper []string) []string {
-	all := slices.Clip(lower)
+	if len(upper) == 0 {
+		return slices.Clip(lower)
+	}
+	all, seen := slices.Clip(lower), sets.New(lower...)
 	for _, item := range upper {
-		if !slices.Contains(all, item) {
+		if !seen.Has(item) {
+			seen.Insert(item)
 			all = append(all, item)
 		}
 	}

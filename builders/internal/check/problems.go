@@ -13,13 +13,14 @@ import (
 // value discards them, which serves a builder that only looks at another's object.
 type Problems struct {
 	found *[]error
+	known map[string]bool // the messages of found
 	place string
 }
 
 // Collect returns the problems that find adds, joined.
 func Collect(find func(Problems)) error {
 	var found []error
-	find(Problems{found: &found})
+	find(Problems{found: &found, known: map[string]bool{}})
 	return errors.Join(found...)
 }
 
@@ -37,7 +38,8 @@ func (p Problems) Addf(format string, args ...any) {
 		return
 	}
 	err := fmt.Errorf("%s%w", p.place, fmt.Errorf(format, args...))
-	if !slices.ContainsFunc(*p.found, func(known error) bool { return known.Error() == err.Error() }) {
+	if !p.known[err.Error()] {
+		p.known[err.Error()] = true
 		*p.found = append(*p.found, err)
 	}
 }

@@ -50,3 +50,18 @@ func intersect(lower, upper *corev1.NodeSelector) {
 	}
 	lower.NodeSelectorTerms = terms
 }
+
+// PairedSize bounds the bytes of the required node affinity that merging the two would give.
+func PairedSize(lower, upper *corev1.Affinity) int64 {
+	required := func(a *corev1.Affinity) *corev1.NodeSelector {
+		if a == nil || a.NodeAffinity == nil {
+			return nil
+		}
+		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	l, u := required(lower), required(upper)
+	if l == nil || u == nil {
+		return 0
+	}
+	return int64(l.Size())*int64(len(u.NodeSelectorTerms)) + int64(u.Size())*int64(len(l.NodeSelectorTerms))
+}

@@ -4,13 +4,13 @@ package layer
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
 
 	"dario.cat/mergo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/formation-sdk/formation/builders/config"
@@ -32,8 +32,6 @@ type kubernetesRules struct{}
 
 func (kubernetesRules) Transformer(t reflect.Type) func(lower, upper reflect.Value) error {
 	switch t {
-	case reflect.TypeFor[[]corev1.EnvVar]():
-		return rule(Env)
 	case reflect.TypeFor[[]corev1.EnvFromSource]():
 		return rule(Union[corev1.EnvFromSource])
 	case reflect.TypeFor[[]corev1.LocalObjectReference]():
@@ -82,40 +80,53 @@ func Map[M ~map[K]V, K comparable, V any](lower, upper M) M {
 
 // Union returns a new list with the items of lower, and then the others of upper.
 func Union[T any](lower, upper []T) []T {
-	return keyed(lower, upper, func(a, b T) bool { return equality.Semantic.DeepEqual(a, b) })
+	if len(lower)+len(upper) <= 1 {
+		return slices.Concat(lower, upper)
+	}
+	return keyed(lower, upper, func(item T) string {
+		encoded, _ := json.Marshal(item) // API types always encode, and an empty list as a missing one
+		return string(encoded)
+	})
 }
 
 // Env merges variables by name.
 func Env(lower, upper []corev1.EnvVar) []corev1.EnvVar {
-	return keyed(lower, upper, func(a, b corev1.EnvVar) bool { return a.Name == b.Name })
+	return keyed(lower, upper, func(v corev1.EnvVar) string { return v.Name })
 }
 
 func resourceClaims(lower, upper []corev1.ResourceClaim) []corev1.ResourceClaim {
-	return keyed(lower, upper, func(a, b corev1.ResourceClaim) bool { return a.Name == b.Name })
+	return keyed(lower, upper, func(c corev1.ResourceClaim) string { return c.Name })
 }
 
 func tolerations(lower, upper []corev1.Toleration) []corev1.Toleration {
-	return keyed(lower, upper, func(a, b corev1.Toleration) bool {
-		a.Operator, b.Operator = cmp.Or(a.Operator, corev1.TolerationOpEqual), cmp.Or(b.Operator, corev1.TolerationOpEqual)
-		return a.MatchToleration(&b)
+	return keyed(lower, upper, func(t corev1.Toleration) corev1.Toleration {
+		return corev1.Toleration{Key: t.Key, Operator: cmp.Or(t.Operator, corev1.TolerationOpEqual), Value: t.Value, Effect: t.Effect}
 	})
 }
 
 func spreads(lower, upper []corev1.TopologySpreadConstraint) []corev1.TopologySpreadConstraint {
-	return keyed(lower, upper, func(a, b corev1.TopologySpreadConstraint) bool {
-		return a.TopologyKey == b.TopologyKey && a.WhenUnsatisfiable == b.WhenUnsatisfiable
+	return keyed(lower, upper, func(c corev1.TopologySpreadConstraint) [2]string {
+		return [2]string{c.TopologyKey, string(c.WhenUnsatisfiable)}
 	})
 }
 
 // keyed replaces an item where it stands, since $(VAR) expansion depends on the
 // order. It replaces it whole: a variable cannot have both a value and a source.
-func keyed[T any](lower, upper []T, sameKey func(a, b T) bool) []T {
+func keyed[T any, K comparable](lower, upper []T, keyOf func(T) K) []T {
 	merged := slices.Clone(lower)
+	if len(upper) == 0 {
+		return merged
+	}
+	positions := make(map[K]int, len(lower)+len(upper))
+	for i, item := range slices.Backward(lower) { // the first of a repeated key is the one to replace
+		positions[keyOf(item)] = i
+	}
 	for _, item := range upper {
-		if i := slices.IndexFunc(merged, func(have T) bool { return sameKey(have, item) }); i >= 0 {
+		key := keyOf(item)
+		if i, ok := positions[key]; ok {
 			merged[i] = item
 		} else {
-			merged = append(merged, item)
+			positions[key], merged = len(merged), append(merged, item)
 		}
 	}
 	return merged

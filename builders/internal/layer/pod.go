@@ -46,16 +46,18 @@ func Container(c *corev1.Container, uppers ...config.ContainerConfig) {
 	merged := config.ContainerConfig{
 		Image:           c.Image,
 		ImagePullPolicy: c.ImagePullPolicy,
-		Env:             notNil(c.Env),
 		EnvFrom:         notNil(c.EnvFrom),
 		Resources:       c.Resources,
 	}
+	var variables []corev1.EnvVar // merged once, as there may be a layer for each
 	for _, upper := range uppers {
-		merge(&merged, upper.DeepCopy())
+		copied := upper.DeepCopy()
+		variables, copied.Env = append(variables, copied.Env...), nil
+		merge(&merged, copied)
 	}
 	c.Image = merged.Image
 	c.ImagePullPolicy = merged.ImagePullPolicy
-	c.Env = orNil(merged.Env)
+	c.Env = orNil(Env(c.Env, variables))
 	c.EnvFrom = orNil(merged.EnvFrom)
 	c.Resources = merged.Resources
 	c.StartupProbe = tune(c.StartupProbe, merged.StartupProbe)

@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -37,12 +38,18 @@ SQL`
 )
 
 func build(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formation.Formation, error) {
+	// Configure keeps users from the namespace's Secrets. What goes straight to a builder counts as the author's.
+	for i, variable := range app.Spec.Env {
+		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
+			return nil, fmt.Errorf("spec.env[%d]: the operator does not let users refer to Secrets: remove %s", i, variable.Name)
+		}
+	}
 	password := builders.Secret(app.Name+"-db").WithGenerated("password", 32)
 	files := builders.ConfigMap(app.Name + "-config").WithData(app.Spec.Config)
 
-	db := builders.StatefulSet(app.Name+"-db").WithUser(postgresUser).WithGrowingClaims().
+	db := builders.StatefulSet(app.Name + "-db").WithUser(postgresUser).WithGrowingClaims().
 		WithReplicas(new(int32(1))). // a second pod would be a second database
-		WithForbidden(config.FieldReplicas, config.FieldServiceAccount, config.FieldHostPath).
+		WithForbidden(config.FieldReplicas).
 		WithContainer(builders.Container("postgres", postgresImage).
 			WithPort("sql", 5432).
 			WithEnv("PGDATA", "/var/lib/postgresql/data/pgdata").
@@ -71,8 +78,7 @@ func build(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formatio
 		WithContainer(dbClient("migrate", postgresImage).
 			WithEnv("RELEASE", app.Spec.Image).
 			WithCommand("sh", "-c", migration))
-	web := builders.Deployment(app.Name+"-web").WithReplicas(app.Spec.Replicas).
-		WithForbidden(config.FieldServiceAccount, config.FieldHostPath).
+	web := builders.Deployment(app.Name + "-web").WithReplicas(app.Spec.Replicas).
 		WithContainer(role("web").WithPort("http", 8080).WithReadinessProbe(builders.TCPProbe("http")))
 
 	claims := builders.Configure(app.Name,

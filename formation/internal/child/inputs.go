@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/catalog"
@@ -38,9 +39,10 @@ func (c *child) linkInputs() error {
 		return nil
 	}
 	var errs []error
+	uses := sets.New(c.uses...)
 	rollOn := func(kind schema.GroupKind, names []string) {
 		for _, name := range names {
-			in := input{id: c.ID.Beside(kind, name), rolls: true, required: slices.Contains(c.uses, manifest.Use{Kind: kind, Name: name})}
+			in := input{id: c.ID.Beside(kind, name), rolls: true, required: uses.Has(manifest.Use{Kind: kind, Name: name})}
 			_, err := c.env.Caches.For(kind.WithVersion("v1"), catalog.Own|catalog.Read, "Reads")
 			if err == nil {
 				err = c.follow(c.all.wanted[in.id])
