@@ -64,8 +64,9 @@ func (o Operator) offlineCommand(cmd *cobra.Command, format func([]show.Owned) (
 			owners []show.Owned
 			errs   []error
 		)
+		cluster := p.api.PlanOptions(offline.Now(), existing)
 		for _, j := range jobs {
-			plan, err := p.api.Plan(cmd.Context(), offline.Now(), j.controller, j.Object, existing)
+			plan, err := j.controller.Plan(cmd.Context(), j.Object, cluster)
 			if err != nil {
 				errs = append(errs, j.Errorf("%w", err))
 			}

@@ -18,6 +18,8 @@ import (
 const (
 	maxBytes = 32 << 20
 	maxDepth = 200
+	// maxValues bounds memory, as a value of two bytes takes hundreds once it is parsed.
+	maxValues = 1_000_000
 	// maxAliased bounds what aliases may expand to, counting a value as its bytes plus 32.
 	maxAliased = maxBytes
 )
@@ -140,4 +142,8 @@ func repeated(line int, key string) error {
 
 func tooDeep(line int) error {
 	return fmt.Errorf("line %d: it is nested more than %d deep", line, maxDepth)
+}
+
+func tooMany(line int) error {
+	return fmt.Errorf("line %d: it is over the limit of %d values: split the file", line, maxValues)
 }

@@ -217,6 +217,30 @@ func TestInputOverTheLimitIsRefusedUnread(t *testing.T) {
 	}
 }
 
+func TestFileWithTooManyValuesIsRefused(t *testing.T) {
+	const limit = 1_000_000
+	for name, c := range map[string]struct{ start, item, end string }{
+		"JSON items":     {"[", "0,", "0]"},
+		"JSON documents": {"", "{} ", ""},
+		"flow items":     {"a: [", "0,", "0]"},
+		"flow keys":      {"a: {", "k,", "k}"},
+		"block items":    {"a:\n", "- 0\n", ""},
+		"empty items":    {"a:\n", "-\n", ""},
+		"odd line ends":  {"a:\n", "-\u0085", ""},
+		"fields":         {"", "k: 0\n", ""},
+		"explicit keys":  {"", "?\n", ""},
+		"documents":      {"", "---\n", ""},
+	} {
+		_, err := input.Read("in", strings.NewReader(c.start+strings.Repeat(c.item, limit+1)+c.end))
+		if err == nil || !strings.Contains(err.Error(), "over the limit of 1000000 values") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if _, err := input.Read("in", strings.NewReader(`{"apiVersion":"v1","kind":"A","a":[`+strings.Repeat("0,", limit-5)+"0]}")); err != nil {
+		t.Errorf("at the limit: got %v", err)
+	}
+}
+
 func TestRunawayAliasesAndNestingAreRefused(t *testing.T) {
 	const aliases, nesting = "its aliases expand to more than 32 MiB", "it is nested more than 200 deep"
 	laughs := "a0: &a0 ha\n"
@@ -232,8 +256,8 @@ func TestRunawayAliasesAndNestingAreRefused(t *testing.T) {
 		"a merge of itself":        {"a: &a {<<: *a}", nesting},
 		"JSON arrays":              {strings.Repeat("[", 4<<20), nesting},
 		"JSON objects":             {strings.Repeat(`{"a":`, 1<<20), nesting},
-		"YAML flow":                {"a: " + strings.Repeat("[", 4<<20), nesting},
-		"YAML blocks":              {strings.Repeat("- ", 2<<20), nesting},
+		"YAML flow":                {"a: " + strings.Repeat("[", 1<<19), nesting},
+		"YAML blocks":              {strings.Repeat("- ", 1<<19), nesting},
 		"just too deep":            {"a: " + strings.Repeat("[", 201) + strings.Repeat("]", 201), nesting},
 	} {
 		if _, err := input.Read("in.yaml", strings.NewReader(c.text)); err == nil || !strings.HasSuffix(err.Error(), c.want) {

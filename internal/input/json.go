@@ -16,6 +16,7 @@ type jsonReader struct {
 	*json.Decoder
 	text            []byte
 	counted, atLine int
+	values          int
 }
 
 func decodeJSON(text []byte) ([]value, error) {
@@ -28,6 +29,7 @@ func decodeJSON(text []byte) ([]value, error) {
 			return values, nil
 		}
 		line := r.line()
+		r.values++
 		content, err := r.value(token, err, 0)
 		if err != nil {
 			return nil, inDocument(len(values)+1, err)
@@ -55,6 +57,8 @@ func (r *jsonReader) value(token json.Token, err error, depth int) (any, error) 
 	switch {
 	case err != nil:
 		return nil, syntaxError{fmt.Errorf("line %d: %w", r.line(), err)}
+	case r.values > maxValues:
+		return nil, tooMany(r.line())
 	case depth > maxDepth:
 		return nil, tooDeep(r.line())
 	case token == json.Delim('{'):
@@ -79,6 +83,7 @@ func (r *jsonReader) value(token json.Token, err error, depth int) (any, error) 
 func (r *jsonReader) fields(depth int) (any, error) {
 	fields := map[string]any{}
 	for r.More() {
+		r.values++
 		token, err := r.next(depth)
 		if err != nil {
 			return nil, err
@@ -98,6 +103,7 @@ func (r *jsonReader) fields(depth int) (any, error) {
 func (r *jsonReader) items(depth int) (any, error) {
 	items := []any{}
 	for r.More() {
+		r.values++
 		item, err := r.next(depth)
 		if err != nil {
 			return nil, err

@@ -15,6 +15,9 @@ import (
 )
 
 func decodeYAML(text []byte) ([]value, error) {
+	if err := checkValueCount(text); err != nil {
+		return nil, err
+	}
 	var (
 		values []value
 		c      converter
@@ -33,6 +36,33 @@ func decodeYAML(text []byte) ([]value, error) {
 		}
 		values = append(values, value{content, root.Line})
 	}
+}
+
+// checkValueCount counts the marks that can introduce a value, also where they stand in text or in a
+// comment. The parser cannot count for us: it builds a whole document before it returns anything.
+func checkValueCount(text []byte) error {
+	values, line := 0, 1
+	for i, c := range text {
+		switch c {
+		case '\n':
+			line++
+		case ',', '[', '{':
+			values++
+		case ':', '-', '?':
+			if endsToken(text[i+1:]) {
+				values++
+			}
+		}
+		if values > maxValues {
+			return tooMany(line)
+		}
+	}
+	return nil
+}
+
+// endsToken is true before white space, and before what may be one of Unicode's line breaks.
+func endsToken(rest []byte) bool {
+	return len(rest) == 0 || rest[0] <= ' ' || rest[0] >= utf8.RuneSelf
 }
 
 // converter turns nodes into JSON values. It reads scalars as kubectl does, since

@@ -27,6 +27,9 @@ import (
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
+// maxObjectBytes is what the API server takes in one request.
+const maxObjectBytes = 3 << 20
+
 // API is what an operator knows about kinds without a cluster.
 type API struct {
 	Scheme *runtime.Scheme
@@ -94,6 +97,9 @@ func Describe(obj *unstructured.Unstructured) string {
 }
 
 func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespace string) []string {
+	if encoded, err := obj.MarshalJSON(); err == nil && len(encoded) > maxObjectBytes {
+		return []string{fmt.Sprintf("it is over the API server's limit of %d MiB", maxObjectBytes>>20)}
+	}
 	gvk := obj.GroupVersionKind()
 	crd, err := a.schemaOf(gvk)
 	if err != nil {

@@ -2,6 +2,7 @@ package offline_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
@@ -154,4 +155,29 @@ func TestMistakesNameTheDocumentTheObjectAndTheField(t *testing.T) {
 			t.Errorf("%s:\n got %v\nwant %s", text, err, want)
 		}
 	}
+}
+
+func TestWhatWouldHangOrOverwhelmTheAPIServerIsRefused(t *testing.T) {
+	const huge = `"1e-999999999"`
+	claim := func(annotation, size string) string {
+		return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c, annotations: {a: " + annotation + "}}, spec: {resources: {requests: {storage: " + size + "}}}}"
+	}
+	for want, text := range map[string]string{
+		"spec.resources.requests.storage: must be a quantity with at most": claim(huge, huge),
+		"spec.size: Invalid value":                   gadget("name: g", "spec: {size: "+huge+"}"),
+		"it is over the API server's limit of 3 MiB": gadget("name: g", "spec: {note: "+strings.Repeat("x", 3<<20)+"}"),
+	} {
+		if err := admit(t, read(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %.300v, want %q", err, want)
+		}
+	}
+	lookalikes := read(t, gadget("name: g", "spec: {size: 5Mi, note: "+huge+"}")+"\n---\n"+claim(huge, "1Gi"))
+	expect.NoError(t, admit(t, lookalikes))
+	note, _, _ := unstructured.NestedString(lookalikes[0].Object.Object, "spec", "note")
+	expect.Equal(t, "the note", note, "1e-999999999")
+}
+
+func TestLongListOfWrongItemsIsRefusedForItsFirstOnes(t *testing.T) {
+	err := admit(t, read(t, gadget("name: g", "spec: {ports: ["+strings.Repeat("{port: x},", 2000)+"]}")))
+	expect.Equal(t, "items of the wrong type", strings.Count(fmt.Sprint(err), "must be of type integer"), 500)
 }

@@ -20,14 +20,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 // crdSchema is one version of a CRD, compiled by the API server's own code.
 type crdSchema struct {
 	structural *structuralschema.Structural
-	validator  validation.SchemaValidator
+	validator  boundedValidator
 	rules      *cel.Validator
 	hasStatus  bool
+	// parsesQuantities says that a rule calls quantity or isQuantity.
+	parsesQuantities bool
 	// replicas is the path that the scale subresource reads, if there is one.
 	replicas []string
 }
@@ -72,9 +76,16 @@ func compile(version apiextensionsv1.CustomResourceDefinitionVersion) (*crdSchem
 	if s.structural, err = structuralschema.NewStructural(&props); err != nil {
 		return nil, err
 	}
-	if s.validator, _, err = validation.NewSchemaValidator(&props); err != nil {
+	if _, s.validator.schema, err = validation.NewSchemaValidator(&props); err != nil {
 		return nil, err
 	}
+	visitor := structuralschema.Visitor{Structural: func(part *structuralschema.Structural) (changed bool) {
+		for _, rule := range part.XValidations {
+			s.parsesQuantities = s.parsesQuantities || strings.Contains(strings.ToLower(rule.Rule+rule.MessageExpression), "quantity")
+		}
+		return false
+	}}
+	visitor.Visit(s.structural)
 	s.rules = cel.NewValidator(s.structural, true, celconfig.PerCallLimit)
 	return s, nil
 }
@@ -108,10 +119,20 @@ func (s *crdSchema) admit(ctx context.Context, obj *unstructured.Unstructured, e
 		}
 	}
 	if !slices.ContainsFunc(errs, blocksRules) {
-		broken, _ := s.rules.Validate(ctx, nil, s.structural, obj.Object, nil, celconfig.RuntimeCELCostBudget)
-		errs = append(errs, broken...)
+		errs = append(errs, s.brokenRules(ctx, obj.Object)...)
 	}
 	return append(problems, describe(errs)...)
+}
+
+func (s *crdSchema) brokenRules(ctx context.Context, content map[string]any) field.ErrorList {
+	if s.parsesQuantities { // CEL's cost budget does not bound the quantity parser
+		var err error
+		if content, err = manifest.Object(content).Masked(); err != nil {
+			return field.ErrorList{field.InternalError(nil, err)}
+		}
+	}
+	broken, _ := s.rules.Validate(ctx, nil, s.structural, content, nil, celconfig.RuntimeCELCostBudget)
+	return broken
 }
 
 // blocksRules is true of the mistakes after which a rule could not trust types and sizes.
