@@ -108,7 +108,7 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 	if f.namespace != "" {
 		cacheOptions.DefaultNamespaces = map[string]cache.Config{f.namespace: {}}
 	}
-	mgr, err := manager.New(restConfig, manager.Options{
+	mgr, err := NewManager(restConfig, manager.Options{
 		Scheme:                        p.api.Scheme,
 		Logger:                        logger,
 		Cache:                         cacheOptions,
