@@ -25,7 +25,7 @@ import (
 //
 // A kind is given as an empty object: a typed one, or an unstructured one with
 // its apiVersion and kind set. Only the owner's kind has to be installed at the
-// start. The others are picked up when their CRDs arrive.
+// start. The others are picked up when their CRDs or APIServices arrive.
 type Definition[T client.Object] struct {
 	// Name names the controller, its field manager and its finalizers, and is a
 	// label on every child. It is a DNS label of at most 50 characters, unique in

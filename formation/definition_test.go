@@ -87,6 +87,7 @@ func TestRulesAreTheLeastThatTheDefinitionNeeds(t *testing.T) {
 		" pods,secrets: create delete get list patch watch",
 		" services: delete get list watch",
 		"apiextensions.k8s.io customresourcedefinitions: list watch",
+		"apiregistration.k8s.io apiservices: list watch",
 		"apps statefulsets: create delete get list patch watch",
 		"events.k8s.io events: create patch",
 		"example.com gateways: get list watch",

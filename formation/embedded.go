@@ -91,6 +91,7 @@ func (e *engine) runFor(ctx context.Context, owner client.Object, req request) (
 	case !owners.Whole.Matches(labels.Set(owner.GetLabels())), owners.Outside(owner.GetNamespace()):
 		return Report{Health: Waiting(status.ReasonNotServed, "the owner is outside this engine's namespace or selector")}, nil
 	}
+	e.watches.Monitor.AwaitLists(ctx)
 	// The caller's cache may be ahead of ours, or behind it. The caller's copy cannot
 	// stand in for ours, as it may hold changes that were never saved.
 	key := client.ObjectKeyFromObject(owner)
@@ -101,7 +102,9 @@ func (e *engine) runFor(ctx context.Context, owner client.Object, req request) (
 		}
 		latest = owners.Peek(key)
 		if !write.SameIntent(latest, owner) {
-			e.hub.Clock.AfterFunc(pace.FirstBackOff, func() { e.hub.Wake(key) })
+			if latest != nil { // otherwise its arrival wakes the caller
+				e.hub.Repeat(&e.remember(latest).wake, pace.FirstBackOff)
+			}
 			return Report{Health: Health(write.OwnerChanged())}, nil
 		}
 	}

@@ -71,6 +71,7 @@ type running struct {
 // and paces retries. No guarantee rests on it, so a restart loses nothing.
 type memory struct {
 	uid      types.UID
+	restores uint64 // of etcd, before it was made
 	wake     wake.Owner
 	orphaned atomic.Bool // the owner was seen being deleted without its children
 	lastRead atomic.Pointer[time.Time]
@@ -124,7 +125,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	}
 	e.watches = watch.New(watch.Config{
 		Catalog: def.catalog, Cluster: cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()},
-		Namespace: opts.Namespace, Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry,
+		Namespace: opts.Namespace, Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry, Stalled: e.anyStalled,
 	})
 	if def.buildsWhileDeleting && def.catalog.Uses(catalog.Prunable) {
 		e.watches.Collector = &watch.Collector{Caches: e.watches.Caches, API: direct, Write: e.client, Log: e.log}
@@ -153,6 +154,7 @@ func (e *engine) String() string { return "formation " + e.def.catalog.Controlle
 
 // reconcile never asks for a retry: the engine's own timers back off for each member.
 func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	e.watches.Monitor.AwaitLists(ctx)
 	owner := e.watches.Caches.Owners.Peek(req.NamespacedName)
 	if owner == nil {
 		return reconcile.Result{}, nil
@@ -195,6 +197,9 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 		log: log.FromContext(ctx), metrics: e.metrics, record: running.record,
 	})
 	report, err := p.run(ctx)
+	if p.env.Write.Wrote() {
+		tracker.Progressed()
+	}
 	m.spacing.After(p.sets.activity())
 	if p.complete { // what it has not used is no longer needed
 		now := e.hub.Clock.Now()
@@ -238,20 +243,32 @@ func (e *engine) hurry(key client.ObjectKey) bool {
 	return m != nil && m.status.State.Get() != status.Ready && e.hub.Hurry(&m.wake)
 }
 
+func (e *engine) anyStalled() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, m := range e.memories {
+		if m.status.State.Get() == status.Failed {
+			return true
+		}
+	}
+	return false
+}
+
 func (e *engine) lookUp(key client.ObjectKey) *memory {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.memories[key]
 }
 
-// remember returns the owner's memory, and forgets that of an earlier owner of the same name.
+// remember returns the owner's memory, and forgets that of an earlier owner of the same name,
+// or one from before a restore of etcd.
 func (e *engine) remember(owner client.Object) *memory {
 	key := client.ObjectKeyFromObject(owner)
 	e.mu.Lock()
 	m := e.memories[key]
 	previous := m
-	if m == nil || m.uid != owner.GetUID() {
-		m = &memory{uid: owner.GetUID(), wake: wake.Owner{Key: key}}
+	if restores := e.watches.Monitor.Restores(); m == nil || m.uid != owner.GetUID() || m.restores != restores {
+		m = &memory{uid: owner.GetUID(), restores: restores, wake: wake.Owner{Key: key}}
 		e.memories[key] = m
 	}
 	e.mu.Unlock()

@@ -263,7 +263,7 @@ func (p *pass) convergeGroup(ctx context.Context, group []member.Member, gate me
 // since what there is many of usually uses the rest.
 func (p *pass) prune(ctx context.Context, gate member.Gate, members map[schema.GroupKind][]client.Object, which child.Selection) []member.Result {
 	if err := p.env.Unconfirmed.ReadBack(ctx); err != nil {
-		p.env.Wake.RetryIn(pace.BackOff(3))
+		p.env.Wake.Repeat(pace.BackOff(3))
 		if gate.Awaits != "" {
 			return nil // the member whose write is unconfirmed has said so itself
 		}

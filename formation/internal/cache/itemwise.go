@@ -23,7 +23,6 @@ import (
 type Cluster struct {
 	Client interface {
 		client.Reader
-		Watch(ctx context.Context, list client.ObjectList, opts ...client.ListOption) (watch.Interface, error)
 		Scheme() *runtime.Scheme
 		RESTMapper() meta.RESTMapper
 	}
@@ -33,7 +32,7 @@ type Cluster struct {
 
 // itemwise lists and watches a custom kind, and decodes each object by itself. With a
 // typed client, one object that does not fit would fail the list, and end every watch.
-func (w watcher) itemwise(mapping *meta.RESTMapping) (*toolscache.ListWatch, error) {
+func (w *watcher) itemwise(mapping *meta.RESTMapping) (*toolscache.ListWatch, error) {
 	k := w.kind
 	config := rest.CopyConfig(k.cluster.Config)
 	config.APIPath, config.GroupVersion = "/apis", new(k.GVK.GroupVersion())
@@ -46,7 +45,7 @@ func (w watcher) itemwise(mapping *meta.RESTMapping) (*toolscache.ListWatch, err
 	}
 	request := func(options metav1.ListOptions) *rest.Request {
 		options.LabelSelector = w.selector.String()
-		return c.Get().NamespaceIfScoped(k.Namespace, mapping.Scope.Name() == meta.RESTScopeNameNamespace).
+		return c.Get().MaxRetries(0).NamespaceIfScoped(k.Namespace, mapping.Scope.Name() == meta.RESTScopeNameNamespace).
 			Resource(mapping.Resource.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	}
 	return &toolscache.ListWatch{
@@ -65,7 +64,7 @@ func (w watcher) itemwise(mapping *meta.RESTMapping) (*toolscache.ListWatch, err
 	}, nil
 }
 
-func (w watcher) decodeList(data []byte) (runtime.Object, error) {
+func (w *watcher) decodeList(data []byte) (runtime.Object, error) {
 	var raw struct {
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`

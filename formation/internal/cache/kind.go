@@ -57,7 +57,7 @@ type Kind struct {
 	// Direct reads past the cache.
 	Direct  Direct
 	cluster Cluster
-	crds    *CRDs
+	monitor *Monitor
 
 	whole, stripped *store
 	settled         chan struct{} // closed once each watch has listed or failed
@@ -68,11 +68,11 @@ type Kind struct {
 	contents   map[client.ObjectKey]client.Object // live reads of stripped objects
 }
 
-// NewKind returns a cache that does nothing until it is started. Crds tells it
-// when a kind that is not installed may have arrived.
-func NewKind(c Cluster, crds *CRDs, spec Spec) *Kind {
+// NewKind returns a cache that does nothing until it is started. The monitor is nil
+// only for a cache that will not watch.
+func NewKind(c Cluster, monitor *Monitor, spec Spec) *Kind {
 	k := &Kind{
-		Spec: spec, Direct: Direct{c.Client, spec.GVK, spec.Empty}, cluster: c, crds: crds, namespaced: true,
+		Spec: spec, Direct: Direct{c.Client, spec.GVK, spec.Empty}, cluster: c, monitor: monitor, namespaced: true,
 		settled:  make(chan struct{}),
 		errs:     map[*store]error{},
 		contents: map[client.ObjectKey]client.Object{},
@@ -89,6 +89,9 @@ func NewKind(c Cluster, crds *CRDs, spec Spec) *Kind {
 	if spec.Stripped != nil {
 		k.stripped = k.newStore(k.strip)
 	}
+	if monitor != nil {
+		monitor.kinds = append(monitor.kinds, k)
+	}
 	return k
 }
 
@@ -99,7 +102,7 @@ func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
 		sorted:  map[indexKey][]client.Object{},
 		index:   map[indexKey]sets.Set[client.ObjectKey]{},
 	}
-	s.feed = &feed{stores: []*store{s}}
+	s.feed = newFeed(s)
 	s.listed = func() { k.setErr(s, nil) }
 	k.errs[s] = errNotListed
 	return s
@@ -241,17 +244,18 @@ func (k *Kind) RefreshMetadata(ctx context.Context, key client.ObjectKey) error 
 
 func (k *Kind) refresh(ctx context.Context, key client.ObjectKey) (client.Object, error) {
 	// Only what was there before the read can be known to be gone after it.
-	before := map[*store]client.Object{k.whole: k.whole.get(key), k.stripped: k.stripped.get(key)}
+	before := k.BeforeRead(key)
 	switch obj, err := k.Direct.read(ctx, key); {
 	case err == nil:
+		before.Compare(obj)
 		k.Put(obj)
 		return obj, nil
 	case !errors.IsNotFound(err):
 		return nil, err
 	}
-	for s, old := range before {
-		if old != nil {
-			s.markGone(key, old.GetUID())
+	for s, old := range before.sightings {
+		if old.obj != nil {
+			s.markGone(key, old.obj.GetUID())
 		}
 	}
 	return nil, nil
@@ -259,12 +263,20 @@ func (k *Kind) refresh(ctx context.Context, key client.ObjectKey) (client.Object
 
 // Put records an object that the API server has just returned, and takes it over.
 func (k *Kind) Put(obj client.Object) {
+	if s := k.storeFor(obj); s != nil {
+		s.put(obj)
+	}
+}
+
+// storeFor returns the store whose selector matches obj, or nil.
+func (k *Kind) storeFor(obj client.Object) *store {
 	switch set := labels.Set(obj.GetLabels()); {
 	case k.whole != nil && k.Whole.Matches(set):
-		k.whole.put(obj)
+		return k.whole
 	case k.stripped != nil && k.Stripped.Matches(set):
-		k.stripped.put(obj)
+		return k.stripped
 	}
+	return nil
 }
 
 // MarkDeleting records that the API server has accepted a delete. It saves reading the object

@@ -29,6 +29,7 @@ type store struct {
 	index   map[indexKey]sets.Set[client.ObjectKey]
 	sorted  map[indexKey][]client.Object
 	seen    string // the version that the watch has reached
+	lists   int    // how many have begun
 
 	probes      []probe
 	currentAsOf time.Time
@@ -41,7 +42,11 @@ type entry struct {
 	// deletedAt is when we deleted it. Versions from before that may still arrive.
 	deletedAt time.Time
 	arrived   time.Time // when this version first came
+	// noted is how many lists had begun when a request of ours set ahead, gone or deletedAt.
+	noted int
 }
+
+func (e entry) overlaid() bool { return e.ahead || e.gone || !e.deletedAt.IsZero() }
 
 type indexKey struct{ name, value string }
 
@@ -114,7 +119,7 @@ func (s *store) markDeleting(key client.ObjectKey, uid types.UID, at time.Time) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
-		e.obj, e.deletedAt = Deleting(e.obj, at), at
+		e.obj, e.deletedAt, e.noted = Deleting(e.obj, at), at, s.lists
 		s.set(key, e)
 	}
 }
@@ -129,7 +134,7 @@ func (s *store) put(obj client.Object) {
 	old := s.entries[key].obj
 	newerThanStored := old == nil || Newer(version, old.GetResourceVersion())
 	if newerThanStored && Newer(version, s.seen) {
-		s.set(key, entry{obj: obj, ahead: true})
+		s.set(key, entry{obj: obj, ahead: true, noted: s.lists})
 	}
 }
 
@@ -138,7 +143,7 @@ func (s *store) markGone(key client.ObjectKey, uid types.UID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
-		e.gone = true
+		e.gone, e.noted = true, s.lists
 		s.entries[key] = e
 	}
 }
@@ -188,7 +193,7 @@ func (s *store) indexKeys(obj client.Object) (keys []indexKey) {
 func (s *store) show(key client.ObjectKey, obj client.Object, version string) client.Object {
 	old := s.entries[key]
 	if !old.ahead || !Newer(old.obj.GetResourceVersion(), version) {
-		s.set(key, entry{obj: obj, gone: old.gone && obj != nil && obj.GetUID() == old.obj.GetUID()})
+		s.set(key, entry{obj: obj, noted: old.noted, gone: old.gone && obj != nil && obj.GetUID() == old.obj.GetUID()})
 	}
 	return old.obj
 }
@@ -248,6 +253,7 @@ func (s *store) Replace(items []any, version string) error {
 	var changes [][2]client.Object
 	s.mu.Lock()
 	s.seen = version
+	overruled := s.dropOverlays()
 	for key := range s.entries {
 		if listed[key] == nil {
 			changes = append(changes, [2]client.Object{s.show(key, nil, version), nil})
@@ -255,7 +261,7 @@ func (s *store) Replace(items []any, version string) error {
 	}
 	for key, obj := range listed {
 		// What a reply put here has woken nobody yet, and no event for it will come.
-		unannounced := s.entries[key].ahead
+		unannounced := s.entries[key].ahead || overruled.Has(key)
 		if old := s.show(key, obj, version); old == nil || unannounced || old.GetResourceVersion() != obj.GetResourceVersion() {
 			changes = append(changes, [2]client.Object{old, obj})
 		}

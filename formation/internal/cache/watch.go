@@ -5,18 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/formation-sdk/formation/internal/kinds"
 )
 
 var errNotListed = errors.New("its watch has not started yet")
@@ -24,18 +23,18 @@ var errNotListed = errors.New("its watch has not started yet")
 const (
 	firstRetry = 100 * time.Millisecond
 	lastRetry  = 30 * time.Second
-	// discoveryLag is for how long after a CRD event the kind is looked for: the
-	// API server announces a CRD a moment before it serves it.
+	// discoveryLag is for how long after an announcement a kind is looked for: the
+	// API server announces a CRD or an APIService a moment before it serves it.
 	discoveryLag = 5 * time.Second
 )
 
 // Start starts the watches, once. They end with ctx.
 func (k *Kind) Start(ctx context.Context) {
 	if k.whole != nil && k.whole.feed.begin() {
-		go watcher{k, k.whole.feed, k.Whole, k.Empty}.run(ctx)
+		go (&watcher{kind: k, feed: k.whole.feed, selector: k.Whole, empty: k.Empty}).run(ctx)
 	}
 	if k.stripped != nil && k.stripped.feed.begin() {
-		go watcher{k, k.stripped.feed, k.Stripped, k.strip(k.Empty)}.run(ctx)
+		go (&watcher{kind: k, feed: k.stripped.feed, selector: k.Stripped, empty: k.strip(k.Empty)}).run(ctx)
 	}
 }
 
@@ -86,112 +85,107 @@ type watcher struct {
 	feed     *feed
 	selector labels.Selector
 	empty    client.Object
+
+	outage       outage
+	client       client.WithWatch // nil until the kind is known to be served
+	mapping      *meta.RESTMapping
+	watched      bool // since the last list
+	cannotStream bool
 }
 
 // run keeps the watch going. A reflector's own loop would hide why it fails, and
 // would poll for a kind that is not installed.
-func (w watcher) run(ctx context.Context) {
+func (w *watcher) run(ctx context.Context) {
 	k, f := w.kind, w.feed
-	var (
-		reflector *toolscache.Reflector
-		lookUntil time.Time
-		listed    bool
-	)
+	w.outage.kind, w.outage.feed, w.outage.log = k, f, log.FromContext(ctx)
+	defer w.outage.end()
+	var lookUntil time.Time
 	for delay := firstRetry; ctx.Err() == nil; delay = min(2*delay, lastRetry) {
-		crdChanged, began := k.crds.changed(k.GVK.Group), time.Now()
-		var err error
-		if reflector == nil {
-			reflector, err = w.newReflector()
-		}
-		if err == nil {
-			err = reflector.ListAndWatchWithContext(ctx)
-			listed = listed || reflector.LastSyncResourceVersion() != ""
-		}
+		announced, began := k.monitor.arrivals.changed(k.GVK.Group), time.Now()
+		err := w.listAndWatch(ctx)
 		if time.Since(began) > lastRetry {
 			delay = firstRetry
 		}
 
+		pause, mayPoll := wait.Jitter(delay, 0.2), func() bool { return true }
 		switch {
 		case err == nil || ctx.Err() != nil:
+			announced = nil
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
-			reflector, listed = nil, false
+			w.mapping = nil
+			w.outage.end()
 			f.setErr(&meta.NoKindMatchError{GroupKind: k.GVK.GroupKind(), SearchedVersions: []string{k.GVK.Version}})
-			if time.Now().After(lookUntil) && k.crds.await(ctx, k.GVK.Group, crdChanged) {
-				delay, lookUntil = firstRetry/2, time.Now().Add(discoveryLag)
+			if time.Now().After(lookUntil) {
+				mayPoll = w.pollsForKind(ctx)
+			}
+		case apierrors.IsForbidden(err):
+			w.outage.fail(err)
+			w.outage.end()
+			f.setErr(k.cannotWatch(err))
+			announced = nil
+		default:
+			w.outage.fail(err)
+			if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
+				pause = max(pause, min(time.Duration(seconds)*time.Second, lastRetry))
+			}
+			if w.mapping != nil {
+				announced = nil
+			}
+		}
+		if w.rest(ctx, pause, mayPoll, announced) {
+			delay, lookUntil = firstRetry/2, time.Now().Add(discoveryLag)
+		}
+	}
+}
+
+// pollsForKind returns what decides whether to look for a missing kind that nothing has announced.
+func (w *watcher) pollsForKind(ctx context.Context) func() bool {
+	k := w.kind
+	if kinds.BuiltIn(k.GVK.Group) {
+		// It comes with a new API server, which breaks the watches. In case it comes in
+		// another way, it is looked for while an owner may be stalled on it.
+		return func() bool {
+			return slices.ContainsFunc(w.feed.stores, func(s *store) bool { return s.kind.monitor.config.Stalled() })
+		}
+	}
+	announced := k.monitor.arrivals.announces(ctx, k.GVK.GroupVersion())
+	return func() bool { return !announced }
+}
+
+// rest waits for the next attempt: for the end of a pause at which mayPoll agrees, for a restore,
+// or for an announcement. It reports whether it was the last.
+func (w *watcher) rest(ctx context.Context, pause time.Duration, mayPoll func() bool, announced <-chan struct{}) bool {
+	for {
+		select {
+		case <-announced:
+			return true
+		case <-ctx.Done():
+		case <-w.feed.invalidated:
+		case <-time.After(pause):
+			if !mayPoll() {
+				pause = max(pause, discoveryLag)
 				continue
 			}
-		default:
-			log.FromContext(ctx).Error(err, "Watch failed", "kind", k.GVK.Kind)
-			// What was listed stays of use while the API server is away.
-			if !listed || apierrors.IsForbidden(err) {
-				f.setErr(fmt.Errorf("cannot watch %s: %w", k.GVK.Kind, cmp.Or(errors.Unwrap(err), err)))
-			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait.Jitter(delay, 0.2)):
-		}
+		return false
 	}
 }
 
-func (w watcher) newReflector() (*toolscache.Reflector, error) {
-	k, f, empty := w.kind, w.feed, w.empty
-	mapping, err := k.cluster.Client.RESTMapper().RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
-	if err != nil {
-		return nil, err
+// listAndWatch makes one attempt.
+func (w *watcher) listAndWatch(ctx context.Context) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	w.feed.attach(abort)
+	w.outage.begin(abort)
+	source, expected, err := w.source(ctx)
+	if err == nil {
+		err = (&attempt{feed: w.feed, watcher: w, source: source, abort: abort}).run(ctx, expected)
 	}
-	namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
-	f.setNamespaced(namespaced)
-
-	var (
-		source   *toolscache.ListWatch
-		expected any // none, where an Undecodable may come
-	)
-	if mayMisfit(k.GVK, empty) {
-		source, err = w.itemwise(mapping)
-	} else {
-		expected = empty
-		source, err = w.listWatch(namespaced)
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errNoAnswer):
+		return cause
+	case cause != nil:
+		return nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return toolscache.NewReflectorWithOptions(source, expected, f, toolscache.ReflectorOptions{
-		Name: "formation", TypeDescription: k.GVK.String(),
-		Backoff: &wait.Backoff{Duration: 2 * firstRetry, Factor: 1.5, Jitter: 0.2, Steps: 20, Cap: lastRetry},
-	}), nil
-}
-
-// current rules out version "0", which allows a list from before the last leader's writes.
-func current(options metav1.ListOptions) metav1.ListOptions {
-	if options.ResourceVersion == "0" {
-		options.ResourceVersion = ""
-	}
-	return options
-}
-
-func (w watcher) listWatch(namespaced bool) (*toolscache.ListWatch, error) {
-	k := w.kind
-	emptyList, err := newList(k.cluster.Client.Scheme(), k.GVK, w.empty)
-	if err != nil {
-		return nil, err
-	}
-	request := func(raw metav1.ListOptions) (client.ObjectList, *client.ListOptions) {
-		options := &client.ListOptions{Raw: &raw, LabelSelector: w.selector, Limit: raw.Limit, Continue: raw.Continue}
-		if namespaced {
-			options.Namespace = k.Namespace
-		}
-		list, _ := emptyList.DeepCopyObject().(client.ObjectList)
-		return list, options
-	}
-	return &toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-			list, options := request(current(raw))
-			return list, k.cluster.Client.List(ctx, list, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			list, options := request(raw)
-			return k.cluster.Client.Watch(ctx, list, options)
-		},
-	}, nil
+	return err
 }

@@ -43,6 +43,7 @@ func (c *Catalog) Rules(mapper meta.RESTMapper, finalizers, status bool) ([]rbac
 		allow(k.Is(Owned|Discard), "", "delete")
 		if !kinds.BuiltIn(k.GVK.Group) {
 			needs.allow(kinds.CRD.Group, "customresourcedefinitions", "list", "watch") // to see the kind arrive
+			needs.allow("apiregistration.k8s.io", "apiservices", "list", "watch")
 		}
 	}
 	needs.allow("events.k8s.io", "events", "create", "patch")

@@ -35,7 +35,7 @@ func (c *child) Converge(ctx context.Context, gate member.Gate) member.Result {
 }
 
 func keepsChanging(env *member.Env) health.Health {
-	env.Wake.RetryIn(pace.BackOff(2))
+	env.Wake.Repeat(pace.BackOff(2))
 	return health.Waiting(status.ReasonRetrying, "it keeps changing between our read and our write")
 }
 

@@ -68,7 +68,7 @@ func (all *Children) Inventory(which Selection) (children []Existing, unlisted [
 		}
 		k := env.Caches.Kinds[kind]
 		if err := k.Err(); err != nil {
-			if !meta.IsNoMatchError(err) {
+			if !meta.IsNoMatchError(err) && !all.canDoWithout(kind, which, err) {
 				unlisted = append(unlisted, member.Result{Info: member.NewInfo(object.NewID(kind, "", "*"), ""), Health: env.Explain.Error(err)})
 			}
 			continue

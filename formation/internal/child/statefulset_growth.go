@@ -178,7 +178,7 @@ func (c *growingClaim) Converge(ctx context.Context, gate member.Gate) member.Re
 	switch {
 	case err != nil:
 		r.Health = c.env.Explain.Error(err)
-		c.env.Wake.RetryIn(pace.BackOff(3))
+		c.env.Wake.Repeat(pace.BackOff(3))
 	case live == nil, object.IsDeleting(live), largeEnough:
 	case claim.Status.Phase == corev1.ClaimBound:
 		if c.memory == nil {

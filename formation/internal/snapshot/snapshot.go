@@ -132,6 +132,9 @@ func (s *Snapshot) Reached(t time.Time) bool {
 // RetryIn implements wake.Tracker. Retries are no part of a plan.
 func (*Snapshot) RetryIn(time.Duration) {}
 
+// Repeat implements wake.Tracker.
+func (*Snapshot) Repeat(time.Duration) {}
+
 // AfterCooldown implements wake.Tracker.
 func (*Snapshot) AfterCooldown(time.Duration) {}
 

@@ -169,11 +169,14 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 			return fault.Read(err)
 		}
 	}
+	baseline := k.BeforeRead(id.Key)
 	switch err := r.API.Get(ctx, id.Key, obj, opts...); {
 	case apierrors.IsNotFound(err):
 		return err
 	case err != nil:
 		return fault.Read(k.Direct.ExplainGet(ctx, err, id.Key))
+	case len(opts) == 0: // an option may allow an old version
+		baseline.Compare(obj)
 	}
 	r.Secrets.Note(id.Kind, obj)
 	return nil

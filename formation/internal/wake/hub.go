@@ -43,6 +43,7 @@ type Owner struct {
 	due        time.Time
 	generation int64
 	passes     int // that this generation has had
+	repeats    repeats
 }
 
 // Start gives the Hub its queue, and reports false if it has one already. Until then it wakes nobody.

@@ -23,8 +23,11 @@ type Tracker interface {
 	Now() time.Time
 	// Reached reports whether t is not after Now. If it is after, the owner is woken at t.
 	Reached(t time.Time) bool
-	// RetryIn wakes the owner for a retry or a poll.
+	// RetryIn wakes the owner for a retry or a poll, whose back-off is the caller's. With no delay it is Repeat.
 	RetryIn(delay time.Duration)
+	// Repeat asks for another pass after at least the delay, and later if one pass after another
+	// asks for that and writes nothing.
+	Repeat(atLeast time.Duration)
 	// AfterCooldown wakes the owner after a pause that must end even if the clock is stopped.
 	AfterCooldown(delay time.Duration)
 	// Reserve claims an object until the pass ends. It reports false if another pass has the
@@ -39,6 +42,8 @@ type Pass struct {
 	number   uint64
 	now      time.Time
 	reserved []object.ID // guarded by the reservations' lock
+
+	repeat *time.Duration // the least delay that Repeat was given; guarded by the owner's lock
 }
 
 // Begin starts a pass over an owner, which the caller must End. Its reads are kept under the
@@ -48,7 +53,7 @@ func (h *Hub) Begin(o *Owner, generation int64, number uint64) *Pass {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.generation != generation {
-		o.generation, o.passes = generation, 0
+		o.generation, o.passes, o.repeats = generation, 0, repeats{}
 	}
 	o.passes++
 	return &Pass{hub: h, owner: o, number: number, now: h.Clock.Now()}
@@ -75,7 +80,13 @@ func (p *Pass) Reached(t time.Time) bool {
 }
 
 // RetryIn implements [Tracker].
-func (p *Pass) RetryIn(delay time.Duration) { p.hub.schedule(p.owner, p.hub.Clock.Now().Add(delay)) }
+func (p *Pass) RetryIn(delay time.Duration) {
+	if delay <= 0 {
+		p.Repeat(0)
+		return
+	}
+	p.hub.schedule(p.owner, p.hub.Clock.Now().Add(delay))
+}
 
 // AfterCooldown implements [Tracker].
 func (p *Pass) AfterCooldown(delay time.Duration) { p.hub.wakeAfter(p.owner.Key, delay) }

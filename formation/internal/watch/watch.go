@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,11 +35,14 @@ type Config struct {
 	OwnerChanged func(old, current client.Object)
 	// Hurry may wake an owner whose own child has changed, and reports whether it did.
 	Hurry func(client.ObjectKey) bool
+	// Stalled reports whether some owner is stalled.
+	Stalled func() bool
 }
 
 // Watches fill a controller's caches.
 type Watches struct {
-	Caches *catalog.Caches
+	Caches  *catalog.Caches
+	Monitor *cache.Monitor
 	// Collector, if set before the start, is told of every change.
 	Collector *Collector
 	config    Config
@@ -45,9 +50,10 @@ type Watches struct {
 
 // New returns watches that have not started.
 func New(config Config) *Watches {
-	c, crds := config.Catalog, cache.NewCRDs(config.Cluster)
+	c := config.Catalog
 	w := &Watches{config: config, Caches: &catalog.Caches{Catalog: c, Kinds: map[schema.GroupKind]*cache.Kind{}}}
-	w.Caches.Owners = cache.NewKind(config.Cluster, crds, cache.Spec{
+	w.Monitor = cache.NewMonitor(config.Cluster, cache.MonitorConfig{Log: config.Log, Restored: w.wakeAll, Stalled: config.Stalled})
+	w.Caches.Owners = cache.NewKind(config.Cluster, w.Monitor, cache.Spec{
 		GVK: c.Owner.GVK, Empty: c.Owner.Empty, Namespace: config.Namespace, Whole: config.Selector, Slim: true,
 		Changed: w.ownerChanged, StateChanged: func() {},
 	})
@@ -55,7 +61,7 @@ func New(config Config) *Watches {
 		spec := c.CacheSpec(k, config.Log)
 		spec.Namespace, spec.StateChanged = config.Namespace, w.wakeAll
 		spec.Changed = func(old, current client.Object) { w.objectChanged(k, spec.Indexes, old, current) }
-		w.Caches.Kinds[k.GVK.GroupKind()] = cache.NewKind(config.Cluster, crds, spec)
+		w.Caches.Kinds[k.GVK.GroupKind()] = cache.NewKind(config.Cluster, w.Monitor, spec)
 	}
 	return w
 }
@@ -67,15 +73,19 @@ func (w *Watches) Start(ctx context.Context) {
 	w.wakeAll() // a shared watch may have listed already
 }
 
-// WaitForSync returns once every watch has listed or failed. Only the owners' failure is an
-// error: that of another kind is reported on the owners that need it.
+// WaitForSync returns once every watch has listed or failed. It is an error only if the owners
+// are forbidden or not installed. Any other failure may pass, and must not stop the manager's
+// other controllers: it is logged, and reported on the owners that need the kind.
 func (w *Watches) WaitForSync(ctx context.Context) error {
 	for _, k := range w.Caches.Eager() {
 		if k.Wait(ctx) != nil && errors.Is(ctx.Err(), context.Canceled) {
 			return nil
 		}
 	}
-	return fault.Within(fmt.Sprintf("definition %q", w.config.Catalog.Controller), w.Caches.Owners.Err())
+	if err := w.Caches.Owners.Err(); apierrors.IsForbidden(err) || meta.IsNoMatchError(err) {
+		return fault.Within(fmt.Sprintf("definition %q", w.config.Catalog.Controller), err)
+	}
+	return nil
 }
 
 func (w *Watches) ownerChanged(old, current client.Object) {
