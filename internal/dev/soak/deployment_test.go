@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -40,16 +41,22 @@ type deployment struct {
 	weather     *weather
 	// serverStarting is set while the API server may not have read its roles yet.
 	serverStarting atomic.Bool
-	replicas       [2]atomic.Pointer[replica]
+	// wantsProcess is set while the first replica is to be a process, and the second is to stay away.
+	wantsProcess atomic.Bool
+	replicas     [2]atomic.Pointer[replica]
 }
 
-func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
+func newDeployments() ([]*deployment, error) {
 	local, err := persistentvolume.LocalPath{}.Provisioner()
-	expect.NoError(w, err)
+	if err != nil {
+		return nil, err
+	}
 	provisioners, err := local.Controllers()
-	expect.NoError(w, err)
+	if err != nil {
+		return nil, err
+	}
 	type all = []formation.Controller
-	w.deployments = []*deployment{
+	return []*deployment{
 		{name: "statefulset", controllers: func(c *census) all { return all{counted(c, statefulset.Definition())} }},
 		{name: "daemonset", controllers: func(c *census) all { return all{counted(c, daemonset.Definition())} }},
 		{name: "extendeddaemonset", controllers: func(c *census) all {
@@ -67,7 +74,17 @@ func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
 			}
 		}},
 		{name: "webapp", controllers: func(c *census) all { return all{counted(c, controller.Definition)} }},
-	}
+	}, nil
+}
+
+func (w *world) deploymentOf(name string) *deployment {
+	return w.deployments[slices.IndexFunc(w.deployments, func(d *deployment) bool { return d.name == name })]
+}
+
+func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
+	var err error
+	w.deployments, err = newDeployments()
+	expect.NoError(w, err)
 	for _, d := range w.deployments {
 		d.world, d.weather = w, &weather{tally: w.tally, random: rand.New(rand.NewPCG(w.random.Uint64(), 0))}
 		d.install()
@@ -142,7 +159,7 @@ func (d *deployment) leader() (leader *replica) {
 
 func (d *deployment) living() (replicas []*replica) {
 	for i := range d.replicas {
-		if r := d.replicas[i].Load(); r != nil {
+		if r := d.replicas[i].Load(); r != nil && !r.frozen.Load() {
 			replicas = append(replicas, r)
 		}
 	}

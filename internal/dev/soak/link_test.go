@@ -33,6 +33,7 @@ type link struct {
 	upstream http.RoundTripper
 
 	elected  atomic.Bool            // the server has taken a write of the lease
+	deposed  atomic.Bool            // another replica has led since
 	leaseBid atomic.Pointer[[]byte] // the latest such write, which has the replica's identity
 
 	writing sync.RWMutex
@@ -77,6 +78,8 @@ func (l *link) screen(r formationtest.Request) error {
 	case !r.IsWrite():
 	case r.Resource == "leases":
 		l.leaseBid.Store(&r.Body)
+	case l.deposed.Load():
+		l.violate("a leader of %s sent %s after another had taken over", l.name, r)
 	case !l.elected.Load():
 		l.violate("a standby of %s sent %s", l.name, r)
 	}

@@ -3,6 +3,8 @@ package soak
 import (
 	"bytes"
 	"context"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -12,13 +14,16 @@ import (
 	"github.com/formation-sdk/formation/formation/operator"
 )
 
-// A replica is one life of "run --leader-elect". It is in this process, where the race detector
-// and the census can see it.
+// A replica is one life of "run --leader-elect". It is in this process, where the census can see
+// it, unless it is to get a signal.
 type replica struct {
 	*link
 	census census
 	stop   context.CancelFunc // as SIGTERM does
 	ended  chan struct{}
+
+	process *os.Process // nil if it is in this one
+	frozen  atomic.Bool
 }
 
 // supervise keeps a replica running, as a kubelet would. One ends by itself if it loses its
@@ -32,6 +37,10 @@ func (d *deployment) supervise(ctx context.Context, slot int, kubeconfig string)
 }
 
 func (d *deployment) live(ctx context.Context, slot int, kubeconfig string) error {
+	asProcess := d.wantsProcess.Load()
+	if asProcess && slot > 0 {
+		return nil
+	}
 	l, err := newLink(d)
 	if err != nil {
 		return err
@@ -52,8 +61,17 @@ func (d *deployment) live(ctx context.Context, slot int, kubeconfig string) erro
 	if err != nil {
 		return err
 	}
+	args := []string{"run", "--leader-elect", "--kubeconfig", kubeconfig, "--zap-stacktrace-level=panic"}
+	if asProcess {
+		code, err := r.runProcess(ctx, slot, args)
+		d.note("%s: a replica's process has ended with %d", d.name, code)
+		if ctx.Err() != nil {
+			return nil // the test ended before it could start
+		}
+		return err
+	}
 	root := d.program(&r.census).Command()
-	root.SetArgs([]string{"run", "--leader-elect", "--kubeconfig", kubeconfig, "--zap-stacktrace-level=panic"})
+	root.SetArgs(args)
 	root.SetErr(r)
 	d.replicas[slot].Store(r)
 	d.note("%s: a replica has ended with %d", d.name, operator.Execute(ctx, root))
@@ -63,7 +81,7 @@ func (d *deployment) live(ctx context.Context, slot int, kubeconfig string) erro
 // Write takes the replica's log. The engine survives a panic, which is still a fault.
 func (r *replica) Write(line []byte) (int, error) {
 	r.note("%s: %s", r.name, bytes.TrimSpace(line))
-	if bytes.Contains(line, []byte("panic")) {
+	if bytes.Contains(line, []byte("panic")) || bytes.Contains(line, []byte("DATA RACE")) {
 		r.violate("%s: %s", r.name, line)
 	}
 	return len(line), nil

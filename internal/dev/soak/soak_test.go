@@ -17,7 +17,10 @@ var (
 	patience = flag.Duration("soak.patience", 6*time.Minute, "the longest wait for a condition; the scheduler may retry a pod only after five minutes")
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	runAsReplica()
+	harness.Main(m)
+}
 
 func TestPromisesHoldUnderRandomEditsAndFaults(t *testing.T) {
 	w := newWorld(t, *seed)

@@ -2,7 +2,6 @@ package soak
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/formation-sdk/formation/internal/dev/expect"
@@ -23,6 +22,8 @@ func (w *world) storm(edits int, withRestart bool) {
 		restart = w.random.IntN(edits)
 		ends    = map[int]func(){} // of the faults that last, by edit
 	)
+	w.killLeader(pick(w, w.owners...))
+	thaw := w.freezeLeader(pick(w, w.owners...)) // early, so that its lease runs out during the storm
 	for i := range edits {
 		o := owners()
 		switch {
@@ -40,6 +41,7 @@ func (w *world) storm(edits int, withRestart bool) {
 		}
 		w.pause()
 	}
+	thaw()
 	w.awaitEveryFault()
 	for _, o := range w.owners {
 		w.mend(o)
@@ -76,7 +78,7 @@ func (w *world) setWeather(chances map[fault]float64) {
 // inflict edits an owner while its operator, or that of its volumes, has a fault, which lasts until end.
 func (w *world) inflict(f fault, o *owner) (end func()) {
 	name := pick(w, o.operator, o.operator, o.operator, "persistentvolume")
-	d := w.deployments[slices.IndexFunc(w.deployments, func(d *deployment) bool { return d.name == name })]
+	d := w.deploymentOf(name)
 	w.tell("%s: %s", d.name, f)
 	switch f {
 	case crash:

@@ -21,6 +21,8 @@ const (
 	droppedWatch  fault = "dropped watches"
 	heldWatch     fault = "held watches"
 	crash         fault = "crashes"
+	killedLeader  fault = "SIGKILLs"
+	frozenLeader  fault = "frozen leaders"
 	handOver      fault = "graceful stops"
 	serverRestart fault = "API server restarts"
 )
