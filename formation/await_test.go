@@ -11,7 +11,7 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-func TestAwaitKeepsTheOwnerFromBeingReadyAndHoldsNothingBack(t *testing.T) {
+func TestAwaitKeepsTheOwnerFromBeingReadyAndClosesNoGate(t *testing.T) {
 	r := newRig(t, &corev1.ConfigMap{})
 	trial := formation.Health{State: status.Waiting, Reason: "OnTrial", Message: "it is on trial"}
 	r.wantFormation(formation.New(res(configMap("a"))).Await(trial))
@@ -20,12 +20,12 @@ func TestAwaitKeepsTheOwnerFromBeingReadyAndHoldsNothingBack(t *testing.T) {
 
 	r.wantFormation(formation.New().Await(trial).Await(formation.Health{State: status.Failed, Reason: "Lost", Message: "it has lost"}))
 	r.awaitStalled("Lost", "it has lost; it is on trial")
-	r.awaitGone(configMap("a"))
 	r.assertQuiet()
-	equal(r, "entries", len(r.owner().Status.Resources), 0)
+	get(r, configMap("a"))
 
 	r.wantFormation(formation.New().Await(formation.Health{}).Await(formation.Health{State: status.Ready}))
-	r.awaitReady()
+	equal(r, "entries", len(r.awaitReady().Status.Resources), 0)
+	r.assertAbsent(configMap("a"))
 }
 
 func TestEventsOfOneReasonAreThrottled(t *testing.T) {

@@ -31,6 +31,7 @@ type checked struct {
 	status              func(context.Context, client.Object, View, Report) error
 	orderedTeardown     bool
 	buildsWhileDeleting bool
+	skipsFinalize       bool // in a namespace that is being deleted
 }
 
 type buildFunc func(context.Context, client.Object, View) (*Formation, error)
@@ -40,6 +41,7 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
 	def := &checked{
 		catalog: c, eventSource: cmp.Or(d.EventSource, ownership.FieldManager(d.Name)),
 		build: erase(d.Build), finalize: erase(d.Finalize), orderedTeardown: d.OrderedTeardown, buildsWhileDeleting: d.BuildWhileDeleting,
+		skipsFinalize: d.SkipFinalizeInDeletedNamespace,
 	}
 	if d.Status != nil {
 		def.status = func(ctx context.Context, obj client.Object, view View, report Report) error {
@@ -59,6 +61,7 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
 		catalog.Each("Sets", d.Sets, func(kind SetKind) error { return kind.declare(c) }),
 		catalog.Each("Edits", d.Edits, func(kind EditKind) error { return kind.declare(c) }),
 		fault.If(d.BuildWhileDeleting && def.needsTeardown(), "BuildWhileDeleting goes with neither Finalize nor OrderedTeardown"),
+		fault.If(d.SkipFinalizeInDeletedNamespace && d.Finalize == nil, "SkipFinalizeInDeletedNamespace: there is no Finalize to skip"),
 		catalog.Each("Cached", d.Cached, c.DeclareWhole),
 		catalog.Each("Indexes", d.Indexes, func(index Index) error { return c.DeclareIndex(catalog.Index(index)) }),
 		catalog.Each("Triggers", d.Triggers, func(trigger Trigger) error { return trigger.declare(c) }),

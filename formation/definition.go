@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -83,6 +84,11 @@ type Definition[T client.Object] struct {
 	// an orphan deletion (see [View.Orphaned]). An error or a failed resource stalls the owner,
 	// and a pause holds it up. Removing the finalizer "formation/NAME-finalize" skips it.
 	Finalize func(ctx context.Context, owner T, view View) (*Formation, error)
+
+	// SkipFinalizeInDeletedNamespace lets an owner go without Finalize once its namespace is being
+	// deleted, since nothing can be created there any more. By default the owner and its namespace
+	// wait until Finalize is ready, or a person removes the finalizer.
+	SkipFinalizeInDeletedNamespace bool
 
 	// Status, if set, fills in the owner's own status fields at the end of a pass.
 	// They are written together with the engine's, and only when something changed.
@@ -176,6 +182,11 @@ type Options struct {
 	Selector labels.Selector
 	// Workers is how many owners converge at once. The default is 8.
 	Workers int
+	// CallTimeout is how long one call of Build, Finalize, Status or a Converged, Update or Reconcile
+	// hook may take. The default is 30 seconds. After that its context is cancelled, its result is
+	// ignored, and the owner is stalled until a later try succeeds. A slow call does not count
+	// against Workers, and is also cancelled when its owner changes or goes.
+	CallTimeout time.Duration
 	// Clock gives the time to [View] and to the engine's timers. The default is the real one.
 	Clock clock.WithDelayedExecution
 }

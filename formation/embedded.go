@@ -105,7 +105,7 @@ func (e *engine) runFor(ctx context.Context, owner client.Object, req request) (
 			return Report{Health: Health(write.OwnerChanged())}, nil
 		}
 	}
-	report, err := e.run(ctx, latest, req)
+	report, err := e.run(ctx, latest, e.remember(latest), req)
 	if after := owners.Peek(key); after != latest && write.SameIntent(after, owner) && owner.GetResourceVersion() == latest.GetResourceVersion() {
 		err = errors.Join(err, copyChanges(owner, latest, after))
 		owner.SetManagedFields(nil) // the cache has none, and an Update would write the old ones back

@@ -1,7 +1,9 @@
 package formation
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/lru"
@@ -19,12 +22,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/catalog"
 	"github.com/formation-sdk/formation/formation/internal/child"
+	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/edit"
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -56,6 +60,10 @@ type engine struct {
 	metrics  *telemetry.Metrics
 	drafts   *lru.Cache // of child.Drafts, by an owner's memory
 	running  atomic.Pointer[running]
+	schema   *ownerstatus.Schema
+
+	callTimeout time.Duration
+	workers     deadline.Workers
 
 	mu       sync.Mutex
 	memories map[client.ObjectKey]*memory
@@ -63,6 +71,7 @@ type engine struct {
 
 // running is what the engine has once its controller has started.
 type running struct {
+	ctx    context.Context
 	since  time.Time
 	record func(recorder.Event)
 }
@@ -74,6 +83,10 @@ type memory struct {
 	wake     wake.Owner
 	orphaned atomic.Bool // the owner was seen being deleted without its children
 	lastRead atomic.Pointer[time.Time]
+	// signChecked is set once the owner is known to have been given its ownership.OrphanSign.
+	signChecked atomic.Bool
+	turn        turn
+	calls       deadline.Memory
 
 	mu          sync.Mutex // held for a whole pass
 	passes      uint64
@@ -85,6 +98,12 @@ type memory struct {
 	children    member.Memories[child.Memory]
 	edits       member.Memories[edit.Memory]
 	sets        member.Memories[setMemory]
+
+	// These are about a deleted owner.
+	sign            *ownership.OrphanSign // once it has been read
+	cascades        bool                  // it has no sign, but was seen not to be orphaned
+	finalizeSkipped bool
+	namespacePolls  pace.Failures
 }
 
 func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engine, error) {
@@ -97,6 +116,9 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	if opts.Workers < 0 {
 		return fail(fmt.Errorf("the number of workers, %d, is negative", opts.Workers))
 	}
+	if opts.CallTimeout < 0 {
+		return fail(fmt.Errorf("the CallTimeout, %s, is negative", opts.CallTimeout))
+	}
 	if _, err := mgr.GetRESTMapper().RESTMapping(owner.GroupKind(), owner.Version); err != nil {
 		return fail(fmt.Errorf("the owner's kind is not served (is its CRD installed?): %w", err))
 	}
@@ -105,6 +127,10 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 		return fail(err)
 	}
 	events, err := eventsclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return fail(err)
+	}
+	documents, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return fail(err)
 	}
@@ -118,6 +144,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 		def: def, hub: &wake.Hub{Clock: opts.Clock}, api: direct, client: write.NewClient(direct, ownership.FieldManager(name)),
 		log: mgr.GetLogger().WithValues("controller", name), recorder: recorder.New(events, def.eventSource), metrics: telemetry.NewMetrics(name),
 		drafts: lru.New(recentOwners), memories: map[client.ObjectKey]*memory{},
+		schema: &ownerstatus.Schema{API: documents.RESTClient(), GVK: owner}, callTimeout: cmp.Or(opts.CallTimeout, deadline.Default),
 	}
 	if err := e.metrics.Register(metrics.Registry); err != nil {
 		return fail(err)
@@ -136,7 +163,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 // lists show everything that the last leader wrote.
 func (e *engine) Start(ctx context.Context, queue wake.Queue) error {
 	ctx = log.IntoContext(ctx, e.log)
-	if !e.running.CompareAndSwap(nil, &running{time.Now(), func(event recorder.Event) { e.recorder.Record(ctx, event) }}) {
+	if !e.running.CompareAndSwap(nil, &running{ctx, time.Now(), func(event recorder.Event) { e.recorder.Record(ctx, event) }}) {
 		return fmt.Errorf("definition %q: the engine is already the source of a controller", e.def.catalog.Controller)
 	}
 	context.AfterFunc(ctx, e.forgetAll)
@@ -151,27 +178,9 @@ func (e *engine) WaitForSync(ctx context.Context) error { return e.watches.WaitF
 // String names the source in the controller's log.
 func (e *engine) String() string { return "formation " + e.def.catalog.Controller }
 
-// reconcile never asks for a retry: the engine's own timers back off for each member.
-func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	owner := e.watches.Caches.Owners.Peek(req.NamespacedName)
-	if owner == nil {
-		return reconcile.Result{}, nil
-	}
-	if m := e.lookUp(req.NamespacedName); m != nil { // the queue gives an owner to one worker at a time
-		if left := m.spacing.Left(owner.GetGeneration(), e.hub.Clock.Now()); left > 0 {
-			return reconcile.Result{RequeueAfter: left}, nil
-		}
-	}
-	if _, err := e.run(ctx, owner, request{build: e.def.build}); err != nil && ctx.Err() == nil {
-		return reconcile.Result{}, reconcile.TerminalError(err)
-	}
-	return reconcile.Result{}, nil
-}
-
 // run takes one pass over an owner, in the cluster.
-func (e *engine) run(ctx context.Context, owner client.Object, req request) (Report, error) {
+func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req request) (Report, error) {
 	defer e.metrics.TimePass(time.Now())
-	m := e.remember(owner)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	defer func() {
@@ -193,14 +202,22 @@ func (e *engine) run(ctx context.Context, owner client.Object, req request) (Rep
 		judge:   func(owner *ownership.Owner) ownership.Judge { return owner },
 		compare: child.InCluster{}, drafts: drafts,
 		log: log.FromContext(ctx), metrics: e.metrics, record: running.record,
+		server: e, callTimeout: e.callTimeout, workers: &e.workers, wakeOwner: func() { e.hub.Wake(m.wake.Key) },
 	})
-	report, err := p.run(ctx)
+	defer p.end()
+	report, err := fault.Try(func() (Report, error) { return p.run(ctx) })
+	if crash := (fault.Panic{}); errors.As(err, &crash) { // as in the owner's own methods. It may quote a Secret
+		tracker.RetryIn(m.failures.Next())
+		report.Health = Health(p.env.Explain.Hook(p.env.Owner.ID.String()+": ", crash))
+		return report, errors.New(report.Message)
+	}
 	m.spacing.After(p.sets.activity())
 	if p.complete { // what it has not used is no longer needed
 		now := e.hub.Clock.Now()
 		e.dropContents(e.hub.DropReads(&m.wake, number-1))
 		m.children.Sweep(number, nil)
 		m.sets.Sweep(number, nil)
+		m.calls.Sweep()
 		m.edits.Sweep(number, func(m *edit.Memory) bool { return m.Recovered(now) })
 	}
 	return report, err
@@ -221,9 +238,13 @@ func (e *engine) draftsOf(m *memory) child.Drafts {
 
 func (e *engine) ownerChanged(old, current client.Object) {
 	if old != nil {
-		gone := current == nil || current.GetUID() != old.GetUID()
-		if m := e.lookUp(client.ObjectKeyFromObject(old)); gone && m != nil && m.uid == old.GetUID() {
-			e.forget(m)
+		if m := e.lookUp(client.ObjectKeyFromObject(old)); m != nil && m.uid == old.GetUID() {
+			m.calls.OwnerChanged()
+			if current == nil || current.GetUID() != old.GetUID() {
+				e.forget(m)
+			} else if write.IsOrphaning(old) { // whoever removes that finalizer from a living owner spoils the sign
+				m.signChecked.Store(false)
+			}
 		}
 	}
 	// The garbage collector can drop its finalizer before a pass gets to see it.
@@ -262,6 +283,7 @@ func (e *engine) remember(owner client.Object) *memory {
 }
 
 func (e *engine) forget(m *memory) {
+	m.calls.OwnerChanged()
 	e.dropContents(e.hub.Forget(&m.wake))
 	e.metrics.Move(&m.status.State, "")
 	e.drafts.Remove(m)

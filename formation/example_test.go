@@ -139,6 +139,8 @@ func ExampleDefinition_finalize() {
 			backup := builders.Job(app.Name + "-backup").WithContainer(builders.Container("backup", app.Spec.Image))
 			return formation.New(backup), nil
 		},
+		// No Job can start in a namespace that is being deleted. Leave this out to have the namespace wait.
+		SkipFinalizeInDeletedNamespace: true,
 	}, app)
 	// Output:
 	// 1: Create Job shop-backup (Waiting JobRunning)

@@ -62,7 +62,10 @@ func (f *Formation) Event(eventType, reason, message string) *Formation {
 
 // Await keeps the owner from being ready for a reason that is no child's, such as a trial
 // period that has yet to end. A failed Health stalls the owner, and a ready or zero one
-// has no effect. It closes no gate, and holds back no prune.
+// has no effect. It closes no gate.
+//
+// Nothing is pruned while the formation awaits something, so Build may leave out what it
+// cannot describe yet. To delete an object meanwhile, use [Discard].
 func (f *Formation) Await(health Health) *Formation {
 	if health != (Health{}) && health.State != status.Ready {
 		f.awaits = append(f.awaits, health)

@@ -16,6 +16,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/catalog"
 	"github.com/formation-sdk/formation/formation/internal/child"
+	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/edit"
 	"github.com/formation-sdk/formation/formation/internal/explain"
 	"github.com/formation-sdk/formation/formation/internal/fault"
@@ -41,6 +42,8 @@ type request struct {
 	remove  bool // its resources are to go
 	// afterGroup, if set, sees the results of each group, and may change them.
 	afterGroup func([]member.Result)
+	// releaseWorker, if set, is called when the pass begins to wait for an author's code.
+	releaseWorker func()
 }
 
 // cluster is what a pass runs against. engine.run gives it the real one, and Plan a snapshot.
@@ -54,6 +57,11 @@ type cluster struct {
 	judge        func(*ownership.Owner) ownership.Judge
 	compare      child.Comparer
 	drafts       child.Drafts
+	server       server
+
+	callTimeout time.Duration
+	workers     *deadline.Workers
+	wakeOwner   func()
 
 	log     logr.Logger
 	metrics *telemetry.Metrics
@@ -67,7 +75,11 @@ type pass struct {
 	req    request
 	env    *member.Env
 	memory *memory
-	paused bool
+	server server
+	// tracker is the env's Wake.
+	tracker  *deadline.Tracker
+	paused   bool
+	orphaned bool // the owner is being deleted without its children
 
 	children *child.Children
 	edits    *edit.Edits
@@ -87,18 +99,22 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	if req.partial {
 		owner.Origin = ownership.FromApply
 	}
-	secrets := &redact.Secrets{}
-	reader := &view.Reader{Caches: c.caches, API: c.api, Wake: c.tracker, Secrets: secrets, Owner: owner.ID}
+	secrets, tracker := &redact.Secrets{}, &deadline.Tracker{Tracker: c.tracker}
+	reader := &view.Reader{Caches: c.caches, API: c.api, Wake: tracker, Secrets: secrets, Owner: owner.ID}
 	check := &write.OwnerCheck{Owner: owner, Owners: c.caches.Owners, Wake: c.tracker, LastRead: &m.lastRead}
 	env := &member.Env{
 		Owner: owner, Pass: number, Stored: member.RecordsOf(obj), KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
-		Caches: c.caches, Read: reader, Judge: c.judge(owner), Wake: c.tracker, Clock: c.clock,
+		Caches: c.caches, Read: reader, Judge: c.judge(owner), Wake: tracker, Clock: c.clock,
 		Write: c.writer(check, reader), OwnerCheck: check, Unconfirmed: &m.unconfirmed,
 		Secrets: secrets, Explain: explain.Explainer{Secrets: secrets, Log: c.log},
 		Log: c.log, Metrics: c.metrics, Record: c.record, EventLimits: &m.eventLimits,
 	}
+	env.Calls = &deadline.Caller{
+		Limit: c.callTimeout, Owner: check, Memory: &m.calls, Workers: c.workers, Wake: tracker, Clock: c.clock,
+		Release: req.releaseWorker, Returned: c.wakeOwner,
+	}
 	return &pass{
-		def: def, req: req, env: env, memory: m, paused: ownership.IsPaused(obj),
+		def: def, req: req, env: env, memory: m, server: c.server, tracker: tracker, paused: ownership.IsPaused(obj),
 		children: &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare},
 		edits:    &edit.Edits{Env: env, Memories: &m.edits},
 		sets: &setList{
@@ -108,13 +124,29 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	}
 }
 
+// end cuts off the author's code that is still running.
+func (p *pass) end() {
+	p.env.Calls.End()
+	p.tracker.Close()
+}
+
 // run is the top of every pass, and of every plan.
 func (p *pass) run(ctx context.Context) (Report, error) {
-	var s member.Summary
-	switch undecodable, _ := p.env.Owner.Object.(*cache.Undecodable); {
-	case undecodable != nil:
+	if undecodable, ok := p.env.Owner.Object.(*cache.Undecodable); ok {
 		return p.reportUndecodable(ctx, undecodable)
-	case !object.IsDeleting(p.env.Owner.Object) || p.def.buildsWhileDeleting:
+	}
+	var (
+		s   member.Summary
+		err error
+	)
+	deleting := object.IsDeleting(p.env.Owner.Object)
+	if deleting {
+		p.orphaned, err = p.wasOrphaned(ctx)
+	}
+	switch {
+	case err != nil:
+		s = p.ownerFailed(err)
+	case !deleting || p.def.buildsWhileDeleting:
 		s = p.converge(ctx)
 	case p.env.Owner.HoldsFinalizer():
 		s = p.finalizeAndTearDown(ctx)
@@ -128,13 +160,17 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		report.Health = Health(write.OwnerChanged())
 		return report, nil
 	}
-	var err error
+	err = nil
 	if !p.req.partial {
 		reporter := p.reporter()
-		if p.def.status != nil {
-			reporter.Hook = func(owner client.Object) error { return p.def.status(ctx, owner, View{p}, report) }
+		if shown := report; p.def.status != nil {
+			reporter.Hook = func(owner client.Object) error { return p.callStatus(ctx, owner, shown) }
 		}
 		err = reporter.Write(ctx, &s)
+		if p.env.OwnerCheck.Abandoned() {
+			report.Health = Health(write.OwnerChanged())
+			return report, nil
+		}
 		reporter.Announce(&s, p.built.events, p.def.keepsStatus())
 		report.Health, p.complete = Health(s.Health), s.ReachedMembers()
 	}
@@ -147,8 +183,15 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 	return report, err
 }
 
+func (p *pass) callStatus(ctx context.Context, owner client.Object, report Report) error {
+	_, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Status"}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, p.def.status(ctx, owner, View{p}, report)
+	})
+	return err
+}
+
 func (p *pass) reporter() ownerstatus.Reporter {
-	return ownerstatus.Reporter{Env: p.env, Memory: &p.memory.status, Paused: p.paused, HasSets: len(p.sets.all) > 0}
+	return ownerstatus.Reporter{Env: p.env, Memory: &p.memory.status, CRDFields: p.server.statusFields, Paused: p.paused, HasSets: len(p.sets.all) > 0}
 }
 
 // converge is the pass for an owner that is not being deleted.
@@ -163,11 +206,21 @@ func (p *pass) converge(ctx context.Context) member.Summary {
 	case p.req.remove:
 		return member.Summarize(p.prune(ctx, member.Gate{Paused: p.paused}, nil, child.Wanted))
 	}
+	// A formation that awaits something may have left out what depends on that.
+	incomplete := len(p.built.awaits) > 0
+	if incomplete {
+		p.sets.keepMembersOfMissingSets()
+	}
 	results, gate := p.convergeGroups(ctx, groups)
+	if incomplete {
+		gate = gate.Close("the formation to await nothing, before it is pruned")
+	}
 	if !p.req.partial {
 		results = append(results, p.prune(ctx, gate, p.sets.strays, child.Dropped)...)
 	}
-	return p.summarize(results)
+	s := p.summarize(results)
+	s.Incomplete = incomplete
+	return s
 }
 
 // watchMembersGo keeps the counts in a deleted owner's status true, and writes nothing else.
@@ -218,15 +271,13 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 			return nil, p.env.Explain.Error(err)
 		}
 	}
-	var f *Formation
-	groups, err := fault.Try(func() (_ [][]member.Member, err error) {
-		f, err = build(ctx, cache.Copy(p.env.Owner.Object), View{p})
-		// A Build that takes any error for "not found" would never see an object of an undeclared kind.
-		if err := cmp.Or(err, p.env.Read.Undeclared()); err != nil {
-			return nil, err
-		}
-		return p.compile(ctx, f)
+	f, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Build"}, func(ctx context.Context) (*Formation, error) {
+		return build(ctx, cache.Copy(p.env.Owner.Object), View{p})
 	})
+	// A Build that takes any error for "not found" would never see an object of an undeclared kind.
+	if err = cmp.Or(err, p.env.Read.Undeclared()); err == nil {
+		groups, err = fault.Try(func() ([][]member.Member, error) { return p.compile(ctx, f) })
+	}
 	if err != nil {
 		problem = p.env.Explain.Build(prefix, err)
 		p.buildErr = problem.Err()
@@ -244,6 +295,9 @@ func (p *pass) convergeGroups(ctx context.Context, groups [][]member.Member) (re
 		done := p.convergeGroup(ctx, group, gate)
 		if unready := member.FirstUnready(done); unready != nil {
 			gate = gate.Close("group %q", unready.Group)
+		}
+		if p.env.OwnerCheck.Abandoned() { // the owner may have changed since the pass confirmed it, while a hook was slow
+			gate.Paused = true
 		}
 		results = append(results, done...)
 	}

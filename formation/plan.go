@@ -11,10 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/child"
+	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -92,8 +94,9 @@ type PlanOptions struct {
 const placeholderUID = "00000000-0000-0000-0000-000000000000"
 
 // Plan returns what a pass over the owner would do, and writes nothing. The owner is a T or
-// unstructured, and need not exist. For one that is being deleted, the plan has what Finalize
-// wants, and then the teardown.
+// unstructured, and need not exist. For one that is being deleted, the plan has what its
+// finalizers leave to do: what Finalize wants, and then the teardown. With no finalizer at all, as
+// in a file, it has both.
 //
 // Status, Converged and Reconcile hooks are not called: a Converged one counts as met if the
 // child needs no write, and the owner's status has it as ready. Nothing is sent to be
@@ -145,9 +148,13 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	}
 	def.status = nil
 	deleting := object.IsDeleting(owner) && !def.buildsWhileDeleting
-	if deleting { // the pass goes through Finalize, whatever finalizers the owner has, and then stops
-		finalize, teardown := ownership.Finalizers(def.catalog.Controller)
-		setFinalizer(owner, finalize, true)
+	finalize, teardown := ownership.Finalizers(def.catalog.Controller)
+	if deleting && len(owner.GetFinalizers()) == 0 { // no cluster holds such an owner, so its deletion has yet to begin
+		owner.SetFinalizers([]string{finalize, teardown})
+	}
+	finalizes := deleting && controllerutil.ContainsFinalizer(owner, finalize)
+	tearsDown := deleting && controllerutil.ContainsFinalizer(owner, teardown)
+	if finalizes { // the pass goes through Finalize, and then stops
 		setFinalizer(owner, teardown, false)
 		if def.finalize == nil {
 			def.finalize = given(New())
@@ -159,21 +166,33 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 		writer: func(*write.OwnerCheck, *view.Reader) write.Writer { return snap.Writer },
 		judge:  func(owner *ownership.Owner) ownership.Judge { return snapshot.Judge{Owner: owner} },
 		log:    logr.Discard(), metrics: telemetry.NewMetrics(def.catalog.Controller), record: func(recorder.Event) {},
+		server: planServer{opts.Reader}, callTimeout: deadline.Default, workers: &deadline.Workers{}, wakeOwner: func() {},
 	})
+	defer p.end()
 	p.env.Explain.Unabridged = true
 	_, _ = p.run(ctx) // its error is about the owner's status, which is no part of a plan
-	if deleting && p.buildErr == nil && !p.orphaned() {
+	if finalizes && tearsDown && p.buildErr == nil && !p.orphaned {
 		// The teardown belongs to later passes. It is shown behind the gate that Finalize has left.
 		gate := member.Gate{Paused: p.paused}
 		if unready := member.FirstUnready(results); unready != nil {
 			gate = gate.Close("group %q", unready.Group)
 		}
-		p.prune(ctx, gate, p.sets.strays, child.NotWanted)
+		if len(p.built.awaits) > 0 {
+			gate = gate.Close("Finalize")
+		}
+		members := p.sets.strays
+		if p.memory.finalizeSkipped {
+			members = p.sets.allMembers(ctx)
+		}
+		p.prune(ctx, gate, members, child.NotWanted)
 	}
 	if err := cmp.Or(snap.Err(), p.buildErr); err != nil {
 		return Plan{}, fmt.Errorf("%s: %w", p.env.Owner.ID, err)
 	}
 	result.Health, result.Timer = Health(p.summarize(results).Health), snap.Timer()
+	if deleting && !finalizes && !tearsDown {
+		result.Health = Health(ownerTerminating())
+	}
 	for _, e := range p.built.events {
 		result.Events = append(result.Events, Event{e.Type, e.Reason, p.env.Secrets.Redact(e.Message)})
 	}

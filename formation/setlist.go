@@ -160,6 +160,29 @@ func (l *setList) enrolKind(ctx context.Context, k *cache.Kind, sets []*compiled
 	return nil
 }
 
+// keepMembersOfMissingSets is for a formation that may have left a Set out. Another Set of that
+// kind would take its members for nobody's, and release them.
+func (l *setList) keepMembersOfMissingSets() {
+	holder, ok := l.env.Owner.Object.(status.FormationStatusInterface)
+	if !ok {
+		return
+	}
+	for _, entry := range holder.GetStatus().Resources {
+		if entry == nil || entry.Members == nil || entry.Hash == "" {
+			continue
+		}
+		id := member.IDOf(entry)
+		if slices.ContainsFunc(l.all, func(s *compiledSet) bool { return s.ID == id }) {
+			continue
+		}
+		for _, s := range l.all {
+			if s.ID.Kind == id.Kind {
+				s.releases = nil
+			}
+		}
+	}
+}
+
 // identifyOnce refuses an object that two Sets claim: each would delete what the other makes.
 func identifyOnce(sets []*compiledSet, obj client.Object) (found *compiledSet, instance Instance, err error) {
 	for _, s := range sets {

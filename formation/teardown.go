@@ -17,6 +17,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/status"
 )
 
 // editOwner writes a change to the owner's metadata, unless the owner is paused.
@@ -53,13 +54,35 @@ func (p *pass) setFinalizers(ctx context.Context, built bool) error {
 		needsTeardown = !built || p.mayHaveUncollectableChild()
 	}
 	needsFinalize := p.def.finalize != nil
-	if needsTeardown == hasTeardown && needsFinalize == controllerutil.ContainsFinalizer(owner, finalize) {
-		return nil
+	unchanged := needsTeardown == hasTeardown && needsFinalize == controllerutil.ContainsFinalizer(owner, finalize)
+	maySign := needsTeardown && !object.IsDeleting(owner) && !p.paused
+	var signed []metav1.ManagedFieldsEntry
+	checksSign := maySign
+	if hasTeardown {
+		checksSign = maySign && p.needsSignCheck()
 	}
-	return p.editOwner(ctx, func(owner client.Object) {
-		setFinalizer(owner, finalize, needsFinalize)
-		setFinalizer(owner, teardown, needsTeardown)
-	})
+	if checksSign {
+		var err error
+		if signed, err = p.withOrphanSign(ctx); err != nil {
+			return err
+		}
+	}
+	if !unchanged || signed != nil {
+		err := p.editOwner(ctx, func(owner client.Object) {
+			setFinalizer(owner, finalize, needsFinalize)
+			setFinalizer(owner, teardown, needsTeardown)
+			if signed != nil {
+				owner.SetManagedFields(signed)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if checksSign {
+		p.memory.signChecked.Store(true)
+	}
+	return nil
 }
 
 func setFinalizer(owner client.Object, name string, present bool) {
@@ -81,17 +104,16 @@ func (p *pass) mayHaveUncollectableChild() bool {
 // Each phase ends with the removal of its finalizer.
 func (p *pass) finalizeAndTearDown(ctx context.Context) member.Summary {
 	p.env.Owner.Origin = ownership.FromFinalize
-	orphaned := p.orphaned()
 	finalize, teardown := ownership.Finalizers(p.env.Owner.Controller)
 	var s member.Summary
 	for _, phase := range [...]struct {
 		finalizer string
-		run       func(ctx context.Context, orphaned bool) member.Summary
+		run       func(context.Context) member.Summary
 	}{{finalize, p.finalize}, {teardown, p.tearDown}} {
 		if !controllerutil.ContainsFinalizer(p.env.Owner.Object, phase.finalizer) {
 			continue
 		}
-		s = phase.run(ctx, orphaned)
+		s = phase.run(ctx)
 		if !s.IsReady() {
 			return s
 		}
@@ -106,57 +128,73 @@ func (p *pass) finalizeAndTearDown(ctx context.Context) member.Summary {
 	return s
 }
 
-func (p *pass) finalize(ctx context.Context, orphaned bool) member.Summary {
-	// Finalize may take long, and the signs of an orphan deletion do not survive a restart.
+func (p *pass) finalize(ctx context.Context) member.Summary {
+	// Finalize may take long, and what shows an orphan deletion may not last.
 	err := p.editOwner(ctx, func(owner client.Object) {
-		if orphaned {
+		if p.orphaned {
 			owner.SetAnnotations(labels.Merge(owner.GetAnnotations(), labels.Set{ownership.OrphanKey: "true"}))
 		}
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return p.ownerFailed(err)
-	}
-	if p.def.finalize == nil {
+	case p.def.finalize == nil, p.memory.finalizeSkipped:
 		return member.Summary{Health: health.Ready()}
+	case p.def.skipsFinalize && p.namespaceIsTerminating(ctx):
+		// The next pass goes on, so that the status says this before the owner is gone. The namespace takes no event.
+		p.memory.finalizeSkipped = true
+		p.env.Log.Info(finalizeSkipped)
+		p.env.Wake.RetryIn(0)
+		return member.Summary{Health: health.Waiting(status.ReasonFinalizeSkipped, finalizeSkipped)}
 	}
-	// Skipping is left to a person, even in a namespace that is being deleted and takes
-	// no new Job: a later group may destroy what an earlier one saves.
-	finalizer, _ := ownership.Finalizers(p.env.Owner.Controller)
-	howToSkip := "; to go on without finalizing, remove the finalizer " + finalizer
+	s := p.convergeFinalize(ctx)
+	cannotCreate := slices.ContainsFunc(s.Results, func(r member.Result) bool { return r.Health.Reason == status.ReasonInputMissing })
+	isStuck := s.IsFailed() || cannotCreate
+	switch {
+	case s.IsReady():
+	case p.def.skipsFinalize:
+		p.env.Wake.RetryIn(p.memory.namespacePolls.NextPoll()) // no watch shows the namespace's deletion
+	case isStuck && p.namespaceIsTerminating(ctx):
+		// Skipping is left to the author or a person: a later group may destroy what an earlier one saves.
+		s.Health = health.Failed(status.ReasonNamespaceTerminating, "the namespace is being deleted, and waits for Finalize, which is not skipped: %s", s.Message)
+	case cannotCreate:
+		p.env.Wake.RetryIn(p.memory.namespacePolls.Next())
+	}
+	if s.IsFailed() {
+		finalizer, _ := ownership.Finalizers(p.env.Owner.Controller)
+		s.Message += "; to go on without finalizing, remove the finalizer " + finalizer
+	}
+	return s
+}
+
+const finalizeSkipped = "Finalize is skipped, as the namespace is being deleted"
+
+func (p *pass) namespaceIsTerminating(ctx context.Context) bool {
+	namespace := p.env.Owner.GetNamespace()
+	return namespace != "" && p.server.namespaceIsTerminating(ctx, namespace)
+}
+
+func (p *pass) convergeFinalize(ctx context.Context) member.Summary {
 	groups, problem := p.build(ctx, p.def.finalize, "Finalize: ")
 	if problem.IsSet() {
-		problem.Message += howToSkip
 		return member.Summary{Health: problem}
 	}
 	results, _ := p.convergeGroups(ctx, groups)
 	s := p.summarize(results)
 	s.Message = "finalizing: " + s.Message
-	if s.IsFailed() {
-		s.Message += howToSkip
-	}
 	return s
 }
 
 // tearDown removes all the members and children, or of an orphan deletion only what Finalize has made.
-func (p *pass) tearDown(ctx context.Context, orphaned bool) member.Summary {
+func (p *pass) tearDown(ctx context.Context) (s member.Summary) {
 	gate := member.Gate{Paused: p.paused}
-	if orphaned {
-		return member.Summarize(p.prune(ctx, gate, nil, child.FromFinalize))
+	if p.orphaned {
+		s = member.Summarize(p.prune(ctx, gate, nil, child.FromFinalize))
+	} else {
+		s = member.Summarize(p.prune(ctx, gate, p.sets.allMembers(ctx), child.All))
 	}
-	return member.Summarize(p.prune(ctx, gate, p.sets.allMembers(ctx), child.All))
-}
-
-// orphaned reports whether the owner was deleted without its children. The garbage
-// collector drops its finalizer as soon as it has removed their owner references,
-// so after a restart the only sign left is that none of them has its reference.
-func (p *pass) orphaned() bool {
-	owner := p.env.Owner.Object
-	if write.IsOrphaning(owner) || p.memory.orphaned.Load() || owner.GetAnnotations()[ownership.OrphanKey] == "true" {
-		return true
+	if p.memory.finalizeSkipped {
+		s.Message = finalizeSkipped + "; " + s.Message
 	}
-	children, _ := p.children.Inventory(child.All)
-	children = slices.DeleteFunc(children, func(c child.Existing) bool {
-		return c.Mark.Lifetime != ownership.ByReference || ownership.IsFrozen(c.Live)
-	})
-	return len(children) > 0 && !slices.ContainsFunc(children, func(c child.Existing) bool { return metav1.IsControlledBy(c.Live, owner) })
+	return s
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/view"
 )
 
@@ -73,7 +72,7 @@ func (v View) Reached(t time.Time) bool {
 // Orphaned reports whether the owner is being deleted without its children, for a Finalize
 // that would otherwise take them down itself.
 func (v View) Orphaned() bool {
-	return v.pass != nil && object.IsDeleting(v.pass.env.Owner.Object) && v.pass.orphaned()
+	return v.pass != nil && v.pass.orphaned
 }
 
 // Reserve claims an object until this pass ends, so that passes that run in parallel do not

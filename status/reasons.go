@@ -29,6 +29,10 @@ const (
 	ReasonContested = "Contested"
 	// ReasonRetrying says that a request failed for a cause that should pass by itself.
 	ReasonRetrying = "Retrying"
+	// ReasonFinalizeSkipped says that a deleted owner goes without Finalize, as its namespace is being deleted.
+	ReasonFinalizeSkipped = "FinalizeSkipped"
+	// ReasonNotListed is the reason of the last entry in a list of resources that has no room for all. It counts the others.
+	ReasonNotListed = "NotListed"
 	// ReasonNotServed says that the owner is outside an embedded engine's namespace or selector.
 	ReasonNotServed = "NotServed"
 
@@ -36,6 +40,12 @@ const (
 	ReasonBuildFailed = "BuildFailed"
 	// ReasonHookFailed says that another of the author's functions returned an error, or panicked.
 	ReasonHookFailed = "HookFailed"
+	// ReasonTimedOut says that Build or another of the author's functions did not return within its deadline.
+	ReasonTimedOut = "TimedOut"
+	// ReasonNamespaceTerminating says that a namespace which is being deleted waits for a Finalize that cannot go on.
+	ReasonNamespaceTerminating = "NamespaceTerminating"
+	// ReasonOutdatedCRD says that the owner's CRD lacks a field of [FormationStatus] that the engine needs.
+	ReasonOutdatedCRD = "OutdatedCRD"
 	// ReasonNotOwned says that a wanted name is taken by an object that is not the owner's.
 	ReasonNotOwned = "NotOwned"
 	// ReasonSecretLost says that a generated value is gone, while a claim holds data that needs it.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
@@ -180,7 +182,7 @@ func (c *Catalog) indexes(k *Kind, log logr.Logger) map[string]cache.IndexFunc {
 func Callback[R any](log logr.Logger, name string, obj client.Object, f func(client.Object) R) R {
 	result, err := fault.Try(func() (R, error) { return f(obj), nil })
 	if err != nil {
-		log.Error(err, "Callback failed", "callback", name, "object", client.ObjectKeyFromObject(obj))
+		log.Error(errors.New(redact.From(obj, err.Error())), "Callback failed", "callback", name, "object", client.ObjectKeyFromObject(obj))
 	}
 	return result
 }

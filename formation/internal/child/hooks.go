@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
@@ -37,14 +38,16 @@ func (c *child) askConverged(ctx context.Context, untouched bool) health.Health 
 		return health.Ready()
 	}
 	namespace := cmp.Or(c.ID.Key.Namespace, c.env.Owner.GetNamespace())
-	converged, err := c.env.Write.Call(func(cl client.Client) (bool, error) { return c.hooks.Converged.Converged(ctx, cl, namespace) }, untouched && c.wasReady())
+	converged, err := c.callWithClient(ctx, "Converged", untouched && c.wasReady(), func(ctx context.Context, cl client.Client) (bool, error) {
+		return c.hooks.Converged.Converged(ctx, cl, namespace)
+	})
 	if converged && err == nil {
 		c.memory.polls = 0
 		return health.Ready()
 	}
 	c.env.Wake.RetryIn(c.memory.polls.NextPoll())
 	switch {
-	case errors.As(err, &fault.Panic{}):
+	case errors.As(err, &fault.Panic{}), errors.As(err, &fault.Timeout{}):
 		return c.env.Explain.Hook("its Converged hook: ", err)
 	case err != nil:
 		return health.Waiting(status.ReasonRetrying, "its Converged hook: %s", c.env.Explain.Text(err.Error()))
@@ -52,11 +55,35 @@ func (c *child) askConverged(ctx context.Context, untouched bool) health.Health 
 	return health.Waiting(status.ReasonProgressing, "waiting for it to converge")
 }
 
+// callWithClient runs a hook within its deadline. A dry run returns assumed.
+func (c *child) callWithClient(ctx context.Context, name string, assumed bool, hook func(context.Context, client.Client) (bool, error)) (bool, error) {
+	return c.env.Write.Call(func(cl client.Client) (bool, error) {
+		return deadline.Call(ctx, c.env.Calls, deadline.Site{ID: c.ID, Name: name}, func(ctx context.Context) (bool, error) { return hook(ctx, cl) })
+	}, assumed)
+}
+
+// callUpdate runs the Update hook within its deadline. After an error the hook may still be changing edited.
+func (c *child) callUpdate(ctx context.Context, edited client.Object) error {
+	_, err := deadline.Call(ctx, c.env.Calls, deadline.Site{ID: c.ID, Name: "Update"}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, c.hooks.Update.Update(ctx, edited)
+	})
+	return err
+}
+
+// wasReady goes by the entry that counts the rest, for a child that status has no room to list.
 func (c *child) wasReady() bool {
 	holder, ok := c.env.Owner.Object.(status.FormationStatusInterface)
-	return ok && slices.ContainsFunc(holder.GetStatus().Resources, func(r *status.ResourceStatus) bool {
-		return r != nil && member.IDOf(r) == c.ID && r.State == status.Ready
+	if !ok {
+		return false
+	}
+	entries := holder.GetStatus().Resources
+	i := slices.IndexFunc(entries, func(r *status.ResourceStatus) bool {
+		if r == nil {
+			return false
+		}
+		return member.IDOf(r) == c.ID || r.Reason == status.ReasonNotListed
 	})
+	return i >= 0 && entries[i].State == status.Ready
 }
 
 // delegate is a child whose Reconcile hook takes over its whole life.
@@ -70,14 +97,14 @@ func (c delegate) Converge(ctx context.Context, gate member.Gate) member.Result 
 	if r.Health.IsSet() {
 		return r
 	}
-	reconcile := func(cl client.Client) (bool, error) {
+	reconcile := func(ctx context.Context, cl client.Client) (bool, error) {
 		return c.hooks.Reconcile.Reconcile(ctx, cl, cache.Copy(env.Owner.Object))
 	}
 	attempt := member.Attempt{
 		ID: c.ID, Kind: c.cache, Action: member.Opaque, Token: fmt.Sprint(env.Owner.GetGeneration()), Proof: write.NoProof(), Retry: &c.memory.retry,
 	}
 	err := env.Attempt(ctx, attempt, func() (err error) {
-		r.Done, err = env.Write.Call(reconcile, false)
+		r.Done, err = c.callWithClient(ctx, "Reconcile", false, reconcile)
 		if err != nil {
 			return env.Explain.Hook("its Reconcile hook: ", err).Err()
 		}

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
-	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -151,7 +150,7 @@ func (o *observation) runUpdateHook(ctx context.Context, c *child) (err error) {
 	if o.unedited, err = manifest.Decode(edited); err != nil {
 		return err
 	}
-	if err := fault.Guard(func() error { return c.hooks.Update.Update(ctx, edited) }); err != nil {
+	if err := c.callUpdate(ctx, edited); err != nil {
 		return c.env.Explain.Hook("its Update hook: ", err).Err()
 	}
 	c.env.Secrets.Note(c.ID.Kind, edited)

@@ -62,23 +62,30 @@ func (e Explainer) blame(reason, prefix string, err error) health.Health {
 	var (
 		refusal apierrors.APIStatus
 		crash   fault.Panic
+		late    fault.Timeout
+		ended   health.Error
 	)
 	h := health.Health{State: status.Failed, Reason: reason}
 	switch {
+	case errors.As(err, &late):
+		return health.Failed(status.ReasonTimedOut, "%s%s", cmp.Or(prefix, "Build: "), late.Error())
+	case errors.As(err, &ended) && !ended.IsFailed(): // the call was cut short, and is not to blame
+		h = ended.Health
 	case errors.As(err, &crash):
 		e.Log.Info("Recovered from a panic", "in", prefix, "stack", string(crash.Stack))
 	case fault.IsRead(err), errors.As(err, &refusal) && !apierrors.IsNotFound(err):
 		h = e.Error(err)
 	}
-	h.Message = prefix + e.oneLine(err.Error(), maxHookMessage)
+	h.Message = prefix + e.oneLine(e.Secrets.Redact(err.Error()), maxHookMessage)
 	return h
 }
 
 // Text returns a message as one short line.
-func (e Explainer) Text(message string) string { return e.oneLine(message, health.MaxMessage) }
+func (e Explainer) Text(message string) string {
+	return e.oneLine(e.Secrets.Redact(message), health.MaxMessage)
+}
 
 func (e Explainer) oneLine(message string, limit int) string {
-	message = e.Secrets.Redact(message)
 	if e.Unabridged {
 		return message
 	}
@@ -104,6 +111,6 @@ func (e Explainer) Tidy(h health.Health) health.Health {
 	if !ValidReason(h.Reason) {
 		h.Message, h.Reason = strings.Trim(h.Reason+": "+h.Message, ": "), fallback
 	}
-	h.Message = e.Text(cmp.Or(h.Message, "not ready"))
+	h.Message = e.oneLine(e.Secrets.RedactProgress(cmp.Or(h.Message, "not ready")), health.MaxMessage)
 	return h
 }

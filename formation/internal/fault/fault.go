@@ -4,7 +4,9 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime/debug"
+	"time"
 )
 
 // ErrWrongType is formation.ErrWrongResourceType.
@@ -33,12 +35,22 @@ type Panic struct {
 
 func (e Panic) Error() string { return "panic: " + e.Value }
 
+// arguments are the raw words that a stack shows for each call. A PIN that was parsed is among them.
+var arguments = regexp.MustCompile(`(?m)\([^()\n]+\)$`)
+
+// Timeout is an author's code that has not returned in time.
+type Timeout struct{ After time.Duration }
+
+func (e Timeout) Error() string {
+	return fmt.Sprintf("it did not return in time (the limit is %s), so it was cancelled and will be tried again", e.After)
+}
+
 // Try calls an author's code, and returns a panic as an error. It then stops one owner,
 // and not the operator.
 func Try[T any](call func() (T, error)) (result T, err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = Panic{Value: fmt.Sprint(value), Stack: debug.Stack()}
+			err = Panic{Value: fmt.Sprint(value), Stack: arguments.ReplaceAll(debug.Stack(), []byte("(...)"))}
 		}
 	}()
 	return call()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/catalog"
+	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/explain"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/object"
@@ -46,6 +47,7 @@ type Env struct {
 	Unconfirmed *UnconfirmedWrites
 	Wake        wake.Tracker
 	Clock       clock.PassiveClock
+	Calls       *deadline.Caller
 
 	Secrets     *redact.Secrets
 	Explain     explain.Explainer

@@ -12,11 +12,16 @@ import (
 // MaxNamed keeps a message readable when many members wait.
 const MaxNamed = 3
 
+// maxAwaitsNamed does the same for a formation that awaits many things.
+const maxAwaitsNamed = 10
+
 // A Summary is where a pass has left an owner.
 type Summary struct {
 	health.Health
 	Results []Result
-	awaits  bool
+	// Incomplete is set if the formation may have left out something that the owner still wants.
+	Incomplete bool
+	awaits     bool
 }
 
 // ReachedMembers reports whether the pass got as far as the members, of which there may be none.
@@ -59,6 +64,12 @@ func (s Summary) Awaiting(awaits []health.Health) Summary {
 		return s
 	}
 	causes := slices.Clone(awaits)
+	if more := len(causes) - maxAwaitsNamed; more > 0 {
+		if failure := slices.IndexFunc(causes, health.Health.IsFailed); failure >= maxAwaitsNamed {
+			causes[0] = causes[failure]
+		}
+		causes = append(causes[:maxAwaitsNamed], health.Waiting(status.ReasonProgressing, "and %d more", more))
+	}
 	if !s.IsReady() {
 		causes = append(causes, s.Health)
 	}

@@ -3,62 +3,48 @@ package ownerstatus
 import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
-	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/status"
 )
 
-// fill sets the engine's part of a status.
-func (r Reporter) fill(into *status.FormationStatus, s *member.Summary) {
-	now := metav1.NewTime(r.Env.Wake.Now()).Rfc3339Copy()
+// maxConditionMessage is half of what a CRD allows.
+const maxConditionMessage = 16 << 10
+
+func (r Reporter) now() metav1.Time { return metav1.NewTime(r.Env.Wake.Now()).Rfc3339Copy() }
+
+// fill sets the engine's part of a status, which is the owner's.
+func (r Reporter) fill(owner client.Object, into *status.FormationStatus, s *member.Summary) {
+	// A pass that did not reach the members must not lose what is recorded of them.
+	if before := into.Resources; s.ReachedMembers() {
+		into.Resources = nil
+		into.Resources = bounded(resources(before, s, r.now()), before, func() int { return roomIn(owner) })
+	}
 	into.ObservedGeneration = r.Env.Owner.GetGeneration()
+	s.Health = r.Memory.outdated.report(s.Health, into, r.Env.Owner.GVK.Kind)
+	r.fillConditions(into, s.Health)
+}
+
+func (r Reporter) fillConditions(into *status.FormationStatus, h health.Health) {
+	into.ObservedGeneration = r.Env.Owner.GetGeneration()
+	message := health.Shorten(h.Message, maxConditionMessage)
 	set := func(conditionType string, holds bool, reasonIfNot, messageIfNot string) {
 		c := metav1.Condition{
-			Type: conditionType, Status: metav1.ConditionTrue, Reason: s.Reason, Message: s.Message,
-			ObservedGeneration: into.ObservedGeneration, LastTransitionTime: now,
+			Type: conditionType, Status: metav1.ConditionTrue, Reason: h.Reason, Message: message,
+			ObservedGeneration: into.ObservedGeneration, LastTransitionTime: r.now(),
 		}
 		if !holds {
 			c.Status, c.Reason, c.Message = metav1.ConditionFalse, reasonIfNot, messageIfNot
 		}
 		meta.SetStatusCondition(&into.Conditions, c)
 	}
-	whyIdle := s.Reason
+	whyIdle := h.Reason
 	if r.Paused {
 		whyIdle = status.ReasonPaused
 	}
-	set(status.ConditionReady, s.IsReady(), s.Reason, s.Message)
-	set(status.ConditionReconciling, s.State == status.Waiting && !r.Paused, whyIdle, "")
-	set(status.ConditionStalled, s.IsFailed(), s.Reason, "")
-
-	// A pass that did not reach the members must not lose what is recorded of them.
-	if s.ReachedMembers() {
-		into.Resources = resources(into.Resources, s.Results, now)
-	}
-}
-
-func resources(before []*status.ResourceStatus, results []member.Result, now metav1.Time) (after []*status.ResourceStatus) {
-	previous := make(map[object.ID]*status.ResourceStatus, len(before))
-	for _, entry := range before {
-		if entry != nil {
-			previous[member.IDOf(entry)] = entry
-		}
-	}
-	for _, r := range results {
-		over := r.Transient && r.Health.IsReady()
-		if over || r.Health.Reason == status.ReasonGone {
-			continue
-		}
-		entry := &status.ResourceStatus{
-			Name: r.ID.Key.Name, Namespace: r.ID.Key.Namespace, Type: r.Type, Group: r.ID.Kind.Group, Kind: r.ID.Kind.Kind,
-			ConvergeGroup: r.Group, State: r.Health.State, Reason: r.Health.Reason, Message: r.Health.Message,
-			Hash: r.Record.Hash, UID: r.Record.UID, Finished: r.Record.Finished, Kept: r.Record.Kept,
-			Members: r.Counts, LastUpdate: now,
-		}
-		if old := previous[r.ID]; old != nil && old.State == entry.State && old.Hash == entry.Hash {
-			entry.LastUpdate = old.LastUpdate
-		}
-		after = append(after, entry)
-	}
-	return after
+	set(status.ConditionReady, h.IsReady(), h.Reason, message)
+	set(status.ConditionReconciling, h.State == status.Waiting && !r.Paused, whyIdle, "")
+	set(status.ConditionStalled, h.IsFailed(), h.Reason, "")
 }

@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
-	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/pace"
@@ -26,6 +25,7 @@ type Memory struct {
 	// State is what the owner is counted as in the metrics.
 	State telemetry.OwnerState
 
+	outdated          outdatedCRD
 	lastWrittenStatus generationState
 	statusChurn       pace.Streak
 	counts            pace.Cooldown // between writes in which only a Set's counts are new
@@ -43,8 +43,10 @@ type generationState struct {
 type Reporter struct {
 	Env    *member.Env
 	Memory *Memory
-	// Hook, if set, is the author's Status.
+	// Hook, if set, is the author's Status. After an error it may still be changing the owner.
 	Hook func(owner client.Object) error
+	// CRDFields is as [Schema.Fields].
+	CRDFields func(context.Context) func(field string) bool
 	// Paused is set if the pass wrote nothing but status.
 	Paused  bool
 	HasSets bool
@@ -60,44 +62,83 @@ func (r Reporter) Write(ctx context.Context, s *member.Summary) error {
 	if latest == nil || r.putsOffCounts(s) { // without latest it would describe the past, and the next pass is on its way
 		return nil
 	}
+	resumed := m.outdated.resume(statusOf(latest))
+	if len(m.outdated.dropped) > 0 && m.outdated.mended(r.CRDFields(ctx)) {
+		m.Sent, resumed = nil, false
+	}
 	base := latest
 	if m.Sent != nil && m.Sent.GetResourceVersion() == latest.GetResourceVersion() {
 		base = m.Sent
 	}
 	next := r.next(base, s)
-	if write.Equal(base, next) {
+	if len(m.outdated.dropped) > 0 {
+		env.Wake.RetryIn(m.outdated.polls.Next()) // no watch shows a new CRD
+	}
+	switch {
+	case env.OwnerCheck.Abandoned(): // during the Hook
+		return nil
+	case resumed: // the members have yet to learn that their records are dropped, which may change what they say
+		next.SetResourceVersion("")
+		m.Sent = next
+		env.Wake.RetryIn(0)
+		return nil
+	case write.Equal(m.outdated.asStored(base), m.outdated.asStored(next)):
 		m.statusChurn = pace.Streak{}
 		return nil
-	}
-	if !r.mayWrite(base, s) {
+	case !r.mayWrite(base, s):
 		return nil
 	}
-	// A merge patch replaces whole lists, and others may have conditions in ours. The patch's lock keeps theirs.
-	patch, err := write.NewPatch(env.Caches.Owners, latest, next, write.Merge)
+	stored, err := r.patch(ctx, latest, next)
 	if err != nil {
-		return err
-	}
-	patch.Status = true
-	stored, err := env.Write.Patch(ctx, patch)
-	if err != nil {
+		r.showRefusal(ctx, latest, s, err)
 		return r.refused(ctx, err)
 	}
 	m.lastWrittenStatus, m.Sent = generationState{env.Owner.GetGeneration(), s.State}, nil
 	next.SetResourceVersion(stored.GetResourceVersion())
 	next.SetManagedFields(stored.GetManagedFields())
 	next.GetObjectKind().SetGroupVersionKind(stored.GetObjectKind().GroupVersionKind())
-	if !write.Equal(stored, next) {
-		env.Log.V(1).Info("The API server stored another status than was sent: is the owner's CRD up to date?")
-		m.Sent = next
+	if write.Equal(stored, next) {
+		m.outdated.dropped = nil
+		return nil
+	}
+	env.Log.V(1).Info("The API server stored another status than was sent: is the owner's CRD up to date?")
+	m.Sent = next
+	if m.outdated.noteReply(next, stored) {
+		env.Wake.RetryIn(0) // a write that changed nothing starts no pass
 	}
 	return nil
+}
+
+func (r Reporter) patch(ctx context.Context, latest, next client.Object) (client.Object, error) {
+	// A merge patch replaces whole lists, and others may have conditions in ours. The patch's lock keeps theirs.
+	patch, err := write.NewPatch(r.Env.Caches.Owners, latest, next, write.Merge)
+	if err != nil {
+		return nil, err
+	}
+	patch.Status = true
+	return r.Env.Write.Patch(ctx, patch)
+}
+
+// showRefusal writes the conditions alone, if the API server will never take the status as a whole.
+func (r Reporter) showRefusal(ctx context.Context, latest client.Object, s *member.Summary, refusal error) {
+	reason := write.Cause(refusal)
+	isForGood := reason == status.ReasonTooLarge || reason == status.ReasonInvalid
+	if !isForGood || statusOf(latest) == nil {
+		return
+	}
+	s.Health = health.Failed(reason, "the API server refuses the owner's status, so only its conditions are current: %s", r.Env.Explain.Text(refusal.Error()))
+	next := cache.Copy(latest)
+	r.fillConditions(statusOf(next), s.Health)
+	if !write.Equal(latest, next) {
+		_, _ = r.patch(ctx, latest, next) // the first refusal is reported, and retried
+	}
 }
 
 // next returns a copy of the owner with the new status.
 func (r Reporter) next(base client.Object, s *member.Summary) client.Object {
 	next := cache.Copy(base)
 	if r.Hook != nil {
-		if err := fault.Guard(func() error { return r.Hook(next) }); err != nil {
+		if err := r.Hook(next); err != nil {
 			next = cache.Copy(base)
 			if !s.IsFailed() {
 				s.Health = r.Env.Explain.Hook("Status: ", err)
@@ -105,7 +146,7 @@ func (r Reporter) next(base client.Object, s *member.Summary) client.Object {
 		}
 	}
 	if holder, ok := next.(status.FormationStatusInterface); ok {
-		r.fill(holder.GetStatus(), s)
+		r.fill(next, holder.GetStatus(), s)
 	}
 	return next
 }
@@ -170,7 +211,7 @@ func (r Reporter) WriteUndecodable(ctx context.Context, owner *cache.Undecodable
 	if !ok {
 		return false, nil
 	}
-	r.fill(holder.GetStatus(), s)
+	r.fillConditions(holder.GetStatus(), s.Health)
 	if write.Equal(owner.Specless, next) {
 		return true, nil
 	}

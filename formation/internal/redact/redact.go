@@ -2,12 +2,16 @@
 package redact
 
 import (
-	"cmp"
 	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,9 +28,16 @@ const (
 	Generated = "generated000"
 )
 
-// minRedacted spares values like "true" and "5432", which would blank out parts of
-// unrelated text, and give themselves away by doing so.
-const minRedacted = 6
+const (
+	blank = "[redacted]"
+	// shortestAnywhere is the length from which a value is blanked even inside a word. A shorter
+	// one, like "5432", would blank parts of unrelated words, and give itself away by doing so.
+	shortestAnywhere = 6
+	// shortestInProgress spares the counts in "1 of 10 pods".
+	shortestInProgress = 3
+	// longestDumped bounds the values that are also looked for as numbers.
+	longestDumped = 256
+)
 
 // Secrets are those that one pass has read or written. An author's error or a webhook's
 // refusal can quote any of them. The zero value is ready, and safe for concurrent use.
@@ -45,25 +56,98 @@ func (s *Secrets) Note(kind schema.GroupKind, obj runtime.Object) {
 	s.seen = append(s.seen, obj)
 }
 
-// Redact returns text without the noted values, whether they are plain, quoted or in base64.
-func (s *Secrets) Redact(text string) string {
+// NoteCopy is Note for an object that an author's code holds, and may overwrite.
+func (s *Secrets) NoteCopy(kind schema.GroupKind, obj runtime.Object) {
+	if kind == kinds.Secret && obj != nil {
+		s.Note(kind, obj.DeepCopyObject())
+	}
+}
+
+// Redact returns text without the noted values, whether they are plain, quoted or encoded. A short
+// value is blanked where it stands as a word of its own.
+func (s *Secrets) Redact(text string) string { return s.redact(text, 1) }
+
+// RedactProgress is Redact for the message of a readiness check, which keeps words of one or two bytes.
+func (s *Secrets) RedactProgress(text string) string { return s.redact(text, shortestInProgress) }
+
+func (s *Secrets) redact(text string, shortest int) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var forms []string
+	if len(s.seen) == 0 {
+		return text
+	}
+	// All places are found before any is blanked, as values may overlap, or be part of the blank itself.
+	secret := make([]bool, len(text))
+	cover(secret, text, blank, true)
 	for _, obj := range s.seen {
 		for _, value := range valuesOf(obj) {
-			if len(value) >= minRedacted {
-				quoted := strconv.Quote(value)
-				forms = append(forms, value, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)))
+			if len(value) < shortest || len(value) > len(text) {
+				continue
+			}
+			for _, form := range formsOf(value) {
+				cover(secret, text, form, len(value) >= shortestAnywhere)
 			}
 		}
 	}
-	// The longest goes first, as one value may be part of another.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		text = strings.ReplaceAll(text, form, "[redacted]")
+	var redacted strings.Builder
+	for i := range len(text) {
+		switch {
+		case !secret[i]:
+			redacted.WriteByte(text[i])
+		case i == 0 || !secret[i-1]:
+			redacted.WriteString(blank)
+		}
 	}
-	return text
+	return redacted.String()
+}
+
+// formsOf returns the ways in which an error commonly prints a value.
+func formsOf(value string) []string {
+	quoted := strconv.Quote(value)
+	forms := []string{value, quoted[1 : len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value)}
+	if len(value) >= shortestInProgress && len(value) <= longestDumped {
+		forms = append(forms, fmt.Sprint([]byte(value)), hex.EncodeToString([]byte(value)))
+	}
+	return slices.Compact(forms)
+}
+
+// cover sets secret for the bytes of text at which form stands.
+func cover(secret []bool, text, form string, insideWords bool) {
+	for start := 0; ; start++ {
+		offset := strings.Index(text[start:], form)
+		if offset < 0 {
+			return
+		}
+		start += offset
+		end := start + len(form)
+		standsAlone := !splitsWord(text, start) && !splitsWord(text, end)
+		if insideWords || standsAlone {
+			for i := start; i < end; i++ {
+				secret[i] = true
+			}
+		}
+	}
+}
+
+// splitsWord reports whether there is a letter or a digit on both sides of a position. The letter of
+// an escape like \n does not count, nor does a script that puts no space between its words.
+func splitsWord(text string, at int) bool {
+	inWord := func(r rune) bool { return unicode.IsDigit(r) || unicode.IsUpper(r) || unicode.IsLower(r) }
+	before, _ := utf8.DecodeLastRuneInString(text[:at])
+	after, _ := utf8.DecodeRuneInString(text[at:])
+	afterEscape := at >= 2 && text[at-2] == '\\'
+	return inWord(before) && inWord(after) && !afterEscape
+}
+
+// From returns text without the values of obj, if that is a Secret. It is for what happens outside a pass.
+func From(obj runtime.Object, text string) string {
+	var s Secrets
+	if _, typed := obj.(*corev1.Secret); typed {
+		s.Note(kinds.Secret, obj)
+	} else {
+		s.Note(obj.GetObjectKind().GroupVersionKind().GroupKind(), obj)
+	}
+	return s.Redact(text)
 }
 
 func valuesOf(obj runtime.Object) (values []string) {

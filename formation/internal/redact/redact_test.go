@@ -33,7 +33,7 @@ func TestNotedValuesAreRedactedInEveryForm(t *testing.T) {
 		"stringData, if like base64": {noted{&corev1.Secret{StringData: map[string]string{"key": "password"}}}, "password cGFzc3dvcmQ=", "[redacted] [redacted]"},
 		"unstructured":               {noted{untyped}, "got hunter2", "got [redacted]"},
 		"one value inside another":   {noted{secret("hunter2"), secret("hunter2-and-more")}, "got hunter2-and-more", "got [redacted]"},
-		"only from six bytes":        {noted{secret("12345"), secret("abcdef")}, "12345 abcdef", "12345 [redacted]"},
+		"in a word from six bytes":   {noted{secret("12345"), secret("abcdef")}, "x12345 xabcdef", "x12345 x[redacted]"},
 		"no object and no value":     {noted{nil, secret("")}, "text", "text"},
 	} {
 		t.Run(name, func(t *testing.T) {

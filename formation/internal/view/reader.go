@@ -175,7 +175,7 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 	case err != nil:
 		return fault.Read(k.Direct.ExplainGet(ctx, err, id.Key))
 	}
-	r.Secrets.Note(id.Kind, obj)
+	r.Secrets.NoteCopy(id.Kind, obj)
 	return nil
 }
 
@@ -191,7 +191,7 @@ func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...cl
 		return fault.Read(k.Direct.ExplainList(ctx, err, opts...))
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
-		r.Secrets.Note(what.Kind, item)
+		r.Secrets.NoteCopy(what.Kind, item)
 		return nil
 	})
 }

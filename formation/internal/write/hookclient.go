@@ -59,7 +59,7 @@ func (c hookClient) Apply(ctx context.Context, config runtime.ApplyConfiguration
 // write may have landed too. If the read fails, the watch shows the write later.
 func (c hookClient) writing(ctx context.Context, obj client.Object) (written func()) {
 	if gvk, err := c.view.Caches.Catalog.KindOf(obj); err == nil {
-		c.view.Secrets.Note(gvk.GroupKind(), obj) // a refusal may quote it
+		c.view.Secrets.NoteCopy(gvk.GroupKind(), obj) // a refusal may quote it
 	}
 	return func() {
 		if k, id, err := c.view.Locate(client.ObjectKeyFromObject(obj), obj); err == nil {
