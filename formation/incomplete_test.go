@@ -58,19 +58,19 @@ func TestSetStillReleasesAFormerMemberWhileTheFormationAwaitsSomething(t *testin
 	await(r, former, 0, func(c *corev1.ConfigMap) int { return len(c.OwnerReferences) })
 }
 
-func expiring(name string) formation.Resource {
-	return res(edit(job(name, name), func(j *batchv1.Job) { j.Spec.TTLSecondsAfterFinished = new(int32(0)) }))
+func expiringMigration() formation.Resource {
+	return res(edit(job("migrate", "migrate"), func(j *batchv1.Job) { j.Spec.TTLSecondsAfterFinished = new(int32(0)) }))
 }
 
 func TestExpiredJobDoesNotRunAgainAfterItWasLeftOut(t *testing.T) {
 	r := newRig(t, &batchv1.Job{})
-	r.want(expiring("migrate"))
+	r.want(expiringMigration())
 	r.awaitReady()
 	r.awaitGone(job("migrate", ""))
 	r.wantFormation(awaiting())
 	r.awaitReconciling("NoSecret")
 	r.assertQuiet()
-	r.want(expiring("migrate"))
+	r.want(expiringMigration())
 	r.awaitReady()
 	r.assertChildWrites()
 }

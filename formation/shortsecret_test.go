@@ -20,15 +20,18 @@ func refusePIN(pin int) { panic(fmt.Sprint("refused ", pin)) }
 func TestShortSecretIsBlankedInStatusEventsTheLogAndPlans(t *testing.T) {
 	t.Parallel()
 	const pin = "73914"
-	for name, quote := range map[string]func(pin string) (*formation.Formation, error){
-		"an error": func(pin string) (*formation.Formation, error) { return nil, fmt.Errorf("refused %s", pin) },
-		"a panic": func(pin string) (*formation.Formation, error) {
+	for name, quote := range map[string]func(pin string, f *formation.Formation) error{
+		"an error": func(pin string, _ *formation.Formation) error { return fmt.Errorf("refused %s", pin) },
+		"a panic": func(pin string, _ *formation.Formation) error {
 			number, err := strconv.Atoi(pin)
-			refusePIN(number)
-			return nil, err
+			if err == nil {
+				refusePIN(number)
+			}
+			return err
 		},
-		"a verdict and an event": func(pin string) (*formation.Formation, error) {
-			return formation.New().Await(formation.Failed("BuildFailed", "refused %s", pin)).Event(corev1.EventTypeWarning, "Refused", "refused "+pin), nil
+		"a verdict and an event": func(pin string, f *formation.Formation) error { //nolint:unparam // the table sets its signature
+			f.Await(formation.Failed("BuildFailed", "refused %s", pin)).Event(corev1.EventTypeWarning, "Refused", "refused "+pin)
+			return nil
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -39,9 +42,9 @@ func TestShortSecretIsBlankedInStatusEventsTheLogAndPlans(t *testing.T) {
 				if err := view.Live().Get(ctx, client.ObjectKey{Namespace: r.ns, Name: "login"}, &s); err != nil {
 					return nil, err
 				}
-				value := string(s.Data["pin"])
+				value, f := string(s.Data["pin"]), formation.New()
 				clear(s.Data)
-				return quote(value)
+				return f, quote(value, f)
 			})
 			r.awaitStalled("BuildFailed", "refused [redacted]")
 			r.awaitEvent("Warning BuildFailed", "refused [redacted]")

@@ -21,7 +21,7 @@ import (
 
 func TestStatusOfThousandsOfChildrenHasItsConditionsAndItsRecords(t *testing.T) {
 	r := newRig(t, &corev1.ConfigMap{}, &batchv1.Job{})
-	r.want(expiring("migrate"))
+	r.want(expiringMigration())
 	r.awaitReady()
 	r.awaitGone(job("migrate", ""))
 
@@ -30,7 +30,7 @@ func TestStatusOfThousandsOfChildrenHasItsConditionsAndItsRecords(t *testing.T) 
 	for i := range 4000 {
 		f.Group("many", res(configMap(fmt.Sprint(strings.Repeat("x", 240), i))))
 	}
-	r.wantFormation(f.Group("last", expiring("migrate")))
+	r.wantFormation(f.Group("last", expiringMigration()))
 	w := r.awaitReconciling("Closed")
 	data, err := json.Marshal(w.Status)
 	r.must(err)
@@ -108,7 +108,7 @@ func TestOwnerSaysThatItsCRDIsOutdatedUntilThatIsRegenerated(t *testing.T) {
 				fmt.Appendf(nil, `[{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/%s"}]`, pointer))))
 			r.awaitDropped(field)
 
-			r.want(expiring("migrate"))
+			r.want(expiringMigration())
 			r.awaitStalled("OutdatedCRD", "the CRD of Widget", "drops "+field+" from", "regenerate")
 			await(r, job("migrate", ""), 1, func(j *batchv1.Job) int32 { return j.Status.Succeeded })
 			r.passes(3)

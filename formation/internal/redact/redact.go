@@ -106,7 +106,7 @@ func formsOf(value string) []string {
 	quoted := strconv.Quote(value)
 	forms := []string{value, quoted[1 : len(quoted)-1], base64.StdEncoding.EncodeToString([]byte(value)), url.QueryEscape(value)}
 	if len(value) >= shortestInProgress && len(value) <= longestDumped {
-		forms = append(forms, fmt.Sprint([]byte(value)), hex.EncodeToString([]byte(value)))
+		forms = append(forms, fmt.Sprintf("%d", []byte(value)), hex.EncodeToString([]byte(value)))
 	}
 	return slices.Compact(forms)
 }
