@@ -178,7 +178,7 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 	case len(opts) == 0: // an option may allow an old version
 		baseline.Compare(obj)
 	}
-	r.Secrets.Note(id.Kind, obj)
+	r.Secrets.NoteCopy(id.Kind, obj)
 	return nil
 }
 
@@ -194,7 +194,7 @@ func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...cl
 		return fault.Read(k.Direct.ExplainList(ctx, err, opts...))
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
-		r.Secrets.Note(what.Kind, item)
+		r.Secrets.NoteCopy(what.Kind, item)
 		return nil
 	})
 }
