@@ -83,6 +83,7 @@ type memory struct {
 	unconfirmed member.UnconfirmedWrites
 	status      ownerstatus.Memory
 	children    member.Memories[child.Memory]
+	replaced    child.Predecessors
 	edits       member.Memories[edit.Memory]
 	sets        member.Memories[setMemory]
 }

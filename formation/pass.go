@@ -99,7 +99,7 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	}
 	return &pass{
 		def: def, req: req, env: env, memory: m, paused: ownership.IsPaused(obj),
-		children: &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare},
+		children: &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare, Replaced: &m.replaced},
 		edits:    &edit.Edits{Env: env, Memories: &m.edits},
 		sets: &setList{
 			env: env, memories: &m.sets, watchedSince: c.watchedSince,
@@ -111,6 +111,7 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 // run is the top of every pass, and of every plan.
 func (p *pass) run(ctx context.Context) (Report, error) {
 	var s member.Summary
+	p.children.RecallPredecessors()
 	switch undecodable, _ := p.env.Owner.Object.(*cache.Undecodable); {
 	case undecodable != nil:
 		return p.reportUndecodable(ctx, undecodable)
@@ -130,6 +131,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 	}
 	var err error
 	if !p.req.partial {
+		p.children.RecordPredecessors(&s)
 		reporter := p.reporter()
 		if p.def.status != nil {
 			reporter.Hook = func(owner client.Object) error { return p.def.status(ctx, owner, View{p}, report) }
@@ -240,6 +242,7 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 // repaired. It returns the gate as the last group has left it.
 func (p *pass) convergeGroups(ctx context.Context, groups [][]member.Member) (results []member.Result, gate member.Gate) {
 	gate = member.Gate{Paused: p.paused}
+	p.children.LookAhead(ctx, gate, len(p.built.awaits) > 0)
 	for _, group := range groups {
 		done := p.convergeGroup(ctx, group, gate)
 		if unready := member.FirstUnready(done); unready != nil {
@@ -269,10 +272,12 @@ func (p *pass) prune(ctx context.Context, gate member.Gate, members map[schema.G
 		}
 		return []member.Result{{Info: member.NewInfo(p.env.Owner.ID, ""), Health: p.env.Explain.Error(err)}}
 	}
+	unreplaced, gate := p.children.Unreplace(ctx, gate, which)
 	children, results := p.children.Inventory(which)
 	if len(results) > 0 {
 		gate = gate.Close("every kind to be listed")
 	}
+	results = append(results, unreplaced...)
 	strays := p.sets.removals(members)
 	for i := range strays {
 		results = append(results, p.convergeGroup(ctx, strays[i:i+1], gate)...)

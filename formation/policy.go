@@ -32,6 +32,13 @@ type Policy struct {
 	// refused, status names the path. Under [Replace] only these paths replace.
 	Immutable []string
 
+	// Replaces names earlier children of the same kind and namespace that cannot exist beside
+	// this one, such as a Service with the same node port. They are deleted before this one is
+	// written, and not after it is ready: once the earlier groups are ready, and the API server
+	// has accepted this one in a dry run. A name that a prune would not delete has no effect.
+	// It is refused for what holds data.
+	Replaces []string
+
 	// Generate gives a Secret random values: for each key, that many letters and
 	// digits, from 8 to 4096. A value is made once. If someone changes it, theirs stays. It also
 	// stays when its key leaves this map, as there may be data that opens with nothing else.
@@ -76,7 +83,8 @@ const (
 	// Replace deletes the object, waits until it and its pods are gone, and creates
 	// it again. It does so for a change at one of [Policy.Immutable], or for any
 	// change if that is empty, and only if the API server accepts the new object
-	// in a dry run. Other changes, and drift, are applied.
+	// in a dry run. Other changes, and drift, are applied. The [View] shows the old
+	// object until the new one exists.
 	Replace ChangePolicy = "Replace"
 )
 
@@ -112,14 +120,14 @@ const (
 
 func (p Policy) internal() child.Policy {
 	return child.Policy{
-		OnChange: string(p.OnChange), OnRemoval: string(p.OnRemoval), Adopt: string(p.Adopt),
+		OnChange: string(p.OnChange), OnRemoval: string(p.OnRemoval), Adopt: string(p.Adopt), Replaces: p.Replaces,
 		Ignore: p.Ignore, Immutable: p.Immutable, Generate: p.Generate, RollOn: p.RollOn, GrowClaims: p.GrowClaims,
 	}
 }
 
 func publicPolicy(p child.Policy) Policy {
 	return Policy{
-		OnChange: ChangePolicy(p.OnChange), OnRemoval: RemovalPolicy(p.OnRemoval), Adopt: AdoptPolicy(p.Adopt),
+		OnChange: ChangePolicy(p.OnChange), OnRemoval: RemovalPolicy(p.OnRemoval), Adopt: AdoptPolicy(p.Adopt), Replaces: p.Replaces,
 		Ignore: p.Ignore, Immutable: p.Immutable, Generate: p.Generate, RollOn: p.RollOn, GrowClaims: p.GrowClaims,
 	}
 }

@@ -21,6 +21,9 @@ import (
 // the error satisfies meta.IsNoMatchError. A read that would include an object that does not
 // fit its Go type fails, and names the object.
 //
+// A child that the engine has deleted in order to create it again, under [Replace] or
+// [Policy.GrowClaims], is shown as it was before the delete until its successor exists.
+//
 // A View is valid until its pass ends, and is safe for concurrent use. Every read of the zero
 // View fails.
 type View struct {

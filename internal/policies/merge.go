@@ -26,6 +26,7 @@ func Merge(lower, upper formation.Policy) formation.Policy {
 		Adopt:     cmp.Or(upper.Adopt, lower.Adopt),
 		Ignore:    union(lower.Ignore, upper.Ignore),
 		Immutable: union(lower.Immutable, upper.Immutable),
+		Replaces:  union(lower.Replaces, upper.Replaces),
 		Generate:  lower.Generate,
 		RollOn: formation.Inputs{
 			ConfigMaps: union(lower.RollOn.ConfigMaps, upper.RollOn.ConfigMaps),

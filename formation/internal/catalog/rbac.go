@@ -40,6 +40,8 @@ func (c *Catalog) Rules(mapper meta.RESTMapper, finalizers, status bool) ([]rbac
 		allow(k.Is(Own|Member|Need), "", "create")
 		allow(k.Is(Own|Member|Edit), "", "patch")
 		allow(k.Is(EditStatus|MemberStatus), "/status", "patch")
+		mayGrow := k.GVK.GroupKind() == kinds.StatefulSet && k.Is(Own) && c.Find(kinds.Claim).Is(Own|Edit)
+		allow(mayGrow, "/status", "patch") // to give a StatefulSet that is replaced its current revision
 		allow(k.Is(Owned|Discard), "", "delete")
 		if !kinds.BuiltIn(k.GVK.Group) {
 			needs.allow(kinds.CRD.Group, "customresourcedefinitions", "list", "watch") // to see the kind arrive

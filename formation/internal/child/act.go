@@ -135,5 +135,8 @@ func (c *child) deleteForReplace(ctx context.Context, o *observation, del write.
 	if err := c.env.Write.TryCreate(ctx, body); err != nil {
 		return c.env.Explain.Error(err).Err() // it says nothing about the live object
 	}
+	if err := c.keepPredecessor(ctx, o); err != nil {
+		return err
+	}
 	return c.env.Write.Delete(ctx, del)
 }

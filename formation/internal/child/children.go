@@ -8,6 +8,7 @@
 //   - converge.go asks the gate, and act.go hands the write to the pass's Writer.
 //
 // What is special about a kind is in a file named after the kind, behind the interface in kind.go.
+// order.go has what a child waits for across groups, and predecessor.go what outlives one that is replaced.
 // remove.go is for children that are no longer wanted, and predict.go for plans.
 package child
 
@@ -37,9 +38,12 @@ type Children struct {
 	// Drafts is nil if none are kept.
 	Drafts  Drafts
 	Compare Comparer
+	// Replaced outlives the pass.
+	Replaced *Predecessors
 
-	wanted  map[object.ID]*child
-	ordered []*child
+	wanted   map[object.ID]*child
+	ordered  []*child
+	awaiting bool
 }
 
 // Resource is a formation.Resource, with its hooks unwrapped.
@@ -93,6 +97,8 @@ type child struct {
 	sources []*child // the children that its pods use
 	usedBy  []*child // the workloads whose pods use it
 
+	waits waits
+
 	// Converge leaves the rest for Describe.
 	action   member.Action // the child's own, in its Result
 	planned  *observation  // that led to the action
@@ -106,6 +112,9 @@ type Memory struct {
 	retry   member.Retry
 	polls   pace.Failures
 	repairs pace.Streak
+	trial   trialMemory
+	// handOver is for the writes that give a successor what its predecessor had.
+	handOver member.Retry
 	// edits are those that the kind's rules make to other objects.
 	edits map[object.ID]*edit.Memory
 
@@ -148,7 +157,7 @@ func (all *Children) Add(info *member.Info, position int, r Resource) (member.Me
 	if c.delegated() {
 		return delegate{c}, nil
 	}
-	return c, nil
+	return sequenced{c}, nil
 }
 
 // Link comes after the last Add. It connects the children to each other, and gives each group
@@ -160,6 +169,7 @@ func (all *Children) Link(groups int, edited func(object.ID) bool) error {
 		if err := c.linkInputs(); err != nil {
 			errs = append(errs, fault.Within(c.ID.String(), err))
 		}
+		errs = append(errs, c.checkReplaces())
 		if edited(c.ID) {
 			errs = append(errs, fmt.Errorf("%s: it is both a child and the target of an edit, which would undo each other", c.ID))
 		}
@@ -192,7 +202,7 @@ func (all *Children) NeedFinalizer() bool {
 			return true
 		}
 	}
-	return false
+	return all.leavesPods()
 }
 
 // wantedMark returns the mark that the child should have, given the live object or nil.

@@ -51,6 +51,7 @@ type observation struct {
 	ungated   bool             // a gate must not delay its creation
 	additions []managed.Change // what the next write adds to want, as a plan shows that
 	followUp  followUp
+	growth    *handOver // set if the child is deleted without its pods
 }
 
 // contentState is what the hash on a live object says.

@@ -28,6 +28,8 @@ type kindRules interface {
 	compile(c *child) error
 	// link is called once all children are known, with their sources and usedBy.
 	link(c *child)
+	// lookAhead is called before the first group, while no child is converging. It may add to the waits of any child.
+	lookAhead(ctx context.Context, c *child)
 	// mark adjusts the mark that the child should have. Live may be nil.
 	mark(c *child, live client.Object, m *ownership.Mark)
 	// want adjusts what is wanted, given the live object, before that is hashed. It must
@@ -42,12 +44,18 @@ type kindRules interface {
 	fill(c *child, o *observation, action member.Action, body manifest.Object) error
 	// judge corrects the verdict of the resource's Health hook, with what the object does not show.
 	judge(ctx context.Context, c *child, live client.Object, h health.Health) health.Health
+	// dataFields are the top-level fields that are kept out of the owner's status while the child is replaced.
+	dataFields() []string
 }
 
 func rulesFor(kind schema.GroupKind) kindRules {
 	switch {
 	case kind == kinds.Secret:
 		return secret{}
+	case kind == kinds.ConfigMap:
+		return configMap{}
+	case kind == kinds.Service:
+		return service{}
 	case kind == kinds.Claim:
 		return &claim{}
 	case kind == kinds.Job:
@@ -65,6 +73,8 @@ type plain struct{}
 
 func (plain) compile(*child) error                                            { return nil }
 func (plain) link(*child)                                                     {}
+func (plain) lookAhead(context.Context, *child)                               {}
+func (plain) dataFields() []string                                            { return nil }
 func (plain) mark(*child, client.Object, *ownership.Mark)                     {}
 func (plain) want(*child, *observation) error                                 { return nil }
 func (plain) recordHash(_ manifest.Object, hash string) string                { return hash }

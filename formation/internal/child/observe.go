@@ -50,6 +50,7 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 			return err
 		}
 	}
+	c.refuseWithheld(o)
 	return c.kind.inspect(ctx, c, o)
 }
 

@@ -18,6 +18,7 @@ import (
 type Policy struct {
 	OnChange, OnRemoval, Adopt string
 	Ignore, Immutable          []string
+	Replaces                   []string
 	Generate                   map[string]int
 	RollOn                     struct{ ConfigMaps, Secrets []string }
 	GrowClaims                 bool

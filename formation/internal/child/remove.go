@@ -93,6 +93,8 @@ func (all *Children) Inventory(which Selection) (children []Existing, unlisted [
 
 // Removals returns the members that delete children of an Inventory, in the groups that they were made in.
 func (all *Children) Removals(children []Existing) (groups [][]member.Member) {
+	// Unreplace reports on a StatefulSet that has yet to get its pods back.
+	children = slices.DeleteFunc(slices.Clone(children), func(child Existing) bool { return all.isHandingOver(child.ID) })
 	for i, child := range children {
 		if i == 0 || ownership.CompareOrder(child.Mark, children[i-1].Mark) != 0 {
 			groups = append(groups, nil)

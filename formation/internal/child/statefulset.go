@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/formation-sdk/formation/formation/internal/catalog"
 	"github.com/formation-sdk/formation/formation/internal/fault"
@@ -121,11 +120,19 @@ func yieldWhatRollsPods(c *child) {
 
 // want puts the live sizes into what is wanted, and leaves those that differ to the follow-up.
 func (statefulSet) want(c *child, o *observation) error {
+	g := &growth{set: c, observed: o}
+	if old := c.all.Replaced.get(c.ID); old != nil && old.Growth != nil {
+		o.followUp, o.record.Kept = g, old.kept
+		for _, added := range old.Growth.Added { // ours until they are given back
+			if c.manifest.Get(added.Path) == nil {
+				o.yielded = append(o.yielded, added.Path)
+			}
+		}
+	}
 	o.ungated = o.record.Kept != "" // growth has deleted it, and nothing looks after its pods
 	if !c.policy.GrowClaims {
 		return nil
 	}
-	g := &growth{set: c, observed: o}
 	o.followUp = g
 	// The live sizes mislead if they were made from the wanted ones, by a webhook.
 	if o.live == nil || slices.Contains(strings.Fields(o.live.GetAnnotations()[ownership.ImmutableKey]), immutableEntry(o.want, templatesPath())) {
@@ -152,17 +159,62 @@ func (statefulSet) want(c *child, o *observation) error {
 // fill gives a new StatefulSet the values that were kept of the one that was deleted to grow.
 func (statefulSet) fill(c *child, o *observation, action member.Action, body manifest.Object) error {
 	isNew := action == member.Create || action == member.Replace
+	if action == member.Create && c.policy.GrowClaims {
+		spareClaims(c, body)
+	}
 	if !isNew || o.record.Kept == "" {
 		return nil
 	}
-	var values map[string]any
-	if err := kjson.Unmarshal([]byte(o.record.Kept), &values); err != nil {
+	k, err := parseKept(o.record.Kept)
+	if err != nil {
 		return health.Failed(status.ReasonInvalid, "its entry in the owner's status.resources has a malformed kept: %v", err).Err()
 	}
 	for _, path := range c.yielded {
-		if value, ok := values[path.String()]; ok {
+		if value, ok := k.values[path.String()]; ok {
 			body.Set(path, value)
 		}
 	}
+	passedOn := o.growth // in the dry run
+	if k.old != nil {
+		passedOn = k.old.Growth
+	}
+	if passedOn == nil {
+		return nil
+	}
+	for _, added := range passedOn.Added {
+		if fitsBeside(added.Path, c.manifest) {
+			body.Set(added.Path, added.Value)
+		}
+	}
 	return nil
+}
+
+// spareClaims is for a StatefulSet that leaves its replicas to others, and deletes the claims that a
+// scale-down frees. Should the record of its replicas be lost, it would start with one, and delete
+// the claims of the others. So it starts with a replica for each claim.
+func spareClaims(c *child, body manifest.Object) {
+	replicas, whenScaled := manifest.Fields("spec", "replicas"), manifest.Fields("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+	leftToOthers := slices.ContainsFunc(c.yielded, func(path manifest.Path) bool { return slices.Equal(path, replicas) })
+	if !leftToOthers || body.Get(whenScaled) != string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) {
+		return
+	}
+	first, _ := body.Get(manifest.Fields("spec", "ordinals", "start")).(int64)
+	count, _ := body.Get(replicas).(int64)
+	hasClaim := func(template string) bool {
+		claim := c.env.Read.Peek(c.ID.Beside(kinds.Claim, fmt.Sprintf("%s-%s-%d", template, c.ID.Key.Name, first+count)))
+		return claim != nil && claim.GetDeletionTimestamp() == nil
+	}
+	for slices.ContainsFunc(body.ClaimTemplates(), hasClaim) {
+		count++
+		body.Set(replicas, count)
+	}
+}
+
+// fitsBeside reports whether what someone had added at a path can go on a wanted StatefulSet.
+func fitsBeside(path manifest.Path, want manifest.Object) bool {
+	strategy := manifest.Fields("spec", "updateStrategy")
+	inStrategy := len(path) > len(strategy) && slices.Equal(path[:len(strategy)], strategy)
+	takesNoSettings := want.Get(append(strategy, manifest.Step{Name: "type"})) == string(appsv1.OnDeleteStatefulSetStrategyType)
+	displaced := inStrategy && takesNoSettings
+	return want.Get(path) == nil && !displaced
 }

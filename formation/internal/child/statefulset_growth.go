@@ -2,9 +2,9 @@ package child
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,7 +34,7 @@ import (
 // growth is the follow-up that brings a StatefulSet's claims and claim templates to their wanted
 // sizes. First the claims grow. Then the owner's status records what others have set on the
 // StatefulSet, and it is deleted without its pods. A later pass finds it missing, and creates it
-// with the new sizes.
+// with the new sizes. What the new object takes over from the old is in statefulset_handover.go.
 //
 // Growth waits for earlier groups, and stops while the owner is paused. Once the old StatefulSet
 // is deleted, the new one is created without waiting.
@@ -56,6 +56,15 @@ type resize struct {
 func (r resize) shrinks() bool { return r.to.Cmp(r.from) < 0 }
 
 func (g *growth) run(ctx context.Context, gate member.Gate, live client.Object, wrote bool) member.Result {
+	c := g.set
+	if old := c.all.Replaced.get(c.ID); old != nil && old.Growth != nil && old.UID != live.GetUID() {
+		if h := c.all.finishHandOver(ctx, gate, c.ID, old, live, &c.memory.handOver); !h.IsReady() {
+			return member.Result{Health: h}
+		}
+	}
+	if !c.policy.GrowClaims {
+		return member.Result{Health: health.Ready()}
+	}
 	changing := len(g.resizes) > 0
 	switch shrunk := slices.IndexFunc(g.resizes, resize.shrinks); {
 	case g.observed.frozen && changing:
@@ -212,22 +221,33 @@ func (g *growth) replaceAroundPods(ctx context.Context, live client.Object, set 
 	if err != nil {
 		return env.Explain.Error(err), false
 	}
+	passedOn, err := g.newHandOver(live, set)
+	if err != nil {
+		return env.Explain.Error(err), false
+	}
 	growing := health.Waiting(status.ReasonGrowing, "it is being replaced for its larger claim templates, while its pods keep running")
 	c.memory.record.Kept = kept
-	recorded := env.Stored[c.ID].Kept == kept
+	recorded := valuesIn(env.Stored[c.ID].Kept) == kept
 	if !recorded && member.RecordsOf(env.SentStatus)[c.ID].Kept == kept {
 		return health.Failed(status.ReasonCannotGrow, "its claims have grown, but the API server drops status.resources[].kept, which replacing it needs: "+
 			"update the CRD of %s, and restart the operator", env.Owner.GVK.Kind), false
 	}
 	mayStillDeleteClaims := deletesClaims(c.manifest) && set.Status.ObservedGeneration < set.Generation
+	if !recorded {
+		c.all.Replaced.forget(c.ID) // that of a delete which failed has other values
+	}
 	if !recorded || mayStillDeleteClaims {
 		g.awaitsStatus = true // the write of either status starts the next pass
 		return growing, false
 	}
 	next := *g.observed
-	next.want, next.record = c.manifest, c.memory.record
+	next.want, next.record, next.growth = c.manifest, c.memory.record, passedOn
+	next.live, next.decoded = live, nil
 	attempt := member.Attempt{ID: c.ID, Kind: c.cache, Seen: live, Action: member.Replace, Token: next.hash, Retry: &c.memory.retry}
 	err = env.Attempt(ctx, attempt, func() error {
+		if err := passedOn.tryRevision(ctx, c, set); err != nil {
+			return err
+		}
 		return c.deleteForReplace(ctx, &next, write.Delete{Kind: c.cache, Object: live, Propagation: metav1.DeletePropagationOrphan})
 	})
 	switch {
@@ -256,10 +276,14 @@ func (g *growth) keptValues(live client.Object) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	values := map[string]any{}
+	var paths []manifest.Path
+	values, want := map[string]any{}, g.set.manifest.Plain()
 	for _, path := range g.set.yielded {
-		values[path.String()] = tree.Get(path)
+		value := tree.Get(path)
+		secretFromBuild := reflect.DeepEqual(value, want.Get(path)) && quotesSecret(value, g.set.env.Secrets.Redact)
+		if !secretFromBuild { // Build will give that again
+			values[path.String()], paths = value, append(paths, path)
+		}
 	}
-	text, err := json.Marshal(values)
-	return string(text), err
+	return kept{values: values}.String(), g.checkFitForStatus(tree, paths)
 }

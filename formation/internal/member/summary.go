@@ -23,7 +23,7 @@ type Summary struct {
 func (s Summary) ReachedMembers() bool { return len(s.Results) > 0 || s.IsReady() || s.awaits }
 
 // Summarize names failures before waits. A member that only waits for its turn is named only
-// if nothing else waits.
+// if nothing else waits, or if it waits to be pruned and so may be the cause of a failure.
 func Summarize(results []Result) Summary {
 	var failures, waits, gated, frozen []Result
 	for _, r := range results {
@@ -44,7 +44,7 @@ func Summarize(results []Result) Summary {
 	h := health.Health{State: status.Ready, Reason: status.ReasonReady, Message: "all resources are ready"}
 	switch {
 	case len(failures) > 0:
-		h = health.Failed(failures[0].Health.Reason, "%s", list(failures))
+		h = health.Failed(failures[0].Health.Reason, "%s%s", list(failures), unpruned(gated, failures))
 	case len(waits) > 0:
 		h = health.Waiting(waits[0].Health.Reason, "%s", list(waits))
 	case len(frozen) > 0:
@@ -68,6 +68,31 @@ func (s Summary) Awaiting(awaits []health.Health) Summary {
 		s.Message += "; " + other.Message
 	}
 	return s
+}
+
+// unpruned returns the end of a message that names the old children among the gated, or "".
+func unpruned(gated, failures []Result) string {
+	// One of a failed child's kind is the likeliest to be in its way, and must not be lost among many.
+	rank := func(r Result) int {
+		if slices.ContainsFunc(failures[:min(len(failures), MaxNamed)], func(f Result) bool { return f.ID.Kind == r.ID.Kind }) {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(gated, func(a, b Result) int { return rank(a) - rank(b) })
+	var names []string
+	for _, r := range gated {
+		if r.Action == Delete {
+			names = append(names, r.ID.String())
+		}
+	}
+	switch more := len(names) - MaxNamed; {
+	case len(names) == 0:
+		return ""
+	case more > 0:
+		names = append(names[:MaxNamed], fmt.Sprintf("and %d more", more))
+	}
+	return "; no longer wanted, and kept until the rest is ready: " + strings.Join(names, ", ")
 }
 
 func list(results []Result) string {

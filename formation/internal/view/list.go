@@ -35,6 +35,11 @@ func (r *Reader) List(ctx context.Context, list client.ObjectList, opts ...clien
 	if err != nil {
 		return err
 	}
+	return setItems(list, k, objects)
+}
+
+// setItems fills a list with copies of the objects, by namespace and name.
+func setItems(list client.ObjectList, k *cache.Kind, objects []client.Object) error {
 	slices.SortFunc(objects, func(a, b client.Object) int {
 		return cmp.Or(strings.Compare(a.GetNamespace(), b.GetNamespace()), strings.Compare(a.GetName(), b.GetName()))
 	})
@@ -73,11 +78,11 @@ func (r *Reader) Objects(ctx context.Context, k *cache.Kind, opts []client.ListO
 	if err := cmp.Or(r.Caches.Need(ctx, what.Kind), k.Check(what.Namespace)); err != nil {
 		return nil, listFailed(k, err)
 	}
-	return r.withContent(ctx, k, k.Objects(what.Index, what.Value), func(obj client.Object) bool {
-		inNamespace := what.Namespace == "" || obj.GetNamespace() == what.Namespace
-		selected := options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(obj.GetLabels()))
-		return inNamespace && selected
-	})
+	selected := func(obj client.Object) bool { return selects(what.Namespace, options.LabelSelector, obj) }
+	if objects, err = r.withContent(ctx, k, k.Objects(what.Index, what.Value), selected); err != nil {
+		return nil, err
+	}
+	return r.withPredecessors(ctx, k, objects, func(old client.Object) bool { return selected(old) && isIndexed(k, what.Index, what.Value, old) })
 }
 
 func listFailed(k *cache.Kind, err error) error {
@@ -180,7 +185,11 @@ func (r *Reader) Ascend(k *cache.Kind, index, key string, from func(client.Objec
 	if undecodable.err != nil {
 		return nil, undecodable.err
 	}
-	return func(yield func(client.Object) bool) {
+	replaced, err := r.ascendingPredecessors(k, index, key, from)
+	if err != nil {
+		return nil, listFailed(k, err)
+	}
+	return mergeAscending(replaced, k.Orders[index], func(yield func(client.Object) bool) {
 		for obj := k.Next(index, key, nil, from); obj != nil; obj = k.Next(index, key, obj, nil) {
 			if r.Peek(object.IDOf(kind, obj)) != obj {
 				r.Wake.RetryIn(0) // it changed before it was watched
@@ -189,5 +198,5 @@ func (r *Reader) Ascend(k *cache.Kind, index, key string, from func(client.Objec
 				return
 			}
 		}
-	}, nil
+	}), nil
 }

@@ -36,7 +36,10 @@ type Reader struct {
 	Wake    wake.Tracker
 	Secrets *redact.Secrets
 	Owner   object.ID
+	// Replaced may be nil.
+	Replaced Replaced
 
+	requested  requested
 	undeclared atomic.Pointer[error]
 }
 
@@ -94,6 +97,9 @@ func (r *Reader) Get(ctx context.Context, key client.ObjectKey, obj client.Objec
 		return err
 	}
 	found, err := r.Object(ctx, id)
+	if err == nil {
+		found, err = r.orPredecessor(ctx, id, found)
+	}
 	if err != nil {
 		return fault.Read(fault.Within(id.String(), err))
 	}
@@ -169,14 +175,23 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 			return fault.Read(err)
 		}
 	}
-	switch err := r.API.Get(ctx, id.Key, obj, opts...); {
-	case apierrors.IsNotFound(err):
-		return err
-	case err != nil:
-		return fault.Read(k.Direct.ExplainGet(ctx, err, id.Key))
+	var found client.Object
+	notFound := r.API.Get(ctx, id.Key, obj, opts...)
+	switch {
+	case notFound == nil:
+		found = obj
+		r.Secrets.Note(id.Kind, obj)
+	case !apierrors.IsNotFound(notFound):
+		return fault.Read(k.Direct.ExplainGet(ctx, notFound, id.Key))
 	}
-	r.Secrets.Note(id.Kind, obj)
-	return nil
+	shown, err := r.orPredecessor(ctx, id, found)
+	switch {
+	case err != nil:
+		return fault.Read(err)
+	case shown == found:
+		return notFound
+	}
+	return object.CopyInto(obj, shown)
 }
 
 func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
@@ -189,6 +204,9 @@ func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...cl
 	r.Wake.Watch(what, options.LabelSelector)
 	if err := cmp.Or(r.Caches.Need(ctx, what.Kind), r.API.List(ctx, list, opts...)); err != nil {
 		return fault.Read(k.Direct.ExplainList(ctx, err, opts...))
+	}
+	if err := r.addToLiveList(ctx, k, list, options); err != nil {
+		return err
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {
 		r.Secrets.Note(what.Kind, item)

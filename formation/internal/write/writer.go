@@ -34,6 +34,7 @@ type Writer interface {
 	Delete(ctx context.Context, del Delete) error
 	// Wrote reports whether the pass has changed the cluster.
 	Wrote() bool
+	Precautions
 
 	// Skip stands for a write that is held back. A plan shows its outcome to later children
 	// all the same, and so has the rollout that a changed ConfigMap will cause.
