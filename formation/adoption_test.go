@@ -146,6 +146,7 @@ func TestSelectorWaitsForAWorkloadThatBuildLeavesOutWhileItAwaits(t *testing.T) 
 	r := newRig(t, &appsv1.Deployment{}, &corev1.Service{})
 	r.want(res(selecting("web", "blue")), res(deployment("blue", "web:1")))
 	r.awaitReady()
+	r.tamper(deployment("blue", ""), `{"metadata":{"finalizers":["example.com/hold"]}}`) // this is not about pruning
 	r.wantFormation(formation.New(res(selecting("web", "green"))).Await(formation.Waiting("NoLicence", "the licence is missing")))
 	r.awaitReconciling("NoLicence")
 	r.passes(2)

@@ -133,8 +133,11 @@ func TestStepsThatDependOnTheLiveObjectAreNotSkippedWhileStorageGrows(t *testing
 	r.wantBuild(func(ctx context.Context, w *testapi.Widget, view formation.View) (*formation.Formation, error) {
 		live, count := theDB(), int32(1)
 		err := view.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: "db"}, live)
-		if err == nil { // the step after this one needs someone's approval
-			count = max(*live.Spec.Replicas-1, 3)
+		if err == nil {
+			count = *live.Spec.Replicas
+		}
+		if count > 3 { // the step after this one needs someone's approval
+			count--
 		}
 		return formation.New(growing(sized("db:1", "2Gi", replicas(count)))), client.IgnoreNotFound(err)
 	})
