@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,6 +57,7 @@ type cluster struct {
 	writer       func(*write.OwnerCheck, *view.Reader) write.Writer
 	judge        func(*ownership.Owner) ownership.Judge
 	compare      child.Comparer
+	preview      func(write.Apply) (client.Object, error)
 	drafts       child.Drafts
 	server       server
 
@@ -103,7 +105,7 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	reader := &view.Reader{Caches: c.caches, API: c.api, Wake: tracker, Secrets: secrets, Owner: owner.ID}
 	check := &write.OwnerCheck{Owner: owner, Owners: c.caches.Owners, Wake: c.tracker, LastRead: &m.lastRead}
 	env := &member.Env{
-		Owner: owner, Pass: number, Stored: member.RecordsOf(obj), KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
+		Owner: owner, Pass: number, Stored: member.RecordsWithFinished(obj), KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
 		Caches: c.caches, Read: reader, Judge: c.judge(owner), Wake: tracker, Clock: c.clock,
 		Write: c.writer(check, reader), OwnerCheck: check, Unconfirmed: &m.unconfirmed,
 		Secrets: secrets, Explain: explain.Explainer{Secrets: secrets, Log: c.log},
@@ -115,7 +117,7 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	}
 	return &pass{
 		def: def, req: req, env: env, memory: m, server: c.server, tracker: tracker, paused: ownership.IsPaused(obj),
-		children: &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare},
+		children: &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare, Preview: c.preview, Replaced: &m.replaced},
 		edits:    &edit.Edits{Env: env, Memories: &m.edits},
 		sets: &setList{
 			env: env, memories: &m.sets, watchedSince: c.watchedSince,
@@ -132,6 +134,7 @@ func (p *pass) end() {
 
 // run is the top of every pass, and of every plan.
 func (p *pass) run(ctx context.Context) (Report, error) {
+	p.children.RecallPredecessors()
 	if undecodable, ok := p.env.Owner.Object.(*cache.Undecodable); ok {
 		return p.reportUndecodable(ctx, undecodable)
 	}
@@ -162,6 +165,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 	}
 	err = nil
 	if !p.req.partial {
+		p.children.RecordPredecessors(&s)
 		reporter := p.reporter()
 		if shown := report; p.def.status != nil {
 			reporter.Hook = func(owner client.Object) error { return p.callStatus(ctx, owner, shown) }
@@ -220,7 +224,28 @@ func (p *pass) converge(ctx context.Context) member.Summary {
 	}
 	s := p.summarize(results)
 	s.Incomplete = incomplete
+	if p.env.KeepsRecords {
+		if err := p.noteFinished(ctx, s); err != nil {
+			return p.ownerFailed(err)
+		}
+	}
 	return s
+}
+
+// noteFinished copies to the owner's annotation which children have run, before its status says
+// so and thereby lets them expire.
+func (p *pass) noteFinished(ctx context.Context, s member.Summary) error {
+	text := member.FinishedAnnotation(p.env.Owner.Object, s)
+	if text == p.env.Owner.GetAnnotations()[ownership.FinishedKey] {
+		return nil
+	}
+	return p.editOwner(ctx, func(owner client.Object) {
+		annotations := labels.Merge(owner.GetAnnotations(), labels.Set{ownership.FinishedKey: text})
+		if text == "" {
+			delete(annotations, ownership.FinishedKey)
+		}
+		owner.SetAnnotations(annotations)
+	})
 }
 
 // watchMembersGo keeps the counts in a deleted owner's status true, and writes nothing else.
@@ -291,6 +316,7 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 // repaired. It returns the gate as the last group has left it.
 func (p *pass) convergeGroups(ctx context.Context, groups [][]member.Member) (results []member.Result, gate member.Gate) {
 	gate = member.Gate{Paused: p.paused}
+	p.children.LookAhead(ctx, gate, len(p.built.awaits) > 0)
 	for _, group := range groups {
 		done := p.convergeGroup(ctx, group, gate)
 		if unready := member.FirstUnready(done); unready != nil {
@@ -323,10 +349,12 @@ func (p *pass) prune(ctx context.Context, gate member.Gate, members map[schema.G
 		}
 		return []member.Result{{Info: member.NewInfo(p.env.Owner.ID, ""), Health: p.env.Explain.Error(err)}}
 	}
+	unreplaced, gate := p.children.Unreplace(ctx, gate, which)
 	children, results := p.children.Inventory(which)
 	if len(results) > 0 {
 		gate = gate.Close("every kind to be listed")
 	}
+	results = append(results, unreplaced...)
 	strays := p.sets.removals(members)
 	for i := range strays {
 		results = append(results, p.convergeGroup(ctx, strays[i:i+1], gate)...)

@@ -57,6 +57,9 @@ type PlannedStep struct {
 	// Changes is what the action would change in an object that exists.
 	Changes []Change
 
+	// Restarts is how many running pods the action would replace or restart.
+	Restarts int
+
 	// Blocked is true if the child cannot be written at all. Health says why.
 	Blocked bool
 
@@ -83,7 +86,8 @@ type Change struct {
 // PlanOptions gives a plan its cluster, which may be a real one or some files.
 type PlanOptions struct {
 	// Reader, Scheme and Mapper are all needed. A client.Client has the three. The Reader is
-	// asked for custom resources as unstructured objects.
+	// asked for custom resources as unstructured objects. If it is a whole client.Client, each
+	// change to an existing child is tried in a dry run, and the plan shows the API server's answer.
 	Reader client.Reader
 	Scheme *runtime.Scheme
 	Mapper meta.RESTMapper
@@ -100,8 +104,8 @@ const placeholderUID = "00000000-0000-0000-0000-000000000000"
 // in a file, it has both.
 //
 // Status, Converged and Reconcile hooks are not called: a Converged one counts as met if the
-// child needs no write, and the owner's status has it as ready. Nothing is sent to be
-// validated, so the API server may still refuse a write that the plan shows as done.
+// child needs no write, and the owner's status has it as ready. Without a dry run, which
+// needs a client that may patch the child, the API server may still refuse a write that the plan shows as done.
 //
 // The error is that of a mistake in the Definition, of a failed Build, or of a failed read.
 func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanOptions) (Plan, error) {
@@ -124,7 +128,6 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 		return Plan{}, fmt.Errorf("%s %s: %w", kind.GVK.Kind, owner.GetName(), err)
 	}
 	typed.SetUID(cmp.Or(typed.GetUID(), placeholderUID))
-	opts.Reader = cache.NewReader(opts.Reader, opts.Scheme)
 	return plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts)
 }
 
@@ -148,6 +151,12 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 			group[i].Health, results, result.Steps = d.Health, append(results, d.Result), append(result.Steps, newPlannedStep(d))
 		}
 	}
+	var preview func(write.Apply) (client.Object, error)
+	if c, ok := opts.Reader.(client.Client); ok {
+		server := write.NewClient(c, ownership.FieldManager(def.catalog.Controller))
+		preview = func(apply write.Apply) (client.Object, error) { return server.TryApply(ctx, apply) }
+	}
+	opts.Reader = cache.NewReader(opts.Reader, opts.Scheme)
 	def.status = nil
 	deleting := object.IsDeleting(owner) && !def.buildsWhileDeleting
 	finalize, teardown := ownership.Finalizers(def.catalog.Controller)
@@ -164,7 +173,7 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	}
 	snap := snapshot.New(ctx, def.catalog, opts.Reader, opts.Mapper, owner, cmp.Or(opts.Now, time.Now()))
 	p := newPass(def, owner, &memory{}, 1, request{build: def.build, afterGroup: describe}, cluster{
-		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: child.FromFiles{},
+		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: child.FromFiles{}, preview: preview,
 		writer: func(*write.OwnerCheck, *view.Reader) write.Writer { return snap.Writer },
 		judge:  func(owner *ownership.Owner) ownership.Judge { return snapshot.Judge{Owner: owner} },
 		log:    logr.Discard(), metrics: telemetry.NewMetrics(def.catalog.Controller), record: func(recorder.Event) {},
@@ -202,7 +211,7 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 }
 
 func newPlannedStep(d member.Description) PlannedStep {
-	step := PlannedStep{Step: newStep(d.Result), Blocked: d.Blocked}
+	step := PlannedStep{Step: newStep(d.Result), Restarts: d.Restarts, Blocked: d.Blocked}
 	if d.Wanted != nil {
 		step.Wanted = &unstructured.Unstructured{Object: d.Wanted}
 	}

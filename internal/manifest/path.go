@@ -70,6 +70,11 @@ func parseStep(text string) (step Step, length int) {
 	return Step{}, 0
 }
 
+// HasPrefix reports whether p is at or below prefix.
+func (p Path) HasPrefix(prefix Path) bool {
+	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
+}
+
 // String returns the text that ParsePath reads.
 func (p Path) String() string {
 	var b strings.Builder

@@ -109,7 +109,9 @@ func Diff(plan formation.Plan) string {
 	return text(plan, func(step formation.PlannedStep) (string, bool) {
 		switch {
 		case step.Done:
-			return "", true
+			return restarts(step), true
+		case pending(step) && step.Restarts > 0:
+			return step.Message + "; then " + restarts(step), true
 		case pending(step) || step.Blocked:
 			return step.Message, true
 		case step.Set != nil && step.State != status.Failed:
@@ -119,6 +121,16 @@ func Diff(plan formation.Plan) string {
 		}
 		return step.Message, step.State != status.Ready
 	})
+}
+
+func restarts(step formation.PlannedStep) string {
+	switch step.Restarts {
+	case 0:
+		return ""
+	case 1:
+		return "restarts 1 pod"
+	}
+	return fmt.Sprintf("restarts %d pods", step.Restarts)
 }
 
 func text(plan formation.Plan, remark func(formation.PlannedStep) (text string, show bool)) string {

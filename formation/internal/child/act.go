@@ -96,15 +96,21 @@ func (c *child) apply(ctx context.Context, o *observation, action member.Action,
 			return nil, err
 		}
 	}
-	live, err := c.env.Write.Apply(ctx, write.Apply{
-		Kind: c.cache, Key: c.ID.Key, Live: o.live, Want: o.want, Yielded: o.yielded, Survey: o.survey, Predict: prediction,
-		Finish: func(body manifest.Object) error { return c.finish(o, action, body) },
-	})
+	request := c.applyRequest(o, action)
+	request.Predict = prediction
+	live, err := c.env.Write.Apply(ctx, request)
 	if err == nil {
 		// A field that we still do not own after an apply is not drift, or it would be applied for ever.
 		c.setClean(o, live)
 	}
 	return live, err
+}
+
+func (c *child) applyRequest(o *observation, action member.Action) write.Apply {
+	return write.Apply{
+		Kind: c.cache, Key: c.ID.Key, Live: o.live, Want: o.want, Yielded: o.yielded, Survey: o.survey,
+		Finish: func(body manifest.Object) error { return c.finish(o, action, body) },
+	}
 }
 
 // patch writes the engine's own additions, with what an Update hook has made of the content.
@@ -152,6 +158,9 @@ func (c *child) deleteForReplace(ctx context.Context, o *observation, del write.
 	}
 	if err := c.env.Write.TryCreate(ctx, body); err != nil {
 		return c.env.Explain.Error(err).Err() // it says nothing about the live object
+	}
+	if err := c.keepPredecessor(ctx, o); err != nil {
+		return err
 	}
 	return c.env.Write.Delete(ctx, del)
 }

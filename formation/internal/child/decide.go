@@ -42,6 +42,7 @@ type observation struct {
 	drift     []string        // the fields that differ from what was applied
 	immutable []string        // the immutable paths at which the wanted object has changed
 	survey    *managed.Survey // once surveyed has been called
+	preview   *preview        // once a plan has asked for it
 	// edited is what an Update hook made of live, which it was given as unedited.
 	unedited, edited manifest.Object
 
@@ -53,6 +54,7 @@ type observation struct {
 	ungated   bool             // a gate must not delay its creation
 	additions []managed.Change // what the next write adds to want, as a plan shows that
 	followUp  followUp
+	growth    *handOver // set if the child is deleted without its pods
 }
 
 // contentState is what the hash on a live object says.

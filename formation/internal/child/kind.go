@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/internal/kinds"
@@ -30,6 +31,8 @@ type kindRules interface {
 	compile(c *child) error
 	// link is called once all children are known, with their sources and usedBy.
 	link(c *child)
+	// lookAhead is called before the first group, while no child is converging. It may add to the waits of any child.
+	lookAhead(ctx context.Context, c *child)
 	// mark adjusts the mark that the child should have. Live may be nil.
 	mark(c *child, live client.Object, m *ownership.Mark)
 	// want adjusts what is wanted, given the live object, before that is hashed. It must
@@ -44,12 +47,20 @@ type kindRules interface {
 	fill(c *child, o *observation, action member.Action, body manifest.Object) error
 	// judge corrects the verdict of the resource's Health hook, with what the object does not show.
 	judge(ctx context.Context, c *child, live client.Object, h health.Health) health.Health
+	// restarts counts, for a plan, the pods that replacing or changing the live object would restart.
+	restarts(c *child, o *observation, replaced bool, changes []managed.Change) int
+	// dataFields are the top-level fields that are kept out of the owner's status while the child is replaced.
+	dataFields() []string
 }
 
 func rulesFor(kind schema.GroupKind) kindRules {
 	switch {
 	case kind == kinds.Secret:
 		return secret{}
+	case kind == kinds.ConfigMap:
+		return configMap{}
+	case kind == kinds.Service:
+		return service{}
 	case kind == kinds.Claim:
 		return &claim{}
 	case kind == kinds.Job:
@@ -71,6 +82,8 @@ type plain struct{}
 
 func (plain) compile(*child) error                                            { return nil }
 func (plain) link(*child)                                                     {}
+func (plain) lookAhead(context.Context, *child)                               {}
+func (plain) dataFields() []string                                            { return nil }
 func (plain) mark(*child, client.Object, *ownership.Mark)                     {}
 func (plain) want(*child, *observation) error                                 { return nil }
 func (plain) withoutSecrets(manifest.Object) manifest.Object                  { return nil }
@@ -80,3 +93,5 @@ func (plain) fill(*child, *observation, member.Action, manifest.Object) error { 
 func (plain) judge(_ context.Context, _ *child, _ client.Object, h health.Health) health.Health {
 	return h
 }
+
+func (plain) restarts(*child, *observation, bool, []managed.Change) int { return 0 }

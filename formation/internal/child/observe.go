@@ -26,13 +26,15 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 	if err := cmp.Or(c.unwatched, c.cache.Check(c.ID.Key.Namespace)); err != nil {
 		return err
 	}
-	if err := o.setLive(ctx, c, cached); err != nil {
+	o.setLive(c, cached)
+	if err := o.releaseIfOwnerIsGone(ctx, c); err != nil {
 		return err
 	}
 	if cached != nil && o.mayWrite() { // only now is the content ours to read
 		live, err := c.env.Read.Object(ctx, c.ID)
 		if err == nil && object.Version(live) != object.Version(cached) {
-			err = o.setLive(ctx, c, live)
+			o.setLive(c, live)
+			err = o.releaseIfOwnerIsGone(ctx, c)
 		}
 		if err != nil {
 			return err
@@ -52,6 +54,7 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 			return err
 		}
 	}
+	c.refuseWithheld(o)
 	err = c.kind.inspect(ctx, c, o)
 	if o.ended { // children that keep ending are replaced ever more slowly
 		if c.memory.replacements.Expired(c.env.Wake.Now()) {
@@ -71,20 +74,24 @@ func (o *observation) tree() manifest.Object {
 	return o.decoded
 }
 
-func (o *observation) setLive(ctx context.Context, c *child, live client.Object) error {
+func (o *observation) setLive(c *child, live client.Object) {
 	o.live = live
 	if live == nil {
-		return nil
+		return
 	}
 	o.relation, o.holder = c.env.Judge.Relation(c.markOf(live), live)
 	if o.relation == ownership.Unowned && o.record.UID != "" && o.record.UID == live.GetUID() {
 		o.relation = ownership.Ours // all its metadata was overwritten, as by kubectl replace
 	}
 	o.mayAdopt = c.policy.Adopt == adoptIfUnowned || live.GetAnnotations()[ownership.AdoptKey] == string(c.env.Owner.GetUID())
-	if o.relation != ownership.RetainedByOther || !o.mayAdopt {
+}
+
+// releaseIfOwnerIsGone lets an object be adopted that an owner which no longer exists has retained.
+func (o *observation) releaseIfOwnerIsGone(ctx context.Context, c *child) error {
+	if o.live == nil || o.relation != ownership.RetainedByOther || !o.mayAdopt {
 		return nil
 	}
-	gone, err := c.isGone(ctx, c.markOf(live))
+	gone, err := c.isGone(ctx, c.markOf(o.live))
 	if gone {
 		o.relation = ownership.Unowned
 	}

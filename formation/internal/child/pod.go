@@ -2,11 +2,13 @@ package child
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/status"
 )
@@ -34,4 +36,12 @@ func (pod) judge(_ context.Context, c *child, live client.Object, h health.Healt
 		return health.Waiting(status.ReasonPodEnded, "it has ended, and so did the one before it, so it is replaced after a pause")
 	}
 	return h
+}
+
+// restarts counts a new image too, for which the kubelet restarts the container.
+func (pod) restarts(_ *child, _ *observation, replaced bool, changes []managed.Change) int {
+	if replaced || slices.ContainsFunc(changes, func(change managed.Change) bool { return change.Path[len(change.Path)-1].Name == "image" }) {
+		return 1
+	}
+	return 0
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +24,11 @@ import (
 
 // Describe implements member.Member.
 func (c *child) Describe(r member.Result) member.Description {
-	d := member.Description{Result: r, Wanted: render(c), Blocked: c.blocked, Changes: diff.Show(c.ID.Kind, plannedChanges(c))}
+	changes := plannedChanges(c)
+	d := member.Description{Result: r, Wanted: render(c), Blocked: c.blocked, Changes: diff.Show(c.ID.Kind, changes)}
+	if o := c.planned; o != nil && o.live != nil && !r.Health.IsFailed() {
+		d.Restarts = c.kind.restarts(c, o, c.action == member.Replace, changes)
+	}
 	if c.followed != nil {
 		c.followed.describe(&d)
 	}
@@ -77,16 +82,42 @@ func contentChanges(c *child, o *observation) ([]managed.Change, error) {
 		return nil, err
 	}
 	skipped := slices.Concat(o.yielded, enginePaths(), []manifest.Path{manifest.Fields("metadata", "ownerReferences"), manifest.Annotation(corev1.LastAppliedConfigAnnotation)})
+	if stored := o.previewed(c).stored; stored != nil {
+		return managed.Between(live.Without(skipped).Plain(), stored.Without(skipped).Plain()), nil
+	}
 	changes := owners.Changes(want.Without(skipped).Plain(), live.Without(skipped).Plain(), object.IsRendered(o.live) || o.edited != nil)
 	if o.edited == nil && survey.Author < 0 {
 		for _, leftover := range survey.Leftovers {
-			inside := func(change managed.Change) bool {
-				return len(change.Path) >= len(leftover.Path) && slices.Equal(change.Path[:len(leftover.Path)], leftover.Path)
-			}
+			inside := func(change managed.Change) bool { return change.Path.HasPrefix(leftover.Path) }
 			changes = append(slices.DeleteFunc(changes, inside), leftover)
 		}
 	}
 	return slices.DeleteFunc(changes, func(change managed.Change) bool { return redact.IsHidden(c.ID.Kind, change.From) && change.To != nil }), nil
+}
+
+// A preview is what the API server has made of an apply in a dry run. It is empty if there is no
+// server, or if the server would not say, as to a user who may only read.
+type preview struct {
+	stored  manifest.Object
+	refusal error
+}
+
+// previewed comes after surveyed.
+func (o *observation) previewed(c *child) *preview {
+	if o.preview != nil {
+		return o.preview
+	}
+	o.preview = &preview{}
+	if c.all.Preview == nil || o.edited != nil || len(o.immutable) > 0 || object.IsRendered(o.live) {
+		return o.preview
+	}
+	switch reply, err := c.all.Preview(c.applyRequest(o, member.Update)); {
+	case apierrors.IsInvalid(err):
+		o.preview.refusal = err
+	case err == nil && reply.GetUID() == o.live.GetUID(): // a fake client sends no object back
+		o.preview.stored, _ = manifest.New(reply, c.cache.GVK) // it has just been decoded
+	}
+	return o.preview
 }
 
 // predict returns the object as the API server would store it after the action.
@@ -123,6 +154,9 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 	predicted := c.cache.New()
 	if err := object.CopyInto(predicted, &unstructured.Unstructured{Object: next}); err != nil {
 		return nil, write.Invalid(err)
+	}
+	if o.preview != nil && !o.keepsContent(action) {
+		return predicted, o.preview.refusal
 	}
 	return predicted, nil
 }

@@ -2,9 +2,9 @@ package child
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,7 +34,7 @@ import (
 // growth is the follow-up that brings a StatefulSet's claims and claim templates to their wanted
 // sizes. First the claims grow. Then the owner's status records what others have set on the
 // StatefulSet, and it is deleted without its pods. A later pass finds it missing, and creates it
-// with the new sizes.
+// with the new sizes. What the new object takes over from the old is in statefulset_handover.go.
 //
 // Growth waits for earlier groups, and stops while the owner is paused. Once the old StatefulSet
 // is deleted, the new one is created without waiting.
@@ -56,6 +56,15 @@ type resize struct {
 func (r resize) shrinks() bool { return r.to.Cmp(r.from) < 0 }
 
 func (g *growth) run(ctx context.Context, gate member.Gate, live client.Object, wrote bool) member.Result {
+	c := g.set
+	if old := c.all.Replaced.get(c.ID); old != nil && old.Growth != nil && old.UID != live.GetUID() {
+		if h := c.all.finishHandOver(ctx, gate, c.ID, old, live, &c.memory.handOver); !h.IsReady() {
+			return member.Result{Health: h}
+		}
+	}
+	if !c.policy.GrowClaims {
+		return member.Result{Health: health.Ready()}
+	}
 	changing := len(g.resizes) > 0
 	switch shrunk := slices.IndexFunc(g.resizes, resize.shrinks); {
 	case g.observed.frozen && changing:
@@ -208,26 +217,37 @@ func (c *growingClaim) Describe(r member.Result) member.Description { return c.e
 // replaceAroundPods deletes the StatefulSet and leaves its pods, once nothing would be lost with it.
 func (g *growth) replaceAroundPods(ctx context.Context, live client.Object, set *appsv1.StatefulSet) (h health.Health, deleted bool) {
 	c, env := g.set, g.set.env
-	kept, err := g.keptValues(live)
+	kept, err := g.keptValues(ctx, live)
+	if err != nil {
+		return env.Explain.Error(err), false
+	}
+	passedOn, err := g.newHandOver(live, set)
 	if err != nil {
 		return env.Explain.Error(err), false
 	}
 	growing := health.Waiting(status.ReasonGrowing, "it is being replaced for its larger claim templates, while its pods keep running")
 	c.memory.record.Kept = kept
-	recorded := env.Stored[c.ID].Kept == kept
+	recorded := valuesIn(env.Stored[c.ID].Kept) == kept
 	if !recorded && member.RecordsOf(env.SentStatus)[c.ID].Kept == kept {
 		return health.Failed(status.ReasonCannotGrow, "its claims have grown, but the API server drops status.resources[].kept, which replacing it needs: "+
 			"update the CRD of %s, and restart the operator", env.Owner.GVK.Kind), false
 	}
 	mayStillDeleteClaims := deletesClaims(c.manifest) && set.Status.ObservedGeneration < set.Generation
+	if !recorded {
+		c.all.Replaced.forget(c.ID) // that of a delete which failed has other values
+	}
 	if !recorded || mayStillDeleteClaims {
 		g.awaitsStatus = true // the write of either status starts the next pass
 		return growing, false
 	}
 	next := *g.observed
-	next.want, next.record = c.manifest, c.memory.record
+	next.want, next.record, next.growth = c.manifest, c.memory.record, passedOn
+	next.live, next.decoded = live, nil
 	attempt := member.Attempt{ID: c.ID, Kind: c.cache, Seen: live, Action: member.Replace, Token: next.hash, Retry: &c.memory.retry}
 	err = env.Attempt(ctx, attempt, func() error {
+		if err := passedOn.tryRevision(ctx, c, set); err != nil {
+			return err
+		}
 		return c.deleteForReplace(ctx, &next, write.Delete{Kind: c.cache, Object: live, Propagation: metav1.DeletePropagationOrphan})
 	})
 	switch {
@@ -241,25 +261,56 @@ func (g *growth) replaceAroundPods(ctx context.Context, live client.Object, set 
 	return growing, true
 }
 
+// checkTemplateStays refuses to replace a StatefulSet whose pod template has what others have added.
+func (g *growth) checkTemplateStays(ctx context.Context, live client.Object) error {
+	c, template := g.set, manifest.Fields("spec", "template")
+	owners, err := managed.Read(live, c.env.Manager())
+	if err != nil {
+		return err
+	}
+	added := owners.Added(template, c.yielded)
+	if len(added) == 0 {
+		return nil
+	}
+	// Whoever has restored or updated the object holds the API server's defaults too, which a new one gets again.
+	first, err := c.env.Write.FirstInstall(ctx, c.manifest)
+	if err != nil {
+		return err
+	}
+	if first != nil {
+		tree, _ := manifest.Decode(live) // it has been decoded before
+		added = nil
+		for _, change := range managed.Between(tree.Without(c.yielded), first.Without(c.yielded)) {
+			if change.Path.HasPrefix(template) && change.From != nil {
+				added = append(added, change.Path.String())
+			}
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	return health.Failed(status.ReasonCannotGrow, "its claims have grown, but replacing it would restart its pods, as someone has added %s: "+
+		"remove that, or name it in Policy.Ignore", health.Shorten(strings.Join(added, ", "), health.MaxMessage/2)).Err()
+}
+
 // keptValues returns, as JSON by path, the live values that are left to others. A null
 // is a value that is absent, and must stay so.
-func (g *growth) keptValues(live client.Object) (string, error) {
-	owners, err := managed.Read(live, g.set.env.Manager())
-	if err != nil {
+func (g *growth) keptValues(ctx context.Context, live client.Object) (string, error) {
+	if err := g.checkTemplateStays(ctx, live); err != nil {
 		return "", err
-	}
-	if added := owners.Added(manifest.Fields("spec", "template"), g.set.yielded); len(added) > 0 {
-		return "", health.Failed(status.ReasonCannotGrow, "its claims have grown, but replacing it would restart its pods, as someone has added %s: "+
-			"remove that, or name it in Policy.Ignore", health.Shorten(strings.Join(added, ", "), health.MaxMessage/2)).Err()
 	}
 	tree, err := manifest.Decode(live)
 	if err != nil {
 		return "", err
 	}
-	values := map[string]any{}
+	var paths []manifest.Path
+	values, want := map[string]any{}, g.set.manifest.Plain()
 	for _, path := range g.set.yielded {
-		values[path.String()] = tree.Get(path)
+		value := tree.Get(path)
+		secretFromBuild := reflect.DeepEqual(value, want.Get(path)) && quotesSecret(value, g.set.env.Secrets.Redact)
+		if !secretFromBuild { // Build will give that again
+			values[path.String()], paths = value, append(paths, path)
+		}
 	}
-	text, err := json.Marshal(values)
-	return string(text), err
+	return kept{values: values}.String(), g.checkFitForStatus(tree, paths)
 }

@@ -235,8 +235,7 @@ func findUnchangeable(ctx context.Context, c *child, o *observation) error {
 func (c *child) mayReplaceFor(paths []manifest.Path) bool {
 	listed := slices.ContainsFunc(paths, func(path manifest.Path) bool {
 		return slices.ContainsFunc(c.immutable, func(immutable manifest.Path) bool {
-			n := min(len(path), len(immutable))
-			return slices.Equal(path[:n], immutable[:n])
+			return path.HasPrefix(immutable) || immutable.HasPrefix(path)
 		})
 	})
 	anyChange := len(c.immutable) == 0 && len(paths) > 0

@@ -1,6 +1,11 @@
 package child
 
 import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
@@ -13,4 +18,34 @@ func (workload) compile(c *child) error {
 		c.yielded = append(c.yielded, replicas) // dropping it from an apply would scale to 1
 	}
 	return nil
+}
+
+// restarts leaves out the pods that a scale-down removes, and those that the update strategy leaves alone.
+func (workload) restarts(c *child, o *observation, replaced bool, changes []managed.Change) int {
+	live, next := o.tree(), o.tree().Clone()
+	for _, change := range changes {
+		if !change.Reorders {
+			next.Set(change.Path, change.To)
+		}
+	}
+	pods := number(live, "status", "replicas") + number(live, "status", "currentNumberScheduled") + number(live, "status", "active")
+	if kinds.Scales(c.ID.Kind) {
+		pods = min(pods, number(next, "spec", "replicas"))
+	}
+	if replaced {
+		return pods
+	}
+	rolls := slices.Contains([]schema.GroupKind{kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet}, c.ID.Kind)
+	isHeld := next.Get(manifest.Fields("spec", "paused")) == true || next.Get(manifest.Fields("spec", "updateStrategy", "type")) == "OnDelete"
+	changesPods := slices.ContainsFunc(changes, func(change managed.Change) bool { return change.Path.HasPrefix(manifest.Fields("spec", "template")) })
+	if !rolls || isHeld || !changesPods {
+		return 0
+	}
+	return max(pods-number(next, "spec", "updateStrategy", "rollingUpdate", "partition"), 0)
+}
+
+// number returns 0 for a field that is absent, or no number.
+func number(obj manifest.Object, fields ...string) int {
+	n, _ := obj.Get(manifest.Fields(fields...)).(int64)
+	return int(n)
 }

@@ -5,7 +5,6 @@ package diff
 import (
 	"bytes"
 	"encoding/json"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,9 +58,7 @@ func Between(kind schema.GroupKind, before, after client.Object) []Change {
 	// Neither can fail to decode: both are copies of what the cache has decoded.
 	from, _ := manifest.Decode(before)
 	to, _ := manifest.Decode(after)
-	return Show(kind, slices.DeleteFunc(managed.Owners{}.Changes(to, from, true), func(change managed.Change) bool {
-		return reflect.DeepEqual(change.From, change.To) // an apply would drop the nulls in a list, and a patch does not
-	}))
+	return Show(kind, managed.Between(from, to))
 }
 
 // Show returns changes to an object of the kind, without a Secret's values and without stamps.

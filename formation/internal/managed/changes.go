@@ -3,6 +3,7 @@ package managed
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -27,6 +28,13 @@ func (o Owners) Changes(want, live manifest.Object, allOurs bool) []Change {
 	d := differ{allOurs: allOurs, exact: allOurs || holdsFields}
 	d.fields(nil, want, live, node{set: o.ours}, node{set: o.others})
 	return d.changes
+}
+
+// Between returns the changes from one stored version of an object to another.
+func Between(from, to manifest.Object) []Change {
+	return slices.DeleteFunc(Owners{}.Changes(to, from, true), func(change Change) bool {
+		return reflect.DeepEqual(change.From, change.To) // an apply would drop the nulls in a list, and a patch does not
+	})
 }
 
 type differ struct {

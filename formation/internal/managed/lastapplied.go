@@ -72,12 +72,34 @@ func NewLastApplied(want manifest.Object) LastApplied {
 			}
 		case []any:
 			for _, item := range v {
+				if _, isMap := item.(map[string]any); !isMap {
+					applied[p.item(item)] = append(applied[p.item(item)], digestOf(item))
+				}
 				add(p.item(item), item)
 			}
+			applied.addAbsent(p, v)
 		}
 	}
 	add(root, tracked(want))
 	return applied
+}
+
+// addAbsent records the fields that some items without a name have, and others lack.
+func (a LastApplied) addAbsent(list place, items []any) {
+	unnamed, counts := 0, map[string]int{}
+	for _, item := range items {
+		if fields, _ := item.(map[string]any); list.item(item) == list.item(nil) {
+			unnamed++
+			for name := range fields {
+				counts[name]++
+			}
+		}
+	}
+	for name, count := range counts {
+		if p := list.item(nil).field(name); count < unnamed {
+			a[p] = append(a[p], digestOf(nil))
+		}
+	}
 }
 
 // ParseLastApplied reads what String wrote, and returns nil for anything else.
@@ -157,17 +179,21 @@ func (a LastApplied) hasValue(p place, value any) bool {
 	return a.has(p) && slices.Contains(a[p], digestOf(value))
 }
 
-// hasItem reports whether an item with the same keys was in the list at p. A key that we did not
-// set has been defaulted, and says nothing.
+// hasItem reports whether an item with the same keys was in the list at p.
 func (a LastApplied) hasItem(p place, keys []string, item any) bool {
-	found := false
+	return a.matchingKeys(p, keys, item) > 0
+}
+
+// matchingKeys counts the keys that an item of the list at p shared with this one, or is 0 if one
+// differed. A key that we did not set has been defaulted, and says nothing.
+func (a LastApplied) matchingKeys(p place, keys []string, item any) (count int) {
 	for _, key := range keys {
-		if at := p.item(item).field(key); a.has(at) {
-			if !a.hasValue(at, fieldOf(item, key)) {
-				return false
-			}
-			found = true
+		switch at := p.item(item).field(key); {
+		case a.hasValue(at, fieldOf(item, key)):
+			count++
+		case a.has(at) && !a.hasValue(at, nil):
+			return 0
 		}
 	}
-	return found
+	return count
 }

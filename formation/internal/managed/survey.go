@@ -48,6 +48,14 @@ type Survey struct {
 	Untracked bool
 	// Author is the position of the entry that is being taken over, or -1.
 	Author int
+
+	subject Subject
+}
+
+// Again surveys the same subject with a fuller copy of the live object, or other entries.
+func (s Survey) Again(live manifest.Object, entries []metav1.ManagedFieldsEntry) (Survey, error) {
+	s.subject.Live, s.subject.Entries = live, entries
+	return s.subject.Survey()
 }
 
 // A Difference is a Change that a write is to make.
@@ -61,10 +69,9 @@ type Difference struct {
 
 type surveyor struct {
 	Survey
-	subject Subject
-	undone  LastApplied // what is taken to have come back with an undo
-	wanted  LastApplied // once wasOurs has needed it
-	byHand  managers    // kubectl's
+	undone LastApplied // what is taken to have come back with an undo
+	wanted LastApplied // once wantedRecord has been called
+	byHand managers    // kubectl's
 	// displacers have changed a value of ours, and suspects are others' items in a list that has lost one of ours.
 	displacers managers
 	suspects   []suspect
@@ -86,7 +93,7 @@ func (subject Subject) Survey() (Survey, error) {
 }
 
 func (subject Subject) survey(undone LastApplied) (Survey, error) {
-	s := surveyor{subject: subject, undone: undone, Survey: Survey{Author: -1}}
+	s := surveyor{undone: undone, Survey: Survey{Author: -1, subject: subject}}
 	top, err := s.readEntries()
 	if err != nil {
 		return Survey{}, err
@@ -151,7 +158,7 @@ func (s *surveyor) value(a at, want, live any) (merged any, changed bool) {
 		merged, _ = s.fields(a, wantFields, liveFields)
 		return merged, false
 	case liveList && a.isSet():
-		return mergeSet(a, wantItems, liveItems), false
+		return s.set(a, wantItems, liveItems), false
 	case liveList && a.keys(slices.Concat(wantItems, liveItems)) != nil:
 		merged, _ = s.items(a, wantItems, liveItems)
 		return merged, false
@@ -181,7 +188,7 @@ func (s *surveyor) isFilled(a at, want any) bool {
 // fields merges a map. Want is nil if the map itself is no longer wanted.
 func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]any, changed bool) {
 	merged = map[string]any{}
-	var extras []manifest.Path
+	var extras, blanks []manifest.Path
 	names := slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(live))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -190,12 +197,15 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 		switch {
 		case want[name] != nil:
 			value, changes = s.value(field, want[name], live[name])
-		case isBlank(value) && !field.ours.exists():
+		case value == nil:
 		case s.wasOurs(field, value):
 			// An apply that removes the last field of a wanted map leaves null in place of the map.
 			value, changes = s.dropped(field, value, want != nil && len(want) == 0), true
-		case !field.inMetadata():
+		case field.inMetadata():
+		case !isBlank(value):
 			extras = append(extras, field.path)
+		case field.holders() != 0: // such as emptyDir: {}, which says something although it is empty
+			blanks = append(blanks, field.path)
 		}
 		if value != nil {
 			merged[name] = value
@@ -204,7 +214,7 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 	}
 	s.Extras = append(s.Extras, extras...)
 	if changed {
-		s.Rivals = append(s.Rivals, extras...)
+		s.Rivals = slices.Concat(s.Rivals, extras, blanks)
 	}
 	return merged, changed
 }
@@ -218,10 +228,14 @@ func (s *surveyor) wasOurs(a at, live any) bool {
 	case !s.subject.Applied.has(a.place):
 		return false
 	}
+	return !s.wantedRecord().has(a.place)
+}
+
+func (s *surveyor) wantedRecord() LastApplied {
 	if s.wanted == nil {
 		s.wanted = NewLastApplied(s.subject.Want)
 	}
-	return !s.wanted.has(a.place)
+	return s.wanted
 }
 
 // cameBack reports whether the field may have come with the edit that is being undone.
@@ -239,7 +253,7 @@ func (s *surveyor) dropped(a at, live any, byUpdate bool) any {
 	case isMap && s.hasAdditions(a, fields):
 		rest, _ = s.fields(a, nil, fields)
 	case a.isSet():
-		rest = mergeSet(a, nil, items)
+		rest = s.set(a, nil, items)
 	case a.keys(items) != nil:
 		rest, _ = s.items(a, nil, items)
 	default:
@@ -282,120 +296,6 @@ func (s *surveyor) remove(a at, live any, byUpdate bool) {
 	if byUpdate || s.Author >= 0 || !a.ours.exists() || a.holders() != 0 {
 		s.Leftovers = append(s.Leftovers, change)
 	}
-}
-
-// items merges a list with keys. Our items take the places of ours, in the wanted order.
-func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
-	all := slices.Concat(live, want)
-	keys := a.keys(all)
-	places := pair(keys, want, live)
-	all = all[:len(live)]
-	var lost []any // wanted items that we have applied, and someone has removed
-	for i, place := range places {
-		if place >= 0 {
-			continue
-		}
-		places[i], all, changed = len(all), append(all, want[i]), true
-		if s.subject.Applied.hasItem(a.place, keys, want[i]) {
-			lost = append(lost, want[i])
-		}
-	}
-	if !slices.IsSorted(slices.DeleteFunc(slices.Clone(places), func(place int) bool { return place >= len(live) })) {
-		s.Reordered = append(s.Reordered, a.path)
-	}
-
-	next := 0 // in want
-	emitNext := func() (wasLive bool) {
-		item, place := want[next], places[next]
-		next++
-		var was any
-		if place < len(live) {
-			was = live[place]
-		}
-		value, itemChanged := item, false
-		here := a.item(stepTo(keys, all, place), item, was)
-		if fields, ok := was.(map[string]any); ok && !here.heldWhole() {
-			wanted, _ := item.(map[string]any)
-			value, itemChanged = s.fields(here, wanted, fields)
-		} else if was == nil {
-			applied := s.subject.Applied.hasItem(a.place, keys, item)
-			s.Differences = append(s.Differences, Difference{Change{Path: here.path, To: item}, !applied, applied})
-		} else {
-			value, itemChanged = s.value(here, item, was)
-		}
-		merged, changed = append(merged, value), changed || itemChanged
-		return was != nil
-	}
-	var theirs []suspect
-	for place, item := range live {
-		if slices.Contains(places, place) {
-			for !emitNext() {
-				continue
-			}
-			continue
-		}
-		here := a.item(stepTo(keys, all, place), nil, item)
-		undone := s.cameBack(here) && s.undone.hasItem(a.place, keys, item)
-		if undone || here.ours.exists() || s.subject.Applied.hasItem(a.place, keys, item) {
-			s.remove(here, item, false)
-			changed = true
-			continue
-		}
-		merged, theirs = append(merged, item), append(theirs, suspect{here, item})
-	}
-	for next < len(want) {
-		emitNext()
-	}
-	for _, other := range theirs {
-		if changed {
-			s.Rivals = append(s.Rivals, other.at.path)
-		}
-	}
-	s.suspect(keys, lost, theirs)
-	return merged, changed
-}
-
-// suspect looks for the items that have taken the place of lost ones. Removing an item leaves no
-// trace of who did it. So an item counts as a substitute if it equals a lost one but for its key,
-// if it came at the same time as the loss, or if its manager has displaced something else of ours.
-func (s *surveyor) suspect(keys []string, lost []any, theirs []suspect) {
-	if len(lost) == 0 {
-		return
-	}
-	previous := s.subject.Previous
-	var resembling, recent managers
-	for _, other := range theirs {
-		if previous != nil && previous.Get(other.at.path) != nil {
-			continue // it was there beside ours
-		}
-		s.suspects = append(s.suspects, other)
-		if previous != nil {
-			recent |= other.at.holders()
-		}
-		for _, item := range lost {
-			fields, _ := item.(map[string]any)
-			fields = maps.Clone(fields)
-			maps.DeleteFunc(fields, func(name string, _ any) bool { return slices.Contains(keys, name) })
-			if manifest.Contains(other.item, fields) {
-				resembling |= other.at.holders()
-			}
-		}
-	}
-	if resembling == 0 {
-		resembling = recent
-	}
-	s.displacers |= resembling
-}
-
-// mergeSet merges a list whose values are held one by one, such as finalizers.
-func mergeSet(a at, want, live []any) []any {
-	merged := slices.DeleteFunc(slices.Clone(live), func(item any) bool { return a.ours.item(item).exists() && !slices.Contains(want, item) })
-	for _, item := range want {
-		if !slices.Contains(merged, item) {
-			merged = append(merged, item)
-		}
-	}
-	return merged
 }
 
 // isBlank reports whether a value says nothing, like the empty structs that a Go type leaves.

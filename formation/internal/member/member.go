@@ -70,10 +70,11 @@ type Result struct {
 // A Description is a Result with the details that a plan shows. It becomes a formation.PlannedStep.
 type Description struct {
 	Result
-	Wanted  manifest.Object
-	Changes []diff.Change
-	Blocked bool
-	Members []Description
+	Wanted   manifest.Object
+	Changes  []diff.Change
+	Restarts int
+	Blocked  bool
+	Members  []Description
 }
 
 // Action is something that the engine does to an object. Its values are those of formation.Action.

@@ -25,6 +25,7 @@ const (
 	StampKey       = "formation/stamp-key"  // Secret: the key of its digest in stamps
 	GeneratedKey   = "formation/generated"  // Secret: the keys that were generated
 	InputsKey      = "formation/inputs"     // pod template: the stamp of its ConfigMaps and Secrets
+	FinishedKey    = "formation/finished"   // owner: the hashes with which Jobs that expire have succeeded
 	OrphanKey      = "formation/orphan"     // owner: it is being deleted without its children
 )
 

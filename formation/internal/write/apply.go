@@ -1,16 +1,16 @@
 package write
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
-	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,35 +32,94 @@ func (l *Live) Apply(ctx context.Context, a Apply) (client.Object, error) {
 		}
 		return w.apply(ctx, nil)
 	}
+	current, byUpdate, err := w.change(ctx)
+	if err != nil || !byUpdate {
+		return current, err
+	}
+	return w.apply(ctx, current)
+}
+
+// change makes the one write that gives an existing object the wanted content.
+func (w *applier) change(ctx context.Context) (current client.Object, byUpdate bool, err error) {
 	if err := w.prepare(); err != nil {
-		return nil, err
+		return nil, false, err
+	}
+	if len(w.request.Live.GetManagedFields()) == 0 {
+		if err := w.lookCloser(ctx); err != nil {
+			return nil, false, err
+		}
 	}
 	stale, err := w.staleDefaults(ctx)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	var current client.Object
+	var refusal error
+	if len(stale)+len(w.request.Survey.Leftovers) == 0 {
+		current, refusal = w.apply(ctx, w.request.Live)
+		if !apierrors.IsInvalid(refusal) || len(w.request.Survey.Rivals) == 0 {
+			return current, false, refusal
+		}
+	}
+	if err := w.lookCloser(ctx); err != nil {
+		return nil, false, err
+	}
 	next := without(w.merged, stale)
-	if len(stale)+len(a.Survey.Leftovers) > 0 {
-		current, err = w.update(ctx, next)
-	} else if current, err = w.apply(ctx, a.Live); err == nil {
-		return current, nil
+	if refusal == nil {
+		if current, refusal = w.update(ctx, next); !apierrors.IsInvalid(refusal) {
+			return current, true, refusal
+		}
 	}
-	if apierrors.IsInvalid(err) {
-		current, err = w.updateWithoutRivals(ctx, next, err)
+	current, err = w.updateWithoutRivals(ctx, next, refusal)
+	return current, true, err
+}
+
+// lookCloser surveys the object again, as the API server has it. An update replaces whole lists,
+// so it would lose the fields in them that the Go type is too old to know.
+func (w *applier) lookCloser(ctx context.Context) error {
+	if w.isWhole {
+		return nil
 	}
+	a, api := w.request, w.live.api.client
+	whole := named(object.Unstructured(a.Kind.GVK), a.Key)
+	if err := api.Get(ctx, a.Key, whole); err != nil {
+		return err
+	}
+	if whole.GetResourceVersion() != a.Live.GetResourceVersion() {
+		return apierrors.NewConflict(schema.GroupResource{Group: a.Kind.GVK.Group, Resource: a.Kind.GVK.Kind}, a.Key.Name, errors.New("it has changed"))
+	}
+	entries := whole.GetManagedFields()
+	if len(entries) == 0 {
+		// The first apply has the API server list all fields, with the list keys of its schema.
+		probe := named(object.Unstructured(a.Kind.GVK), a.Key)
+		body, err := json.Marshal(probe)
+		if err == nil {
+			err = api.Patch(ctx, probe, client.RawPatch(types.ApplyPatchType, body), client.DryRunAll)
+		}
+		if err != nil && !isRefusal(err) {
+			return err
+		}
+		entries = probe.GetManagedFields()
+	}
+	before, err := manifest.Decode(whole)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return w.apply(ctx, current)
+	survey, err := a.Survey.Again(before, entries)
+	w.request.Survey, w.before, w.isWhole = &survey, before, true
+	if err == nil {
+		w.merge()
+	}
+	return err
 }
 
 type applier struct {
 	live    *Live
 	request Apply
+	dryRun  bool
 	body    manifest.Object // of the apply
 	// before is the live object, and merged what an update would make of it.
 	before, merged manifest.Object
+	isWhole        bool // before has not been through the kind's Go type
 }
 
 func (w *applier) prepare() error {
@@ -83,7 +142,13 @@ func (w *applier) prepare() error {
 	if err := a.Finish(w.body); err != nil {
 		return err
 	}
-	// The update has the engine's own additions too, so that it is complete if the apply never follows.
+	w.merge()
+	return nil
+}
+
+// merge gives the update the engine's own additions too, so that it is complete if the apply never follows.
+func (w *applier) merge() {
+	a := w.request
 	w.merged = a.Survey.Merged.Clone()
 	for _, field := range [...]string{"labels", "annotations"} {
 		maps.Copy(w.merged.Map("metadata", field), w.body.Map("metadata", field))
@@ -93,7 +158,6 @@ func (w *applier) prepare() error {
 			w.merged.Set(path, value)
 		}
 	}
-	return nil
 }
 
 // apply is locked to current, or with nil only creates.
@@ -110,7 +174,15 @@ func (w *applier) apply(ctx context.Context, current client.Object) (client.Obje
 		return nil, err
 	}
 	reply := named(k.New(), w.request.Key)
-	err = w.live.api.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, data), client.ForceOwnership)
+	request := client.RawPatch(types.ApplyPatchType, data)
+	if w.dryRun {
+		err = w.live.api.client.Patch(ctx, reply, request, client.ForceOwnership, client.DryRunAll)
+		if isUnservedVersion(err) { // a real apply mends that first
+			return w.update(ctx, w.merged)
+		}
+		return reply, err
+	}
+	err = w.live.api.client.Patch(ctx, reply, request, client.ForceOwnership)
 	if err == nil {
 		w.live.takeReply(k, reply)
 		return reply, nil
@@ -163,106 +235,8 @@ func (w *applier) update(ctx context.Context, next manifest.Object) (client.Obje
 	if err != nil {
 		return nil, err
 	}
+	if w.dryRun {
+		return w.live.TryPatch(ctx, patch)
+	}
 	return w.live.Patch(ctx, patch)
-}
-
-// try returns what an update to next would store, or nil if it would be refused.
-func (w *applier) try(ctx context.Context, next manifest.Object) (manifest.Object, error) {
-	patch, err := w.patchTo(next)
-	if err != nil {
-		return nil, err
-	}
-	locked, err := patch.locked()
-	if err != nil {
-		return nil, err
-	}
-	k := w.request.Kind
-	reply := object.Unstructured(k.GVK)
-	switch err := w.live.api.client.Patch(ctx, named(reply, w.request.Key), locked, client.DryRunAll); {
-	case isRefusal(err):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	}
-	typed, err := cache.Convert(reply, k.Empty) // to compare like with like
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Decode(typed)
-}
-
-// staleDefaults returns the fields that the API server derived from what the object was, and
-// would derive differently from what it is to be. Only the server knows them, so it is asked
-// in dry runs what it makes of each version without them.
-func (w *applier) staleDefaults(ctx context.Context) ([]manifest.Path, error) {
-	survey := w.request.Survey
-	if len(survey.Extras) == 0 || len(survey.Differences) == 0 {
-		return nil, nil
-	}
-	stale := survey.Extras
-	for _, version := range [...]struct {
-		object    manifest.Object
-		rederived bool
-	}{{w.merged, false}, {w.before, true}} {
-		stored, err := w.try(ctx, without(version.object, survey.Extras))
-		if stored == nil {
-			return nil, err
-		}
-		stale = slices.DeleteFunc(slices.Clone(stale), func(path manifest.Path) bool {
-			return reflect.DeepEqual(stored.Get(path), w.before.Get(path)) != version.rederived
-		})
-		if len(stale) == 0 {
-			break
-		}
-	}
-	return stale, nil
-}
-
-// maxRivals bounds the dry runs that look for what may stay.
-const maxRivals = 32
-
-// updateWithoutRivals is for a refused change. Someone may have set a field that excludes one of
-// ours, and only the API server knows which those are. If the change passes without any of its
-// rivals, all of them that it passes with are put back.
-func (w *applier) updateWithoutRivals(ctx context.Context, next manifest.Object, refusal error) (client.Object, error) {
-	removed := w.request.Survey.Rivals
-	if len(removed) == 0 || len(removed) > maxRivals {
-		return nil, refusal
-	}
-	if stored, err := w.try(ctx, without(next, removed)); stored == nil {
-		return nil, cmp.Or(err, refusal)
-	}
-	for i := len(removed) - 1; i >= 0; i-- {
-		fewer := slices.Delete(slices.Clone(removed), i, i+1)
-		stored, err := w.try(ctx, without(next, fewer))
-		if err != nil {
-			return nil, err
-		}
-		if stored != nil {
-			removed = fewer
-		}
-	}
-	return w.update(ctx, without(next, removed))
-}
-
-// without leaves the maps that the paths were in, even if they are then empty.
-func without(obj manifest.Object, paths []manifest.Path) manifest.Object {
-	obj = obj.Clone()
-	for _, path := range paths {
-		obj.Set(path, nil)
-	}
-	return obj
-}
-
-// FirstInstall implements [Writer].
-func (l *Live) FirstInstall(ctx context.Context, obj manifest.Object) (manifest.Object, error) {
-	trial := &unstructured.Unstructured{Object: obj.Plain()}
-	trial.SetName(l.GenerateName(trial.GetName()[:min(len(trial.GetName()), 40)], ""))
-	switch err := l.api.client.Create(ctx, trial, client.DryRunAll); {
-	case isRefusal(err):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	}
-	return trial.Object, nil
 }

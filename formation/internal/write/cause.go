@@ -47,7 +47,7 @@ func isRefusal(err error) bool {
 }
 
 // isUnservedVersion reports whether an apply failed on a managedFields entry in a version that the kind no longer has.
-func isUnservedVersion(err error) bool { return says(err, "invalid group/version") }
+func isUnservedVersion(err error) bool { return err != nil && says(err, "invalid group/version") }
 
 var errStuckInVersion = apierrors.NewBadRequest("its managedFields have an entry in a version that is no longer served, and something keeps that from being rewritten")
 

@@ -1,0 +1,120 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/internal/manifest"
+)
+
+// This file asks the API server, in dry runs, what only it knows of a kind: its defaults, and the fields that exclude each other.
+
+// try returns what an update to next would store, or nil if it would be refused.
+func (w *applier) try(ctx context.Context, next manifest.Object) (manifest.Object, error) {
+	patch, err := w.patchTo(next)
+	if err != nil {
+		return nil, err
+	}
+	locked, err := patch.locked()
+	if err != nil {
+		return nil, err
+	}
+	k := w.request.Kind
+	reply := object.Unstructured(k.GVK)
+	switch err := w.live.api.client.Patch(ctx, named(reply, w.request.Key), locked, client.DryRunAll); {
+	case isRefusal(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case w.isWhole:
+		return manifest.Decode(reply)
+	}
+	typed, err := cache.Convert(reply, k.Empty) // to compare like with like
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Decode(typed)
+}
+
+// staleDefaults returns the fields that the API server derived from what the object was, and
+// would derive differently from what it is to be. Only the server knows them, so it is asked
+// in dry runs what it makes of each version without them.
+func (w *applier) staleDefaults(ctx context.Context) ([]manifest.Path, error) {
+	survey := w.request.Survey
+	if len(survey.Extras) == 0 || len(survey.Differences) == 0 {
+		return nil, nil
+	}
+	stale := survey.Extras
+	for _, version := range [...]struct {
+		object    manifest.Object
+		rederived bool
+	}{{w.merged, false}, {w.before, true}} {
+		stored, err := w.try(ctx, without(version.object, survey.Extras))
+		if stored == nil {
+			return nil, err
+		}
+		stale = slices.DeleteFunc(slices.Clone(stale), func(path manifest.Path) bool {
+			return reflect.DeepEqual(stored.Get(path), w.before.Get(path)) != version.rederived
+		})
+		if len(stale) == 0 {
+			break
+		}
+	}
+	return stale, nil
+}
+
+// maxRivals bounds the dry runs that look for what may stay.
+const maxRivals = 32
+
+// updateWithoutRivals is for a refused change. Someone may have set a field that excludes one of
+// ours, and only the API server knows which those are. If the change passes without any of its
+// rivals, all of them that it passes with are put back.
+func (w *applier) updateWithoutRivals(ctx context.Context, next manifest.Object, refusal error) (client.Object, error) {
+	removed := w.request.Survey.Rivals
+	if len(removed) == 0 || len(removed) > maxRivals {
+		return nil, refusal
+	}
+	if stored, err := w.try(ctx, without(next, removed)); stored == nil {
+		return nil, cmp.Or(err, refusal)
+	}
+	for i := len(removed) - 1; i >= 0; i-- {
+		fewer := slices.Delete(slices.Clone(removed), i, i+1)
+		stored, err := w.try(ctx, without(next, fewer))
+		if err != nil {
+			return nil, err
+		}
+		if stored != nil {
+			removed = fewer
+		}
+	}
+	return w.update(ctx, without(next, removed))
+}
+
+// without leaves the maps that the paths were in, even if they are then empty.
+func without(obj manifest.Object, paths []manifest.Path) manifest.Object {
+	obj = obj.Clone()
+	for _, path := range paths {
+		obj.Set(path, nil)
+	}
+	return obj
+}
+
+// FirstInstall implements [Writer].
+func (l *Live) FirstInstall(ctx context.Context, obj manifest.Object) (manifest.Object, error) {
+	trial := &unstructured.Unstructured{Object: obj.Plain()}
+	trial.SetName(l.GenerateName(trial.GetName()[:min(len(trial.GetName()), 40)], ""))
+	switch err := l.api.client.Create(ctx, trial, client.DryRunAll); {
+	case isRefusal(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return trial.Object, nil
+}
