@@ -116,7 +116,7 @@ func TestSelectorChangesOnlyOnceItsWorkloadServes(t *testing.T) {
 			start()
 			r.awaitReady()
 			equal(r, "writes", r.acceptedChildWrites(), []string{"apply services web", "delete deployments blue"})
-			equal(r, "dry runs", r.dryRuns(), nil)
+			equal(r, "dry runs, of which an update has one for its defaults", r.dryRuns(), []string{"patch services web (dry run)"})
 
 			r.tamper(service("web"), `{"spec":{"selector":{"app":"wrong"}}}`)
 			await(r, service("web"), "green", selectedApp)

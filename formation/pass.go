@@ -105,7 +105,8 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	reader := &view.Reader{Caches: c.caches, API: c.api, Wake: tracker, Secrets: secrets, Owner: owner.ID}
 	check := &write.OwnerCheck{Owner: owner, Owners: c.caches.Owners, Wake: c.tracker, LastRead: &m.lastRead}
 	env := &member.Env{
-		Owner: owner, Pass: number, Stored: member.RecordsWithFinished(obj), KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
+		Owner: owner, Pass: number, Stored: member.RecordsOf(obj), Finished: member.FinishedOf(obj),
+		KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
 		Caches: c.caches, Read: reader, Judge: c.judge(owner), Wake: tracker, Clock: c.clock,
 		Write: c.writer(check, reader), OwnerCheck: check, Unconfirmed: &m.unconfirmed,
 		Secrets: secrets, Explain: explain.Explainer{Secrets: secrets, Log: c.log},

@@ -17,10 +17,12 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/child"
 	"github.com/formation-sdk/formation/formation/internal/deadline"
+	"github.com/formation-sdk/formation/formation/internal/diff"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/recorder"
+	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/snapshot"
 	"github.com/formation-sdk/formation/formation/internal/telemetry"
 	"github.com/formation-sdk/formation/formation/internal/view"
@@ -204,10 +206,22 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	if deleting && !finalizes && !tearsDown {
 		result.Health = Health(ownerTerminating())
 	}
+	if preview != nil { // only a cluster has Secrets that the user has not handed in
+		hideCopies(result.Steps, p.env.Secrets)
+	}
 	for _, e := range p.built.events {
 		result.Events = append(result.Events, Event{e.Type, e.Reason, p.env.Secrets.Redact(e.Message)})
 	}
 	return result, nil
+}
+
+func hideCopies(steps []PlannedStep, secrets *redact.Secrets) {
+	for _, step := range steps {
+		for i, change := range step.Changes {
+			step.Changes[i] = Change(diff.Change(change).HideCopies(secrets))
+		}
+		hideCopies(step.Members, secrets)
+	}
 }
 
 func newPlannedStep(d member.Description) PlannedStep {

@@ -5,11 +5,13 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
@@ -111,4 +113,66 @@ func TestRetainedChildIsHandedOverOnceItsOwnerIsGone(t *testing.T) {
 	r.delete(r.widget())
 	await(r, heir, true, isReady)
 	equal(r, "UID", get(r, data).UID, uid)
+}
+
+func TestExpiredJobDoesNotRunAgainAfterARestore(t *testing.T) {
+	r := newRig(t, &batchv1.Job{})
+	r.want(expiringMigration())
+	r.awaitReady()
+	r.awaitGone(job("migrate", ""))
+	saved := backUp(r, r.widget())
+	r.delete(saved)
+	r.awaitGone(saved)
+
+	r.tap.Reset()
+	r.restore(saved)
+	r.awaitReady()
+	r.assertChildWrites()
+	r.assertQuiet()
+
+	r.want(res(job("other", "other")))
+	equal(r, "the owner's note once the Job is dropped", r.awaitReady().Annotations["formation/finished"], "")
+}
+
+func TestRestoredMembersAreTakenBackByTheirOwnerAlone(t *testing.T) {
+	r := newSetRig(t)
+	r.want(building(newShards("shard", 2, "a"), generateName).ToResource())
+	r.awaitReady()
+	var saved []client.Object
+	for _, member := range harness.List(r.Site, &corev1.ConfigMapList{}).Items {
+		if member.Labels["shard"] != "" {
+			saved = append(saved, backUp(r, &member))
+		}
+	}
+	owner := backUp(r, r.widget())
+	r.stop()
+	r.delete(owner)
+	r.awaitGone(append(saved, owner)...)
+
+	r.restore(append(saved, owner)...)
+	r.create(edit(r.widget(), func(w *testapi.Widget) { w.Name = "another" }))
+	r.start()
+	restored := r.awaitReady()
+	await(r, edit(r.widget(), func(w *testapi.Widget) { w.Name = "another" }), true, isReady)
+	equal(r, "members of both owners", r.shards(), []string{"0:a", "0:a", "1:a", "1:a"})
+	for _, member := range saved {
+		equal(r, member.GetName()+" is controlled", metav1.IsControlledBy(get(r, member), restored), true)
+	}
+}
+
+func TestRestoredStatefulSetCanGrow(t *testing.T) {
+	r := newGrowRig(t)
+	r.want(growing(sized("db:1", "1Gi")))
+	r.awaitReady()
+	saved := backUp(r, theDB())
+	r.stop()
+	r.delete(saved, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	r.awaitGone(saved)
+	r.restore(saved)
+	r.start()
+	before := r.survivors()
+	r.want(growing(sized("db:1", "2Gi")))
+	r.awaitReady()
+	equal(r, "sizes", r.sizes(), []string{"2Gi", "2Gi"})
+	equal(r, "pods and claims", r.survivors(), before)
 }

@@ -120,6 +120,9 @@ func (w *setWriter) prepareCreate(m *move) (client.Object, error) {
 		obj.SetName(cmp.Or(m.memory.name, w.env.Write.GenerateName(obj.GetGenerateName(), m.slot.Key)))
 	}
 	w.env.Owner.SetControlled(obj, true, w.factory.declared.Unlabelled)
+	if w.slots.spec.adopt == nil && !w.factory.declared.Unlabelled { // nothing else would find it after a restore
+		w.env.Owner.SetMemberOf(obj)
+	}
 	if err := w.factory.checkFills(*m.slot, obj); err != nil {
 		return nil, fmt.Errorf("its Build and its Identify disagree: %w", err)
 	}

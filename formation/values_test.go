@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,13 +15,18 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/dev/harness"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
+	"github.com/formation-sdk/formation/internal/inprocess"
 )
 
 // unwatched is a resource that is ready once it is written, for tests that need no pods.
@@ -220,6 +226,55 @@ func TestObjectThatLosesItsLastFieldBecomesEmpty(t *testing.T) {
 	r.awaitReady()
 	equal(r, "spec", specOf(get(r, r.gadget("g", nil))), any(empty))
 	r.assertQuiet()
+}
+
+// oldGadget is a Go type that is older than its CRD: it lacks the ports' field "theirs".
+type oldGadget struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Ports []corev1.LocalObjectReference `json:"ports"`
+	} `json:"spec"`
+}
+
+func (g *oldGadget) DeepCopyObject() runtime.Object {
+	c := *g
+	c.ObjectMeta, c.Spec.Ports = *g.DeepCopy(), slices.Clone(g.Spec.Ports)
+	return &c
+}
+
+type oldGadgetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata"`
+	Items           []*oldGadget `json:"items"`
+}
+
+func (l *oldGadgetList) DeepCopyObject() runtime.Object {
+	c := *l
+	c.Items = slices.Clone(l.Items)
+	return &c
+}
+
+func TestUpdateKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
+	r := newRig(t)
+	r.installGadgets(`{"type":"object","properties":{"ports":{"type":"array","x-kubernetes-list-type":"map","x-kubernetes-list-map-keys":["name"],
+		"items":{"type":"object","required":["name"],"properties":{"name":{"type":"string"},"theirs":{"type":"string"}}}}}}`)
+	gvk, scheme := r.gadget("", nil).GroupVersionKind(), runtime.NewScheme()
+	r.must(errors.Join(clientgoscheme.AddToScheme(scheme), testapi.AddToScheme(scheme)))
+	scheme.AddKnownTypeWithName(gvk, &oldGadget{})
+	scheme.AddKnownTypeWithName(gvk.GroupVersion().WithKind("GadgetList"), &oldGadgetList{})
+	metav1.AddToGroupVersion(scheme, gvk.GroupVersion())
+	typed := r.definition
+	typed.Owns = []client.Object{&oldGadget{}}
+	r.operator = inprocess.NewOperator(t, "the operator", scheme)
+	r.setUp = func(mgr manager.Manager) error { return typed.SetupWithManager(mgr, r.options) }
+
+	gadget := &oldGadget{ObjectMeta: named("g")}
+	gadget.Spec.Ports = []corev1.LocalObjectReference{{Name: "a"}, {Name: "b"}}
+	r.want(res(gadget))
+	r.awaitReady()
+	r.tamper(r.gadget("g", nil), `{"spec":{"ports":[{"name":"a","theirs":"1"},{"name":"edited"}]}}`)
+	await(r, r.gadget("g", nil), any(map[string]any{"ports": []any{map[string]any{"name": "a", "theirs": "1"}, map[string]any{"name": "b"}}}), specOf)
 }
 
 func TestChangeAppliesAfterAVersionIsNoLongerServed(t *testing.T) {

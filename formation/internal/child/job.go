@@ -35,6 +35,9 @@ func (j *job) inspect(_ context.Context, c *child, o *observation) error {
 	}
 	stored := c.env.Stored[c.ID]
 	successIsStored := c.runsOnce && stored.Finished && stored.Hash == o.recordHash
+	if len(c.env.Finished) > 0 && c.env.Finished[c.ID.Ref()] != o.recordHash {
+		successIsStored = false // the owner's annotation is full, and a restore would lose the status
+	}
 	j.ttlIsDue = successIsStored && o.live != nil && !object.IsDeleting(o.live) && o.tree().Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
 	if j.ttlIsDue {
 		o.marking = max(o.marking, markOutdated)

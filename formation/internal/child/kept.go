@@ -12,6 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
@@ -79,15 +80,15 @@ const withheld = "[withheld by formation]"
 
 // setObject takes over tree, less what is secret, and less its longest strings if it is too large.
 // It reports whether the rest fits.
-func (k *keptObject) setObject(tree manifest.Object, redact func(string) string) bool {
+func (k *keptObject) setObject(tree manifest.Object, blank func(string) string) bool {
 	tree.Set(manifest.Fields("metadata", "managedFields"), nil)
 	// These have a Secret's values, or digests to test guesses against.
-	for _, key := range [...]string{corev1.LastAppliedConfigAnnotation, ownership.HashKey, ownership.ImmutableKey} {
+	for _, key := range [...]string{corev1.LastAppliedConfigAnnotation, ownership.HashKey, ownership.ImmutableKey, ownership.AppliedKey, ownership.StampKey} {
 		tree.Set(manifest.Annotation(key), nil)
 	}
 	mark := tree.Get(manifest.Annotation(ownership.MarkKey))
-	if quotesSecret(map[string]any(tree), redact) {
-		withhold(map[string]any(tree), func(text string) bool { return redact(text) != text })
+	if quotesSecret(map[string]any(tree), blank) {
+		withhold(map[string]any(tree), func(text string) bool { return blank(text) != text })
 	}
 	k.Object = tree
 	for _, longest := range [...]int{math.MaxInt, 16 << 10, 2 << 10, 256} {
@@ -98,13 +99,6 @@ func (k *keptObject) setObject(tree manifest.Object, redact func(string) string)
 		}
 	}
 	return false
-}
-
-// identifies reports whether a field names things. A Secret's user name, such as "postgres", is
-// often part of such a name, which is no secret for that.
-func identifies(field string) bool {
-	names := []string{"apiVersion", "kind", "name", "namespace", "uid", "labels", "selector", "image", "key", "mountPath"}
-	return slices.Contains(names, field) || strings.HasSuffix(field, "Name") || strings.HasSuffix(field, "Revision")
 }
 
 // withhold replaces, in place, the strings that the test picks and that identify nothing.
@@ -120,7 +114,7 @@ func withhold(tree any, picks func(string) bool) any {
 		}
 	case map[string]any:
 		for field := range v {
-			if !identifies(field) {
+			if !redact.Identifies(field) {
 				v[field] = withhold(v[field], picks)
 			}
 		}
@@ -141,9 +135,9 @@ func hasWithheld(tree any) bool {
 	return slices.ContainsFunc(textsIn(tree), func(text string) bool { return strings.Contains(text, withheld) })
 }
 
-func quotesSecret(tree any, redact func(string) string) bool {
+func quotesSecret(tree any, blank func(string) string) bool {
 	text := strings.Join(textsIn(tree), "\x00")
-	return redact(text) != text
+	return blank(text) != text
 }
 
 // configMap is special only in that its data can be far larger than a status.

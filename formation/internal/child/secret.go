@@ -217,7 +217,7 @@ func stampKeyFor(c *child, o *observation) string {
 		return o.live.GetAnnotations()[ownership.StampKey]
 	case c.memory.stampKey != "": // it was deleted, or replaced by hand
 		return c.memory.stampKey
-	case o.live == nil:
+	case o.live == nil, o.relation == ownership.Unowned:
 		return rand.Text()
 	}
 	// A Secret without the annotation is keyed by its UID, which the record has from before a restore.

@@ -279,12 +279,7 @@ func (g *growth) checkTemplateStays(ctx context.Context, live client.Object) err
 	}
 	if first != nil {
 		tree, _ := manifest.Decode(live) // it has been decoded before
-		added = nil
-		for _, change := range managed.Between(tree.Without(c.yielded), first.Without(c.yielded)) {
-			if change.Path.HasPrefix(template) && change.From != nil {
-				added = append(added, change.Path.String())
-			}
-		}
+		added = managed.Surplus(template, tree.Without(c.yielded), first.Without(c.yielded))
 	}
 	if len(added) == 0 {
 		return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/write"
 	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
@@ -69,7 +70,7 @@ func (g *growth) checkFitForStatus(live manifest.Object, paths []manifest.Path) 
 	size := 0
 	for _, path := range paths {
 		value := live.Get(path)
-		isName := slices.ContainsFunc(path, func(step manifest.Step) bool { return !step.Item && identifies(step.Name) })
+		isName := slices.ContainsFunc(path, func(step manifest.Step) bool { return !step.Item && redact.Identifies(step.Name) })
 		if !isName && quotesSecret(value, g.set.env.Secrets.Redact) {
 			return health.Failed(status.ReasonCannotGrow, prefix+"%s, which has a Secret's value: remove the value there", path).Err()
 		}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,6 +68,21 @@ func Show(kind schema.GroupKind, changes []managed.Change) (shown []Change) {
 		shown = append(shown, NewChange(c.Path.String(), hide(kind, c.Path, c.From, Stamp), hide(kind, c.Path, c.To, "new "+Stamp)))
 	}
 	return shown
+}
+
+// HideCopies returns the change without its values if either quotes a Secret. The other is likely
+// to be an earlier value of the same Secret.
+func (c Change) HideCopies(secrets *redact.Secrets) Change {
+	field := c.Path[strings.LastIndexByte(c.Path, '.')+1:]
+	if values := c.From + "\x00" + c.To; redact.Identifies(field) || secrets.Redact(values) == values {
+		return c
+	}
+	for _, value := range []*string{&c.From, &c.To} {
+		if *value != "" {
+			*value = jsonText(redact.Hidden)
+		}
+	}
+	return c
 }
 
 // hide puts the value into an empty object, since what has to be hidden may be the value itself

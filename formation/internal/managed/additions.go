@@ -60,6 +60,19 @@ func Additions(obj metav1.Object, manager string, live, want manifest.Object) (a
 	return added, nil
 }
 
+// Surplus names the fields below a path that live has, and other lacks or has another value in.
+func Surplus(below manifest.Path, live, other manifest.Object) (names []string) {
+	for _, change := range Between(live, other) {
+		if change.From == nil || !change.Path.HasPrefix(below) {
+			continue
+		}
+		for _, path := range leaves(change.Path, change.From) {
+			names = append(names, path.String())
+		}
+	}
+	return names
+}
+
 func leaves(path manifest.Path, tree any) (paths []manifest.Path) {
 	fields, isMap := tree.(map[string]any)
 	if !isMap {

@@ -36,6 +36,8 @@ type Env struct {
 	// Stored has the records in the owner's status. KeepsRecords is false if this pass will write none.
 	Stored       map[object.ID]Record
 	KeepsRecords bool
+	// Finished is what the owner's annotation has of those records.
+	Finished map[string]string
 	// SentStatus is the owner as it was last sent, if the API server stored less than that.
 	SentStatus client.Object
 
@@ -66,7 +68,11 @@ func (e *Env) Latest(id object.ID, remembered Record) Record {
 	if remembered.Hash != "" {
 		return remembered
 	}
-	return e.Stored[id]
+	stored := e.Stored[id]
+	if len(e.Finished) > 0 && stored.Hash == "" { // as after a restore
+		stored.Hash, stored.Finished = e.Finished[id.Ref()]
+	}
+	return stored
 }
 
 // Namespace returns the namespace for an object of kind k that asks for the given one, or for none.

@@ -7,7 +7,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 )
 
@@ -17,7 +16,8 @@ import (
 // maxFinished leaves half of the room for annotations to others. It holds about 1,000 children.
 const maxFinished = 120 << 10
 
-func finishedOf(owner client.Object) map[string]string {
+// FinishedOf reads the annotation.
+func FinishedOf(owner client.Object) map[string]string {
 	var hashes map[string]string
 	if text := owner.GetAnnotations()[ownership.FinishedKey]; text == "" || json.Unmarshal([]byte(text), &hashes) != nil {
 		return nil // a spoilt annotation is written again from the status
@@ -25,22 +25,11 @@ func finishedOf(owner client.Object) map[string]string {
 	return hashes
 }
 
-// RecordsWithFinished is [RecordsOf], with the annotation's records of the children that the status has none of.
-func RecordsWithFinished(owner client.Object) map[object.ID]Record {
-	records := RecordsOf(owner)
-	for ref, hash := range finishedOf(owner) {
-		if id := object.ParseRef(ref); records != nil && records[id].Hash == "" {
-			records[id] = Record{Hash: hash, Finished: true}
-		}
-	}
-	return records
-}
-
 // FinishedAnnotation returns what the owner's annotation should be after a pass, or "" for none.
 func FinishedAnnotation(owner client.Object, s Summary) string {
 	hashes := map[string]string{}
 	if s.Incomplete {
-		maps.Copy(hashes, finishedOf(owner))
+		maps.Copy(hashes, FinishedOf(owner))
 	}
 	for _, r := range s.Results {
 		switch {

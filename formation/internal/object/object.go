@@ -3,7 +3,6 @@ package object
 
 import (
 	"reflect"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -44,13 +43,6 @@ func (id ID) String() string {
 
 // Ref returns the ID as marks store it, such as "Deployment.apps/shop/web".
 func (id ID) Ref() string { return id.Kind.String() + "/" + id.Key.Namespace + "/" + id.Key.Name }
-
-// ParseRef reads what [ID.Ref] returns.
-func ParseRef(ref string) ID {
-	kind, key, _ := strings.Cut(ref, "/")
-	namespace, name, _ := strings.Cut(key, "/")
-	return NewID(schema.ParseGroupKind(kind), namespace, name)
-}
 
 // Version returns the resourceVersion of obj, or "" if obj is nil.
 func Version(obj client.Object) string {

@@ -3,6 +3,7 @@ package ownership
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,7 +66,11 @@ func MarkOf(id object.ID, obj client.Object) Mark {
 func (m Mark) Exists() bool { return m.Child != "" }
 
 // OwnerKey returns the namespace and name of the owner.
-func (m Mark) OwnerKey() client.ObjectKey { return object.ParseRef(m.Owner).Key }
+func (m Mark) OwnerKey() client.ObjectKey {
+	_, key, _ := strings.Cut(m.Owner, "/")
+	namespace, name, _ := strings.Cut(key, "/")
+	return client.ObjectKey{Namespace: namespace, Name: name}
+}
 
 // String returns the annotation's value.
 func (m Mark) String() string {

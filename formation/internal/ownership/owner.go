@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -151,6 +152,8 @@ func (o *Owner) SetMark(obj manifest.Object, m Mark) {
 type Membership struct {
 	// Controlled objects may fill the owner's slots. An Orphan has no controller, and may be adopted.
 	Controlled, Orphan bool
+	// Returning is set for an Orphan that was made for an owner of this name, as after a restore.
+	Returning bool
 	// NeedsAdoption is set if the object is controlled, but lacks the controller's label or a current reference.
 	NeedsAdoption bool
 	// Prunable and Releasable say what may become of a controlled object that no Set identifies.
@@ -167,7 +170,7 @@ func (o *Owner) Membership(kind schema.GroupKind, obj client.Object, unlabelled 
 	case labelledByOther, elsewhere, MarkOf(object.IDOf(kind, obj), obj).Exists(): // what has a mark is a group's child
 		return Membership{}
 	case ref == nil:
-		return Membership{Orphan: true}
+		return Membership{Orphan: true, Returning: label == o.Controller && obj.GetAnnotations()[MemberOfKey] == o.ID.Ref()}
 	case ref.UID != o.GetUID():
 		return Membership{}
 	}
@@ -183,18 +186,24 @@ func (o *Owner) SetControlled(obj client.Object, controlled, unlabelled bool) {
 		refs = append(refs, *metav1.NewControllerRef(o.Object, o.GVK))
 	}
 	obj.SetOwnerReferences(refs)
+	if annotations := obj.GetAnnotations(); annotations[MemberOfKey] != "" && !controlled {
+		delete(annotations, MemberOfKey)
+		obj.SetAnnotations(annotations)
+	}
 	if unlabelled {
 		return
 	}
-	labels := obj.GetLabels()
-	delete(labels, ManagedByLabel)
+	set := obj.GetLabels()
+	delete(set, ManagedByLabel)
 	if controlled {
-		if labels == nil {
-			labels = map[string]string{}
-		}
-		labels[ManagedByLabel] = o.Controller
+		set = labels.Merge(set, labels.Set{ManagedByLabel: o.Controller})
 	}
-	obj.SetLabels(labels)
+	obj.SetLabels(set)
+}
+
+// SetMemberOf names the owner on a new member, where a backup keeps that.
+func (o *Owner) SetMemberOf(obj client.Object) {
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{MemberOfKey: o.ID.Ref()}))
 }
 
 // ClaimedOwners returns the keys of the owners that obj says it belongs to. They only decide
@@ -203,7 +212,11 @@ func ClaimedOwners(obj client.Object, controller, ownerKind string) (keys []clie
 	if m, ok := ParseMark(obj); ok && m.Controller == controller {
 		keys = append(keys, m.OwnerKey())
 	}
-	if ref := metav1.GetControllerOfNoCopy(obj); ref != nil && ref.Kind == ownerKind {
+	ref := metav1.GetControllerOfNoCopy(obj)
+	if owner := obj.GetAnnotations()[MemberOfKey]; ref == nil && owner != "" && obj.GetLabels()[ManagedByLabel] == controller {
+		keys = append(keys, Mark{Owner: owner}.OwnerKey())
+	}
+	if ref != nil && ref.Kind == ownerKind {
 		// A reference does not say whether its owner is namespaced.
 		keys = append(keys, client.ObjectKey{Namespace: obj.GetNamespace(), Name: ref.Name}, client.ObjectKey{Name: ref.Name})
 	}

@@ -198,3 +198,10 @@ func HideChange(kind schema.GroupKind, part manifest.Object) {
 
 // IsHidden reports whether a value in an object of the kind is what [Hide] left of a real one.
 func IsHidden(kind schema.GroupKind, value any) bool { return kind == kinds.Secret && value == Hidden }
+
+// Identifies reports whether a field names things. A Secret's user name, such as "postgres", is
+// often part of such a name, which is no secret for that.
+func Identifies(field string) bool {
+	names := []string{"apiVersion", "kind", "name", "namespace", "uid", "labels", "selector", "image", "key", "mountPath"}
+	return slices.Contains(names, field) || strings.HasSuffix(field, "Name") || strings.HasSuffix(field, "Revision")
+}

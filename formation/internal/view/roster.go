@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -78,30 +79,43 @@ func (r *Roster) Prunable(ctx context.Context, k *cache.Kind) []client.Object {
 	return slices.DeleteFunc(members, func(obj client.Object) bool { return !r.Membership(k, obj).Prunable })
 }
 
-// Adoptable returns the objects without a controller that the selector matches. Nil matches none.
+// Adoptable returns the objects without a controller that the selector matches.
+// With no selector it returns those that were made for an owner of this name.
 func (r *Roster) Adoptable(ctx context.Context, k *cache.Kind, selector labels.Selector) ([]client.Object, error) {
-	if selector == nil || selector.Empty() || r.OwnerIsDeleting {
+	switch {
+	case r.OwnerIsDeleting:
+		return nil, nil
+	case selector == nil:
+		return r.once(k, "?", func() ([]client.Object, error) {
+			return r.orphansAmong(ctx, k, r.claimed(k), func(obj client.Object) bool { return r.Membership(k, obj).Returning })
+		})
+	case selector.Empty():
 		return nil, nil
 	}
 	return r.once(k, "?"+selector.String(), func() ([]client.Object, error) {
 		namespace := r.Reader.Owner.Key.Namespace
 		r.Reader.track(wake.Read{Kind: k.GVK.GroupKind(), Namespace: namespace, Index: catalog.UnownedIndex, Value: namespace}, selector)
-		candidates := k.Objects(catalog.UnownedIndex, namespace)
-		if len(candidates) == 0 {
-			return nil, nil
-		}
-		// An object that was released between the two lists would be in both.
-		controlled, err := r.Controlled(ctx, k)
-		if err != nil {
-			return nil, err
-		}
-		listed := make(map[types.UID]bool, len(controlled))
-		for _, obj := range controlled {
-			listed[obj.GetUID()] = true
-		}
-		return r.Reader.withContent(ctx, k, candidates, func(obj client.Object) bool {
-			return !listed[obj.GetUID()] && !object.IsDeleting(obj) && r.Membership(k, obj).Orphan && selector.Matches(labels.Set(obj.GetLabels()))
+		return r.orphansAmong(ctx, k, k.Objects(catalog.UnownedIndex, namespace), func(obj client.Object) bool {
+			return selector.Matches(labels.Set(obj.GetLabels()))
 		})
+	})
+}
+
+func (r *Roster) orphansAmong(ctx context.Context, k *cache.Kind, candidates []client.Object, matches func(client.Object) bool) ([]client.Object, error) {
+	if !slices.ContainsFunc(candidates, func(obj client.Object) bool { return metav1.GetControllerOfNoCopy(obj) == nil }) {
+		return nil, nil
+	}
+	// An object that was released between the two lists would be in both.
+	controlled, err := r.Controlled(ctx, k)
+	if err != nil {
+		return nil, err
+	}
+	listed := make(map[types.UID]bool, len(controlled))
+	for _, obj := range controlled {
+		listed[obj.GetUID()] = true
+	}
+	return r.Reader.withContent(ctx, k, candidates, func(obj client.Object) bool {
+		return !listed[obj.GetUID()] && !object.IsDeleting(obj) && r.Membership(k, obj).Orphan && matches(obj)
 	})
 }
 

@@ -94,6 +94,9 @@ func (h *history) drawEdit(wanted *object) (drawn placedEdit, found bool) {
 			continue
 		}
 		shape := shapeOf(path)
+		if strings.HasPrefix(shape, "data.") {
+			shape = "data.key" // a key such as "host" must not draw an edit that is no base64
+		}
 		for _, e := range edits {
 			if e.at.MatchString(shape) {
 				byVerb[e.verb] = append(byVerb[e.verb], placedEdit{e, path, part(values, path)})
