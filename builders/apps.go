@@ -135,7 +135,8 @@ type PodBuilder struct {
 }
 
 // Pod starts a Pod that belongs to no workload controller. By default, any change to the
-// built object makes the engine delete the pod and create it again.
+// built object makes the engine delete the pod and create it again. So does the end
+// of a pod whose restart policy is Always, with back-off.
 func Pod(name string) *PodBuilder {
 	b := &PodBuilder{}
 	b.init(b, kinds.Pod, name)

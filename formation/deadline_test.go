@@ -136,6 +136,39 @@ func TestHealthyOwnerIsServedHoweverManyHang(t *testing.T) {
 	r.awaitReady()
 }
 
+func TestHangingHealthStallsItsOwner(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	r.options.CallTimeout = time.Second
+	server, answer := context.WithCancel(t.Context())
+	defer answer()
+	r.want(res(configMap("a")).WithHealth(func(*corev1.ConfigMap) formation.Health {
+		<-server.Done()
+		return formation.Ready()
+	}))
+	r.awaitStalled("TimedOut", "its Health hook: it did not return in time")
+	answer()
+	r.awaitReady()
+}
+
+func TestHangingFunctionOfASetHoldsNoWorker(t *testing.T) {
+	r := newSetRig(t, &corev1.Secret{})
+	r.options.Workers, r.options.CallTimeout = 1, time.Second
+	server, answer := context.WithCancel(t.Context())
+	defer answer()
+	hangs := make(chan struct{}, 100)
+	r.want(building(newShards("shard", 1, "a"), func(*corev1.ConfigMap) {
+		hangs <- struct{}{}
+		<-server.Done()
+	}).ToResource())
+	receive(r, hangs)
+	r.mu.Lock()
+	r.builds = append(r.builds, constant(formation.New(res(secret("healthy")))))
+	r.mu.Unlock()
+	healthy := edit(r.widget(), func(w *testapi.Widget) { w.Name, w.Spec.Revision = "healthy", 1 })
+	r.create(healthy)
+	await(r, healthy, true, isReady)
+}
+
 func TestContextOfBuildLastsForTheFunctionsOfItsSet(t *testing.T) {
 	r := newSetRig(t)
 	r.wantBuild(func(ctx context.Context, _ *testapi.Widget, _ formation.View) (*formation.Formation, error) {

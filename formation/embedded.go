@@ -23,7 +23,7 @@ import (
 // Engine converges children on behalf of a hand-written reconciler, with the same
 // guarantees as a [Definition]'s own controller.
 //
-// Its methods never wait. The engine wakes the reconciler through [Engine.Source]
+// Its methods never wait for a child. The engine wakes the reconciler through [Engine.Source]
 // when a child changes or a retry is due, so there is nothing to requeue. What goes
 // wrong with a child is in the [Report]; an error means that the engine could not
 // run, or could not write the owner.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
@@ -121,8 +122,11 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	if opts.CallTimeout < 0 {
 		return fail(fmt.Errorf("the CallTimeout, %s, is negative", opts.CallTimeout))
 	}
-	if _, err := mgr.GetRESTMapper().RESTMapping(owner.GroupKind(), owner.Version); err != nil {
+	switch _, err := mgr.GetRESTMapper().RESTMapping(owner.GroupKind(), owner.Version); {
+	case meta.IsNoMatchError(err):
 		return fail(fmt.Errorf("the owner's kind is not served (is its CRD installed?): %w", err))
+	case err != nil:
+		return fail(fmt.Errorf("looking up the owner's kind: %w", err))
 	}
 	direct, err := cache.NewClient(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 	if err != nil {

@@ -17,7 +17,7 @@ const (
 	// stops all writes but those of its status.
 	PausedKey = ownership.PausedKey
 
-	// AdoptKey is "formation/adopt". On an object that has no owner, it hands the object
-	// to the owner whose UID is the value, whatever the resource's [Policy] says.
+	// AdoptKey is "formation/adopt". On an object that no living owner holds, it hands the
+	// object to the owner whose UID is the value, whatever the resource's [Policy] says.
 	AdoptKey = ownership.AdoptKey
 )

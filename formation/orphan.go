@@ -19,14 +19,14 @@ import (
 
 // needsSignCheck reports whether to see to the ownership.OrphanSign of an owner that already has
 // its finalizers. The cache does not show the sign, so a look costs a read, and a missing sign a
-// write. An owner from a backup or an earlier release has none: it gets one at once if a child
-// depends on that, and otherwise when it has changed anyway.
+// write. An owner from a backup has none, and gets one with its first status. One from an earlier
+// release gets it only if a child depends on that.
 func (p *pass) needsSignCheck() bool {
 	if p.memory.signChecked.Load() {
 		return false
 	}
 	holder, ok := p.env.Owner.Object.(status.FormationStatusInterface)
-	if ok && !p.req.partial && holder.GetStatus().ObservedGeneration != p.env.Owner.GetGeneration() {
+	if ok && !p.req.partial && holder.GetStatus().ObservedGeneration == 0 {
 		return true
 	}
 	return !p.def.buildsWhileDeleting && p.children.NeedFinalizer()

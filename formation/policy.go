@@ -28,8 +28,8 @@ type Policy struct {
 	// first one: it is set on creation, and then neither updated nor repaired.
 	Ignore []string
 
-	// Immutable lists the paths that cannot change in place. If such a change is
-	// refused, status names the path. Under [Replace] only these paths replace.
+	// Immutable lists the paths that cannot change in place. If the API server refuses
+	// or ignores such a change, status names the path. Under [Replace] only these paths replace.
 	Immutable []string
 
 	// Replaces names earlier children of the same kind and namespace that cannot exist beside
@@ -83,8 +83,8 @@ const (
 	// Replace deletes the object, waits until it and its pods are gone, and creates
 	// it again. It does so for a change at one of [Policy.Immutable], or for any
 	// change if that is empty, and only if the API server accepts the new object
-	// in a dry run. Other changes, and drift, are applied. The [View] shows the old
-	// object until the new one exists.
+	// in a dry run. Other changes are applied, and so is drift unless only a new
+	// object can be without it. The [View] shows the old object until the new one exists.
 	Replace ChangePolicy = "Replace"
 )
 
@@ -113,7 +113,7 @@ const (
 	// AdoptNever reports the clash, and leaves the object alone.
 	AdoptNever AdoptPolicy = "Never"
 
-	// AdoptIfUnowned takes over an object that no other owner holds, and the
+	// AdoptIfUnowned takes over an object that no living owner holds, and the
 	// fields of whoever wrote it: those that are not wanted are removed.
 	AdoptIfUnowned AdoptPolicy = "IfUnowned"
 )

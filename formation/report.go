@@ -67,7 +67,7 @@ const (
 	ActionUpdate  Action = "Update"  // apply a change in what is wanted
 	ActionRepair  Action = "Repair"  // undo someone else's change
 	ActionReplace Action = "Replace" // delete, to create it again once it is gone
-	ActionAdopt   Action = "Adopt"   // take over an unowned object, or take back a retained one
+	ActionAdopt   Action = "Adopt"   // take over an unowned object, or take back a retained or restored one
 	ActionMark    Action = "Mark"    // write only the engine's own metadata, or a finished Job's TTL
 	ActionDelete  Action = "Delete"
 	ActionRelease Action = "Release" // let go of what is no longer a member of a Set

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -92,14 +93,23 @@ func TestRestoredSecretRestartsNoPod(t *testing.T) {
 	equal(r, "pod template", get(r, idle("web", "")).Spec.Template, before)
 }
 
-func TestRetainedChildIsHandedOverOnceItsOwnerIsGone(t *testing.T) {
-	r := newRig(t, &corev1.ConfigMap{})
-	data := configMap("data", "k", "v")
-	r.want(with(data, formation.Policy{OnRemoval: formation.Retain}))
+func TestChildThatOutlivesItsOwnerIsHandedOver(t *testing.T) {
+	large := edit(claim("data"), func(c *corev1.PersistentVolumeClaim) {
+		c.Spec.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("2Gi")
+	})
+	t.Run("retained, and larger than is wanted", func(t *testing.T) { testHandOver(t, large, claim("data"), formation.Retain) })
+	t.Run("orphaned", func(t *testing.T) {
+		testHandOver(t, configMap("data"), configMap("data"), formation.DeleteAfterFinalize)
+	})
+}
+
+func testHandOver(t *testing.T, data, wanted client.Object, removal formation.RemovalPolicy) {
+	r := newRig(t, &corev1.ConfigMap{}, &corev1.PersistentVolumeClaim{})
+	r.want(with(data, formation.Policy{OnRemoval: removal}))
 	r.awaitReady()
-	uid := get(r, data).UID
+	uid := get(r, data).GetUID()
 	r.mu.Lock()
-	r.builds = append(r.builds, constant(formation.New(with(data, formation.Policy{OnRemoval: formation.Retain, Adopt: formation.AdoptIfUnowned}))))
+	r.builds = append(r.builds, constant(formation.New(with(wanted, formation.Policy{OnRemoval: formation.Retain, Adopt: formation.AdoptIfUnowned}))))
 	r.mu.Unlock()
 	heir := edit(r.widget(), func(w *testapi.Widget) { w.Name, w.Spec.Revision = "heir", 1 })
 	r.create(heir)
@@ -110,9 +120,9 @@ func TestRetainedChildIsHandedOverOnceItsOwnerIsGone(t *testing.T) {
 		return w.Status.Resources[0].Reason
 	})
 
-	r.delete(r.widget())
+	r.delete(r.widget(), client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	await(r, heir, true, isReady)
-	equal(r, "UID", get(r, data).UID, uid)
+	equal(r, "UID", get(r, data).GetUID(), uid)
 }
 
 func TestExpiredJobDoesNotRunAgainAfterARestore(t *testing.T) {
@@ -175,4 +185,46 @@ func TestRestoredStatefulSetCanGrow(t *testing.T) {
 	r.awaitReady()
 	equal(r, "sizes", r.sizes(), []string{"2Gi", "2Gi"})
 	equal(r, "pods and claims", r.survivors(), before)
+}
+
+// restoreAlone deletes a child and restores it, while the operator is down.
+func (r *rig) restoreAlone(obj client.Object) {
+	r.Helper()
+	saved := backUp(r, obj)
+	r.stop()
+	r.delete(saved)
+	r.awaitGone(saved)
+	r.restore(saved)
+}
+
+func TestDroppedFieldOfARestoredChildTakesItsDefaultsAndLeavesOthersAdditions(t *testing.T) {
+	r := newRig(t, &appsv1.Deployment{})
+	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) {
+		mainOf(d).Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
+		mainOf(d).ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
+	})
+	r.want(unwatched(web))
+	r.awaitReady()
+	r.tamperList(web, `{"spec":{"template":{"spec":{"containers":[{"name":"main","resources":{"limits":{"memory":"1Gi"}}}]}}}}`)
+	r.restoreAlone(web)
+	r.want(unwatched(idle("web", "web:1")))
+	r.start()
+	awaitFirstInstall(r, edit(idle("web", "web:1"), func(d *appsv1.Deployment) {
+		mainOf(d).Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}
+	}), specOfDeployment)
+}
+
+func TestRestoredChildOfAnEarlierReleaseKeepsOthersAdditions(t *testing.T) {
+	r := newRig(t, &appsv1.Deployment{})
+	web := idle("web", "web:1")
+	r.want(unwatched(web))
+	r.awaitReady()
+	r.tamperList(web, sidecarWithVolume)
+	r.asFormat1(web)
+	r.restoreAlone(web)
+	r.want(unwatched(idle("web", "web:2")))
+	r.start()
+	r.awaitReady()
+	live := get(r, web)
+	equal(r, "image and containers", []any{imageOf(live), len(live.Spec.Template.Spec.Containers)}, []any{"web:2", 2})
 }

@@ -210,6 +210,12 @@ func (r *rig) tamperList(obj client.Object, patch string) {
 	r.must(r.Patch(r.Context(), here(r, obj), client.RawPatch(types.StrategicMergePatchType, []byte(patch)), client.FieldOwner("someone")))
 }
 
+// editByHand sends a JSON patch, which replaces what it names, as kubectl edit does.
+func (r *rig) editByHand(obj client.Object, format string, args ...any) {
+	r.Helper()
+	r.must(r.Patch(r.Context(), here(r, obj), client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, format, args...)), client.FieldOwner("kubectl-edit")))
+}
+
 func receive[V any](r *rig, from <-chan V) (value V) {
 	r.Helper()
 	select {

@@ -126,6 +126,19 @@ func TestLostPasswordStallsWhileItsClaimExists(t *testing.T) {
 	r.awaitReady()
 }
 
+func TestRestoredSecretThatTheCacheHasYetToShowIsNotLost(t *testing.T) {
+	r := newRig(t, &corev1.Secret{}, &appsv1.StatefulSet{})
+	r.wantFormation(database())
+	r.awaitReady()
+	saved := backUp(r, secret("db"))
+	r.delete(saved)
+	r.awaitStalled("SecretLost")
+	defer r.tap.HoldWatches("secrets")()
+	r.restore(saved)
+	r.passes(1)
+	r.awaitReady()
+}
+
 func TestSecretThatIsNewToOldDataIsGenerated(t *testing.T) {
 	r := newRig(t, &corev1.Secret{}, &appsv1.StatefulSet{}, &appsv1.Deployment{}, &corev1.PersistentVolumeClaim{})
 	r.want(res(statefulSet("db", "db:1")))

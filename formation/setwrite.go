@@ -120,7 +120,8 @@ func (w *setWriter) prepareCreate(m *move) (client.Object, error) {
 		obj.SetName(cmp.Or(m.memory.name, w.env.Write.GenerateName(obj.GetGenerateName(), m.slot.Key)))
 	}
 	w.env.Owner.SetControlled(obj, true, w.factory.declared.Unlabelled)
-	if w.slots.spec.adopt == nil && !w.factory.declared.Unlabelled { // nothing else would find it after a restore
+	// A Set that adopts or releases has its own rules for members without a controller.
+	if spec := w.slots.spec; spec.adopt == nil && !spec.release && !w.factory.declared.Unlabelled {
 		w.env.Owner.SetMemberOf(obj)
 	}
 	if err := w.factory.checkFills(*m.slot, obj); err != nil {

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -152,11 +153,8 @@ func TestEditThatAnApplyCannotUndoIsPutBack(t *testing.T) {
 	})
 	r.want(res(front), res(web))
 	r.awaitReady()
-	jsonPatch := func(obj client.Object, patch string) {
-		r.must(r.Patch(t.Context(), here(r, obj), client.RawPatch(types.JSONPatchType, []byte(patch)), client.FieldOwner("kubectl-edit")))
-	}
 
-	jsonPatch(front, `[{"op":"replace","path":"/spec/ports/0/port","value":9090}]`)
+	r.editByHand(front, `[{"op":"replace","path":"/spec/ports/0/port","value":9090}]`)
 	awaitFirstInstall(r, front, func(s *corev1.Service) []corev1.ServicePort { return s.Spec.Ports })
 	const main = "/spec/template/spec/containers/0"
 	for _, patch := range []string{
@@ -165,14 +163,91 @@ func TestEditThatAnApplyCannotUndoIsPutBack(t *testing.T) {
 		`[{"op":"move","from":"` + main + `/env/0","path":"` + main + `/env/1"}]`,
 		`[{"op":"remove","path":"` + main + `/readinessProbe/exec"},{"op":"add","path":"` + main + `/readinessProbe/tcpSocket","value":{"port":80}}]`,
 	} {
-		jsonPatch(web, patch)
+		r.editByHand(web, "%s", patch)
 		awaitFirstInstall(r, web, specOfDeployment)
 	}
 
 	// Of two additions in one edit, only the one that excludes ours goes.
-	jsonPatch(web, `[{"op":"replace","path":"`+main+`/readinessProbe","value":{"tcpSocket":{"port":80},"initialDelaySeconds":7}}]`)
+	r.editByHand(web, `[{"op":"replace","path":"%s/readinessProbe","value":{"tcpSocket":{"port":80},"initialDelaySeconds":7}}]`, main)
 	awaitFirstInstall(r, edit(web, func(d *appsv1.Deployment) { mainOf(d).ReadinessProbe.InitialDelaySeconds = 7 }), specOfDeployment)
 	r.assertQuiet()
+}
+
+func TestEditThatLooksLikeADefaultIsPutBack(t *testing.T) {
+	r := newRig(t, &appsv1.Deployment{}, &corev1.ConfigMap{}, &networkingv1.NetworkPolicy{})
+	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.AutomountServiceAccountToken = new(false) })
+	config, policy := configMap("config", "a", "1", "empty", ""), &networkingv1.NetworkPolicy{ObjectMeta: named("net")}
+	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.FromInt32(80))}}}}
+	r.want(unwatched(web), res(config), res(policy))
+	r.awaitReady()
+	r.editByHand(web, `[{"op":"remove","path":"/spec/template/spec/automountServiceAccountToken"}]`)
+	r.editByHand(config, `[{"op":"remove","path":"/data/empty"}]`)
+	r.editByHand(policy, `[{"op":"replace","path":"/spec/ingress/0/ports/0/protocol","value":"UDP"}]`)
+	awaitFirstInstall(r, web, specOfDeployment)
+	awaitFirstInstall(r, config, dataOf)
+	awaitFirstInstall(r, policy, func(p *networkingv1.NetworkPolicy) networkingv1.NetworkPolicySpec { return p.Spec })
+	r.assertQuiet()
+}
+
+func TestRenamedPortKeepsItsNodePort(t *testing.T) {
+	r := newRig(t, &corev1.Service{})
+	withPort := func(name string) *corev1.Service {
+		return edit(service("web", corev1.ServicePort{Name: name, Port: 80}), func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeNodePort })
+	}
+	r.want(res(withPort("http")))
+	r.awaitReady()
+	want := get(r, service("web")).Spec.Ports[0]
+	want.Name = "web"
+	r.want(res(withPort("web")))
+	r.awaitReady()
+	equal(r, "the port", get(r, service("web")).Spec.Ports[0], want)
+}
+
+const sidecarWithVolume = `{"spec":{"template":{"spec":{"$setElementOrder/containers":[{"name":"main"},{"name":"proxy"}],
+	"volumes":[{"name":"certs","emptyDir":{}}],"containers":[{"name":"proxy","image":"proxy:1","volumeMounts":[{"name":"certs","mountPath":"/certs"}]}]}}}}`
+
+func TestDefaultsFollowBesideASidecarThatHasAVolume(t *testing.T) {
+	r := newRig(t, &appsv1.Deployment{})
+	r.want(unwatched(edit(idle("web", "web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.ServiceAccountName = "a" })))
+	r.awaitReady()
+	r.tamperList(idle("web", ""), sidecarWithVolume)
+	r.want(unwatched(idle("web", "web:latest")))
+	r.awaitReady()
+	pod := get(r, idle("web", "")).Spec.Template.Spec
+	equal(r, "account, pull policy and volumes", []any{pod.ServiceAccountName, pod.Containers[0].ImagePullPolicy, len(pod.Volumes)}, []any{"", corev1.PullAlways, 1})
+}
+
+func TestVolumeIsPutBackBesideASidecarsOwn(t *testing.T) {
+	r := newRig(t, &appsv1.Deployment{})
+	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { useClaim(&d.Spec.Template.Spec, "data") })
+	r.want(unwatched(web))
+	r.awaitReady()
+	r.tamperList(web, sidecarWithVolume)
+	want := get(r, web).Spec
+	ours := slices.IndexFunc(want.Template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == "data" })
+	r.editByHand(web, `[{"op":"replace","path":"/spec/template/spec/volumes/%d","value":{"name":"data","emptyDir":{}}}]`, ours)
+	await(r, web, want, specOfDeployment)
+}
+
+// asFormat1 stops the operator, and removes what the first release did not write.
+func (r *rig) asFormat1(obj client.Object) {
+	r.stop()
+	r.tamper(obj, `{"metadata":{"annotations":{"formation/applied":null}}}`)
+}
+
+func TestFirstChangeAfterAnUpgradeIsRedoneAfterAnUndo(t *testing.T) {
+	r := newRig(t, &appsv1.Deployment{})
+	old := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { mainOf(d).Env = []corev1.EnvVar{{Name: "OLD", Value: "1"}} })
+	r.want(unwatched(old))
+	r.awaitReady()
+	r.asFormat1(old)
+	r.start()
+	template, err := json.Marshal(get(r, old).Spec.Template)
+	r.must(err)
+	r.want(unwatched(idle("web", "web:2")))
+	r.awaitReady()
+	r.editByHand(old, `[{"op":"replace","path":"/spec/template","value":%s}]`, template)
+	awaitFirstInstall(r, idle("web", "web:2"), specOfDeployment)
 }
 
 func TestFieldThatSomeoneChangedStillLeavesWithTheFormation(t *testing.T) {

@@ -3,6 +3,7 @@ package formation
 import (
 	"context"
 	"sync"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -55,6 +56,10 @@ func (e *engine) reconcile(ctx context.Context, req reconcile.Request) (reconcil
 	return reconcile.Result{}, nil
 }
 
+// longestTurn is how long a pass may keep its worker. It bounds the author's functions that are
+// called too often to have a deadline each, such as a Set's.
+const longestTurn = 5 * time.Second
+
 // serve runs a pass, and gives the owner's turn back at its end. It returns before that if the
 // pass is waiting for an author's code, so that the worker can serve other owners.
 func (e *engine) serve(ctx context.Context, owner client.Object, m *memory) error {
@@ -82,8 +87,13 @@ func (e *engine) serve(ctx context.Context, owner client.Object, m *memory) erro
 			return err
 		})
 	}()
+	overdue := time.NewTimer(min(e.callTimeout, longestTurn))
+	defer overdue.Stop()
 	for workerEnded := ctx.Done(); ; {
 		select {
+		case <-overdue.C:
+			log.FromContext(ctx).Info("The pass takes long, and goes on without a worker")
+			req.releaseWorker()
 		case err := <-result:
 			return err
 		case <-workerEnded:

@@ -109,6 +109,6 @@ const (
 	ReasonImagePullBackOff = "ImagePullBackOff"
 	// ReasonPodFailed says that a pod is in the phase Failed.
 	ReasonPodFailed = "PodFailed"
-	// ReasonPodEnded says that a pod which is meant to keep running is in the phase Succeeded.
+	// ReasonPodEnded says that a pod which is meant to keep running has ended.
 	ReasonPodEnded = "PodEnded"
 )

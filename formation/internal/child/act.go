@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -99,6 +100,14 @@ func (c *child) apply(ctx context.Context, o *observation, action member.Action,
 	request := c.applyRequest(o, action)
 	request.Predict = prediction
 	live, err := c.env.Write.Apply(ctx, request)
+	if write.IsImmutable(err) && o.live != nil && len(o.immutable) == 0 && o.admitted == nil {
+		found, askErr := c.findAdmitted(ctx, o)
+		if found {
+			o.survey = nil
+			return c.apply(ctx, o, action, prediction)
+		}
+		err = cmp.Or(askErr, err)
+	}
 	if err == nil {
 		// A field that we still do not own after an apply is not drift, or it would be applied for ever.
 		c.setClean(o, live)
@@ -108,7 +117,7 @@ func (c *child) apply(ctx context.Context, o *observation, action member.Action,
 
 func (c *child) applyRequest(o *observation, action member.Action) write.Apply {
 	return write.Apply{
-		Kind: c.cache, Key: c.ID.Key, Live: o.live, Want: o.want, Yielded: o.yielded, Survey: o.survey,
+		Kind: c.cache, Key: c.ID.Key, Live: o.live, Want: o.toWrite(), Yielded: o.yielded, Survey: o.survey,
 		Finish: func(body manifest.Object) error { return c.finish(o, action, body) },
 	}
 }

@@ -116,6 +116,8 @@ type Memory struct {
 	polls   pace.Failures
 	repairs pace.Streak
 	trial   trialMemory
+	// judged is the version of the child for which the Health hook last returned.
+	judged string
 	// handOver is for the writes that give a successor what its predecessor had.
 	handOver member.Retry
 	// edits are those that the kind's rules make to other objects.

@@ -79,7 +79,7 @@ func (*claim) want(c *child, o *observation) error {
 	if applied, _ := readApplied(o.live); applied != nil {
 		ourOwn = applied.Had(o.tree().Get(sizePath()), "spec", "resources", "requests", "storage")
 	}
-	if !ourOwn {
+	if !ourOwn || o.relation == ownership.Unowned {
 		o.yielded = append(o.yielded, sizePath())
 	}
 	return err

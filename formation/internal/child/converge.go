@@ -182,7 +182,7 @@ func creatingIfMissing(o *observation, h health.Health) health.Health {
 
 // judgeAndRecord judges a child that needs no more writing, and records what it was made from.
 func (c *child) judgeAndRecord(ctx context.Context, o *observation, live client.Object, action member.Action) health.Health {
-	h := c.kind.judge(ctx, c, live, c.askHealth(live))
+	h := c.kind.judge(ctx, c, live, c.askHealth(ctx, live))
 	if h.IsReady() {
 		h = c.askConverged(ctx, action == member.None)
 	}

@@ -42,7 +42,9 @@ type observation struct {
 	drift     []string        // the fields that differ from what was applied
 	immutable []string        // the immutable paths at which the wanted object has changed
 	survey    *managed.Survey // once surveyed has been called
-	preview   *preview        // once a plan has asked for it
+	// admitted are the wanted values that admission replaced on creation, and that cannot change now.
+	admitted []managed.Change
+	preview  *preview // once a plan has asked for it
 	// edited is what an Update hook made of live, which it was given as unedited.
 	unedited, edited manifest.Object
 

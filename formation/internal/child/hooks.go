@@ -19,14 +19,24 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-func (c *child) askHealth(live client.Object) health.Health {
+func (c *child) askHealth(ctx context.Context, live client.Object) health.Health {
 	if c.hooks.Health == nil {
 		return health.Ready()
 	}
-	h, err := fault.Try(func() (health.Health, error) { return c.hooks.Health(live) })
+	var (
+		h   health.Health
+		err error
+	)
+	// A deadline costs a goroutine, which a settled pass is spared.
+	if version := live.GetResourceVersion(); version == c.memory.judged {
+		h, err = fault.Try(func() (health.Health, error) { return c.hooks.Health(live) })
+	} else {
+		h, err = deadline.Call(ctx, c.env.Calls, deadline.Site{ID: c.ID, Name: "Health"}, func(context.Context) (health.Health, error) { return c.hooks.Health(live) })
+	}
 	if err != nil {
 		return c.env.Explain.Hook("its Health hook: ", err)
 	}
+	c.memory.judged = live.GetResourceVersion()
 	return c.env.Explain.Tidy(h)
 }
 

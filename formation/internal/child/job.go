@@ -29,7 +29,7 @@ func (*job) compile(c *child) error {
 		"as only a whole formation of an owner with a FormationStatus records that it has run")
 }
 
-func (j *job) inspect(_ context.Context, c *child, o *observation) error {
+func (j *job) inspect(ctx context.Context, c *child, o *observation) error {
 	if c.runsOnce && o.record.Finished && o.record.Hash == o.recordHash {
 		o.ifGone = health.Health{State: status.Ready, Reason: status.ReasonFinished, Message: "it succeeded, and its TTL has run out"}
 	}
@@ -38,7 +38,7 @@ func (j *job) inspect(_ context.Context, c *child, o *observation) error {
 	if len(c.env.Finished) > 0 && c.env.Finished[c.ID.Ref()] != o.recordHash {
 		successIsStored = false // the owner's annotation is full, and a restore would lose the status
 	}
-	j.ttlIsDue = successIsStored && o.live != nil && !object.IsDeleting(o.live) && o.tree().Get(ttlPath()) == nil && c.askHealth(o.live).IsReady()
+	j.ttlIsDue = successIsStored && o.live != nil && !object.IsDeleting(o.live) && o.tree().Get(ttlPath()) == nil && c.askHealth(ctx, o.live).IsReady()
 	if j.ttlIsDue {
 		o.marking = max(o.marking, markOutdated)
 	}

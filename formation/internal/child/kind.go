@@ -47,6 +47,8 @@ type kindRules interface {
 	fill(c *child, o *observation, action member.Action, body manifest.Object) error
 	// judge corrects the verdict of the resource's Health hook, with what the object does not show.
 	judge(ctx context.Context, c *child, live client.Object, h health.Health) health.Health
+	// allocatedFields names the fields whose values the API server picks, and that must then stay.
+	allocatedFields() []string
 	// restarts counts, for a plan, the pods that replacing or changing the live object would restart.
 	restarts(c *child, o *observation, replaced bool, changes []managed.Change) int
 	// dataFields are the top-level fields that are kept out of the owner's status while the child is replaced.
@@ -95,3 +97,4 @@ func (plain) judge(_ context.Context, _ *child, _ client.Object, h health.Health
 }
 
 func (plain) restarts(*child, *observation, bool, []managed.Change) int { return 0 }
+func (plain) allocatedFields() []string                                 { return nil }

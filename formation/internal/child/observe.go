@@ -171,7 +171,7 @@ func (o *observation) compare(ctx context.Context, c *child) error {
 	if c.hooks.Update != nil {
 		return o.runUpdateHook(ctx, c)
 	}
-	if err := c.all.Compare.findDrift(c, o); err != nil {
+	if err := c.all.Compare.findDrift(ctx, c, o); err != nil {
 		return err
 	}
 	return findUnchangeable(ctx, c, o)
@@ -220,7 +220,7 @@ func (o *observation) runUpdateHook(ctx context.Context, c *child) (err error) {
 type Comparer interface {
 	// stamp returns the stamp that a child should have, given the one that its inputs yield.
 	stamp(c *child, o *observation, stamp string) string
-	findDrift(c *child, o *observation) error
+	findDrift(ctx context.Context, c *child, o *observation) error
 }
 
 // InCluster compares objects that an API server has stored.

@@ -2,6 +2,7 @@ package child
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -182,9 +183,9 @@ func (FromFiles) stamp(c *child, o *observation, stamp string) string {
 	return diff.Stamp
 }
 
-func (FromFiles) findDrift(c *child, o *observation) error {
+func (FromFiles) findDrift(ctx context.Context, c *child, o *observation) error {
 	if len(o.live.GetManagedFields()) > 0 {
-		return InCluster{}.findDrift(c, o)
+		return InCluster{}.findDrift(ctx, c, o)
 	}
 	changes, err := contentChanges(c, o)
 	for _, change := range changes {

@@ -21,6 +21,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/member"
+	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/wake"
@@ -125,6 +126,14 @@ func (secret) inspect(ctx context.Context, c *child, o *observation) error {
 	}
 	claim, user, err := guardedClaim(ctx, c, recorded)
 	if claim != "" {
+		// The claims were read live, and the Secret from a cache that may not show yet that it is back.
+		switch current, err := c.cache.Refresh(ctx, c.ID.Key); {
+		case err != nil:
+			return err
+		case object.Version(current) != object.Version(o.live):
+			o.blocked = keepsChanging(c.env)
+			return nil
+		}
 		restore := "put the value back"
 		if o.live == nil {
 			restore = fmt.Sprintf("restore the Secret (one made by hand needs the annotation %s=%s)", ownership.AdoptKey, c.env.Owner.GetUID())

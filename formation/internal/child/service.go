@@ -101,7 +101,7 @@ func (s *selection) isServedBy(ctx context.Context, w *child) bool {
 		return false
 	}
 	// A stranger's may be ready with the right labels, and is still to be given other pods or ports.
-	return o.relation == ownership.Ours && s.suffices(w.ID.Kind, o.tree(), w.askHealth(o.live).IsReady())
+	return o.relation == ownership.Ours && s.suffices(w.ID.Kind, o.tree(), w.askHealth(ctx, o.live).IsReady())
 }
 
 // suffices is isServedBy for a workload's content, and whether its own check finds it ready.
@@ -181,6 +181,10 @@ func (service) fill(_ *child, o *observation, action member.Action, body manifes
 		}
 	})
 	return nil
+}
+
+func (service) allocatedFields() []string {
+	return []string{"clusterIP", "clusterIPs", "healthCheckNodePort", "nodePort"}
 }
 
 // forAllocated visits the fields of a Service whose values only one Service can have.

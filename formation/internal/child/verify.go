@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
@@ -42,13 +43,12 @@ func (s cleanState) covers(c *child, o *observation) bool {
 		bytes.Equal(s.fields, managed.Applied(o.live, c.env.Manager()))
 }
 
-// lastApplied returns the record of applying what is wanted now.
-func (c *child) lastApplied(o *observation) managed.LastApplied {
-	want := o.want
-	if public := c.kind.withoutSecrets(want); public != nil {
-		want = public
+// recordOf returns the record of applying obj.
+func (c *child) recordOf(obj manifest.Object) managed.LastApplied {
+	if public := c.kind.withoutSecrets(obj); public != nil {
+		obj = public
 	}
-	return managed.NewLastApplied(want)
+	return managed.NewLastApplied(obj)
 }
 
 // readApplied returns the two parts of a child's annotation: what was last applied, and what had been dropped before.
@@ -73,12 +73,16 @@ func (c *child) earlierApplies(o *observation) []managed.LastApplied {
 
 // appliedAnnotation returns the annotation for the coming write, or "" if the child is too large for one.
 func (c *child) appliedAnnotation(o *observation) string {
-	applied := c.lastApplied(o)
+	applied := c.recordOf(o.want)
 	text := applied.String()
 	if text == "" {
 		return ""
 	}
-	return strings.TrimSpace(text + " " + applied.DroppedSince(c.earlierApplies(o)...).String())
+	earlier := c.earlierApplies(o)
+	if o.survey != nil && earlier[0] == nil { // the object has no record, so the values that this write takes away stand for one
+		earlier[0] = c.recordOf(o.survey.Merged).DroppedSince(c.recordOf(o.tree()))
+	}
+	return strings.TrimSpace(text + " " + applied.DroppedSince(earlier...).String())
 }
 
 // surveyed compares the live object with what is wanted, once. It adds the placeholders that
@@ -88,15 +92,16 @@ func (o *observation) surveyed(c *child) (*managed.Survey, error) {
 		return o.survey, nil
 	}
 	subject := managed.Subject{
-		Manager: c.env.Manager(), Entries: o.live.GetManagedFields(), Live: o.tree(), Want: o.want,
-		Yielded: append(slices.Clip(o.yielded), enginePaths()...),
+		Manager: c.env.Manager(), Entries: o.live.GetManagedFields(), Live: o.tree(), Want: o.toWrite(),
+		Yielded: append(slices.Clip(o.yielded), enginePaths()...), Allocated: c.kind.allocatedFields(),
+		Marked: c.markOf(o.live).Exists(),
 	}
 	earlier := c.earlierApplies(o)
-	subject.Applied, subject.Dropped = earlier[0], c.lastApplied(o).DroppedSince(earlier[1:]...)
+	subject.Applied, subject.Dropped = earlier[0], c.recordOf(o.want).DroppedSince(earlier[1:]...)
 	// Without the annotation, the hash may still say what was applied. What was only ever applied by
 	// an earlier release has none, and neither has an object that was replaced by hand.
 	if subject.Applied == nil && o.content != contentOutdated {
-		subject.Applied = c.lastApplied(o)
+		subject.Applied = c.recordOf(o.want)
 	}
 	if previous := c.memory.clean.object; previous != nil && previous.GetUID() == o.live.GetUID() {
 		subject.Previous, _ = manifest.Decode(previous) // it was decoded before
@@ -120,7 +125,7 @@ func enginePaths() []manifest.Path {
 
 // findDrift goes by managedFields where they can tell. Whoever changes or removes a field takes it
 // out of our set, while defaulting and mutating webhooks do not, so those cause no loop.
-func (InCluster) findDrift(c *child, o *observation) error {
+func (InCluster) findDrift(ctx context.Context, c *child, o *observation) error {
 	if o.content != contentCurrent {
 		return nil
 	}
@@ -136,10 +141,13 @@ func (InCluster) findDrift(c *child, o *observation) error {
 	if err != nil {
 		return err
 	}
-	if len(survey.Differences) > 0 || managed.Applied(o.live, c.env.Manager()) == nil {
+	if len(survey.Differences) > 0 || survey.Inexact || managed.Applied(o.live, c.env.Manager()) == nil {
 		o.drift = owners.Drift(o.want.Without(o.yielded), o.tree())
 	}
 	untracked := slices.Clone(survey.Reordered)
+	if len(o.drift) == 0 && len(untracked) > 0 && c.admissionReorders(ctx, o) {
+		untracked = nil
+	}
 	for _, d := range survey.Differences {
 		if survey.Untracked || d.To == nil {
 			untracked = append(untracked, d.Path)
@@ -154,6 +162,49 @@ func (InCluster) findDrift(c *child, o *observation) error {
 		c.setClean(o, o.live)
 	}
 	return nil
+}
+
+// admissionReorders reports whether an apply would leave the lists in the order that they have.
+func (c *child) admissionReorders(ctx context.Context, o *observation) bool {
+	request := c.applyRequest(o, member.Repair)
+	request.Predict = func() (client.Object, error) { return nil, nil }
+	reply, err := c.env.Write.TryApply(ctx, request)
+	if reply == nil || err != nil {
+		return false // the repair reports the error
+	}
+	stored, _ := manifest.Decode(reply) // it has just been decoded from JSON
+	return !slices.ContainsFunc(o.survey.Reordered, func(path manifest.Path) bool { return !reflect.DeepEqual(stored.Get(path), o.tree().Get(path)) })
+}
+
+// toWrite is what is wanted, with the values that admission has settled.
+func (o *observation) toWrite() manifest.Object {
+	if len(o.admitted) == 0 {
+		return o.want
+	}
+	want := o.want.Clone()
+	for _, change := range o.admitted {
+		want.Set(change.Path, change.From)
+	}
+	return want
+}
+
+// firstInstall returns what the API server would store if the child were new, or nil if that cannot be learnt.
+func (c *child) firstInstall(ctx context.Context, o *observation) (manifest.Object, error) {
+	body := o.want.Plain()
+	c.env.Owner.SetMark(body, o.mark) // a webhook may select by the label
+	return c.env.Write.FirstInstall(ctx, body)
+}
+
+// findAdmitted is for a write that was refused as immutable. A webhook that acts only on creation
+// may have changed a value, and every later apply would try to change it back.
+func (c *child) findAdmitted(ctx context.Context, o *observation) (found bool, err error) {
+	first, err := c.firstInstall(ctx, o)
+	for _, d := range o.survey.Differences {
+		if d.From != nil && d.To != nil && reflect.DeepEqual(first.Get(d.Path), d.From) {
+			o.admitted = append(o.admitted, d.Change)
+		}
+	}
+	return len(o.admitted) > 0, err
 }
 
 // unchangeable is what the API server would not change in one object, when it was given one hash.
@@ -176,7 +227,8 @@ func (c *child) suspectIgnored(o *observation, reply client.Object) bool {
 	verified := o.record.Hash == "" || o.record.Hash == o.live.GetAnnotations()[ownership.HashKey] || o.recordHash != o.hash
 	u := unchangeable{uid: reply.GetUID(), hash: o.hash}
 	for _, d := range o.survey.Differences {
-		matters := d.New || !verified
+		isNews := d.New && !d.Admitted
+		matters := isNews || !verified
 		if matters && reflect.DeepEqual(stored.Get(d.Path), d.From) {
 			u.suspected = append(u.suspected, d.Change)
 		}
@@ -202,7 +254,7 @@ func findUnchangeable(ctx context.Context, c *child, o *observation) error {
 		}
 	}
 	if len(u.suspected) > 0 && len(o.drift) == 0 {
-		first, err := c.env.Write.FirstInstall(ctx, o.want)
+		first, err := c.firstInstall(ctx, o)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
 			value, itemChanged = s.fields(here, wanted, fields)
 		} else if was == nil {
 			applied := s.subject.Applied.hasItem(a.place, keys, item)
-			s.Differences = append(s.Differences, Difference{Change{Path: here.path, To: item}, !applied, applied})
+			s.Differences = append(s.Differences, Difference{Change: Change{Path: here.path, To: item}, New: !applied, displaced: applied})
 		} else {
 			value, itemChanged = s.value(here, item, was)
 		}
@@ -145,7 +145,7 @@ func (s *surveyor) set(a at, want, live []any) []any {
 	if len(merged) > 0 {
 		change.To = merged
 	}
-	s.Differences = append(s.Differences, Difference{change, !lost, lost})
+	s.Differences = append(s.Differences, Difference{Change: change, New: !lost, displaced: lost})
 	if needsUpdate {
 		s.Leftovers = append(s.Leftovers, change)
 	}

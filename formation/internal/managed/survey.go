@@ -2,6 +2,7 @@ package managed
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -20,9 +21,13 @@ type Subject struct {
 	// Applied is what we last applied. If that is not known and we hold no field, the object is
 	// being adopted, and its author's fields count as ours.
 	Applied LastApplied
+	// Marked is set if an engine has written the object. Whoever holds its fields is then not its author.
+	Marked bool
 	// Dropped is what we applied before that. It goes again if it comes back with an edit that
 	// displaces something of ours, as after kubectl rollout undo.
 	Dropped LastApplied
+	// Allocated names the fields whose values the API server picks once, and would not pick again.
+	Allocated []string
 	// Previous is the object as it was when it last had no drift, or nil.
 	Previous manifest.Object
 }
@@ -38,12 +43,17 @@ type Survey struct {
 	Reordered []manifest.Path
 	// Leftovers have to go, and an apply would not remove them.
 	Leftovers []Change
-	// Extras are the fields that stay and are not ours: defaults, and what admission or others have added.
-	Extras []manifest.Path
+	// Doubtful are the fields inside a dropped one that go with it if they are defaults. A restore
+	// gives defaults and others' additions the same manager.
+	Doubtful []Change
+	// Extras are the fields that stay, are not ours, and may be defaults. Nobody holds those in Unheld.
+	Extras, Unheld []manifest.Path
 	// Rivals are the fields and list items that stay beside a change, and so may exclude it.
 	Rivals []manifest.Path
 	// Filled are our empty placeholders that a controller has filled in.
 	Filled []manifest.Path
+	// Inexact is set if someone else has written a value that differs from ours only as a default would.
+	Inexact bool
 	// Untracked is set if someone has written in a way that managedFields do not show.
 	Untracked bool
 	// Author is the position of the entry that is being taken over, or -1.
@@ -63,6 +73,8 @@ type Difference struct {
 	Change
 	// New is false if we have applied the same value before.
 	New bool
+	// Admitted is set if we hold the field, and it does not have the value that we last applied.
+	Admitted bool
 	// displaced is set if someone else has changed or removed the field.
 	displaced bool
 }
@@ -121,7 +133,7 @@ func (subject Subject) survey(undone LastApplied) (Survey, error) {
 func (s *surveyor) readEntries() (top at, err error) {
 	entries, manager := s.subject.Entries, s.subject.Manager
 	applies := slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool { return isApply(e, manager) })
-	if !applies && s.subject.Applied == nil {
+	if !applies && s.subject.Applied == nil && !s.subject.Marked {
 		if s.Author, err = Author(entries, s.subject.Want); err != nil {
 			return top, err
 		}
@@ -163,13 +175,18 @@ func (s *surveyor) value(a at, want, live any) (merged any, changed bool) {
 		merged, _ = s.items(a, wantItems, liveItems)
 		return merged, false
 	case same(want, live):
+		s.Inexact = s.Inexact || !a.ours.exists() && !reflect.DeepEqual(want, live)
 		return live, false
 	case s.isFilled(a, want):
 		s.Filled = append(s.Filled, a.path)
 		return live, false
 	}
-	applied := s.subject.Applied.hasValue(a.place, want)
-	s.Differences = append(s.Differences, Difference{Change{Path: a.path, From: live, To: want}, !applied, s.subject.Applied.has(a.place) && !a.ours.exists()})
+	record := s.subject.Applied
+	s.Differences = append(s.Differences, Difference{
+		Change: Change{Path: a.path, From: live, To: want}, New: !record.hasValue(a.place, want),
+		Admitted:  record.has(a.place) && a.ours.exists() && !record.hasValue(a.place, live),
+		displaced: record.has(a.place) && !a.ours.exists(),
+	})
 	s.displacers |= a.holders()
 	return want, true
 }
@@ -188,7 +205,7 @@ func (s *surveyor) isFilled(a at, want any) bool {
 // fields merges a map. Want is nil if the map itself is no longer wanted.
 func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]any, changed bool) {
 	merged = map[string]any{}
-	var extras, blanks []manifest.Path
+	var rivals []manifest.Path
 	names := slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(live))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -203,20 +220,37 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 			value, changes = s.dropped(field, value, want != nil && len(want) == 0), true
 		case field.inMetadata():
 		case !isBlank(value):
-			extras = append(extras, field.path)
+			rivals = append(rivals, field.path)
+			s.noteExtra(field, value)
 		case field.holders() != 0: // such as emptyDir: {}, which says something although it is empty
-			blanks = append(blanks, field.path)
+			rivals = append(rivals, field.path)
 		}
 		if value != nil {
 			merged[name] = value
 		}
 		changed = changed || changes
 	}
-	s.Extras = append(s.Extras, extras...)
 	if changed {
-		s.Rivals = slices.Concat(s.Rivals, extras, blanks)
+		s.Rivals = append(s.Rivals, rivals...)
 	}
 	return merged, changed
+}
+
+// noteExtra leaves out a list of objects, such as a sidecar's volumes. No default is derived as one, and other fields may refer to it.
+func (s *surveyor) noteExtra(a at, live any) {
+	if IsListOfObjects(live) || slices.Contains(s.subject.Allocated, a.path[len(a.path)-1].Name) {
+		return
+	}
+	s.Extras = append(s.Extras, a.path)
+	if a.holders() == 0 {
+		s.Unheld = append(s.Unheld, a.path)
+	}
+}
+
+// IsListOfObjects reports whether a decoded value is a list whose items have fields.
+func IsListOfObjects(value any) bool {
+	items, _ := value.([]any)
+	return slices.ContainsFunc(items, func(item any) bool { _, isMap := item.(map[string]any); return isMap })
 }
 
 // wasOurs is for a field that is not wanted. List items without distinct names share their places,
@@ -258,6 +292,9 @@ func (s *surveyor) dropped(a at, live any, byUpdate bool) any {
 		rest, _ = s.items(a, nil, items)
 	default:
 		s.remove(a, live, byUpdate)
+		if s.Author < 0 && s.noteDoubtful(a, fields) && !a.inMetadata() {
+			s.Rivals = append(s.Rivals, a.path)
+		}
 		return nil
 	}
 	if a.heldWhole() {
@@ -288,6 +325,24 @@ func (s *surveyor) hasAdditions(a at, fields map[string]any) bool {
 	isCollection := a.inMetadata() || len(a.path) == 1 // labels, annotations or data, which have no defaults
 	added := hasOurs && ofRest&^ofOurs != 0
 	return isCollection || added
+}
+
+// noteDoubtful looks in a dropped map for fields that someone holds and we never set, and reports whether there are any.
+func (s *surveyor) noteDoubtful(a at, fields map[string]any) bool {
+	before, names := len(s.Doubtful), slices.Sorted(maps.Keys(fields))
+	if !slices.ContainsFunc(names, func(name string) bool { return s.wasOurs(a.field(name), fields[name]) }) {
+		return false // they have displaced ours
+	}
+	for _, name := range names {
+		switch field, value := a.field(name), fields[name]; {
+		case s.wasOurs(field, value):
+			inner, _ := value.(map[string]any)
+			s.noteDoubtful(field, inner)
+		case field.holders() != 0 && !isBlank(value):
+			s.Doubtful = append(s.Doubtful, Change{Path: field.path, From: value})
+		}
+	}
+	return len(s.Doubtful) > before
 }
 
 func (s *surveyor) remove(a at, live any, byUpdate bool) {

@@ -24,7 +24,7 @@ const (
 	AppliedKey     = "formation/applied"    // child: digests of the fields that were last applied
 	StampKey       = "formation/stamp-key"  // Secret: the key of its digest in stamps
 	GeneratedKey   = "formation/generated"  // Secret: the keys that were generated
-	MemberOfKey    = "formation/member-of"  // member of a Set that adopts by no selector: its owner
+	MemberOfKey    = "formation/member-of"  // member of a Set that neither adopts nor releases: its owner
 	InputsKey      = "formation/inputs"     // pod template: the stamp of its ConfigMaps and Secrets
 	FinishedKey    = "formation/finished"   // owner: the hashes with which Jobs that expire have succeeded
 	OrphanKey      = "formation/orphan"     // owner: it is being deleted without its children

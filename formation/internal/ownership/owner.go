@@ -47,7 +47,7 @@ const (
 	Unowned
 	Leftover // of an earlier owner of the same name, and about to be collected
 	Foreign
-	// Retained by another owner of the same controller. It may be handed over once that owner is gone.
+	// Of another owner of the same controller, with no reference to it. If it outlives that owner, it may be handed over.
 	RetainedByOther
 )
 
@@ -76,7 +76,7 @@ func (o *Owner) Relation(m Mark, obj client.Object) (Relation, string) {
 		kind, key, _ := strings.Cut(m.Owner, "/")
 		kind, _, _ = strings.Cut(kind, ".")
 		holder := kind + " " + strings.TrimPrefix(key, "/")
-		if m.Lifetime == Retained {
+		if m.Lifetime == Retained || m.Lifetime == ByFinalizer {
 			return RetainedByOther, holder
 		}
 		return Foreign, holder

@@ -64,6 +64,9 @@ func (w *applier) change(ctx context.Context) (current client.Object, byUpdate b
 		return nil, false, err
 	}
 	next := without(w.merged, stale)
+	if err := w.keepAdditions(ctx, next); err != nil {
+		return nil, false, err
+	}
 	if refusal == nil {
 		if current, refusal = w.update(ctx, next); !apierrors.IsInvalid(refusal) {
 			return current, true, refusal

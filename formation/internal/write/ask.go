@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
@@ -51,23 +52,42 @@ func (w *applier) staleDefaults(ctx context.Context) ([]manifest.Path, error) {
 	if len(survey.Extras) == 0 || len(survey.Differences) == 0 {
 		return nil, nil
 	}
-	stale := survey.Extras
-	for _, version := range [...]struct {
-		object    manifest.Object
-		rederived bool
-	}{{w.merged, false}, {w.before, true}} {
-		stored, err := w.try(ctx, without(version.object, survey.Extras))
-		if stored == nil {
-			return nil, err
-		}
-		stale = slices.DeleteFunc(slices.Clone(stale), func(path manifest.Path) bool {
-			return reflect.DeepEqual(stored.Get(path), w.before.Get(path)) != version.rederived
-		})
-		if len(stale) == 0 {
-			break
+	extras := survey.Extras
+	next, err := w.try(ctx, without(w.merged, extras))
+	if err == nil && next == nil && len(survey.Unheld) > 0 && len(survey.Unheld) < len(extras) {
+		extras = survey.Unheld // the object cannot do without something that others have added
+		next, err = w.try(ctx, without(w.merged, extras))
+	}
+	keepsValue := func(stored manifest.Object, path manifest.Path) bool {
+		return reflect.DeepEqual(stored.Get(path), w.before.Get(path))
+	}
+	stale := slices.DeleteFunc(slices.Clone(extras), func(path manifest.Path) bool { return keepsValue(next, path) })
+	if next == nil || len(stale) == 0 {
+		return nil, err
+	}
+	previous, err := w.try(ctx, without(w.before, extras))
+	if previous == nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(stale, func(path manifest.Path) bool { return !keepsValue(previous, path) }), nil
+}
+
+// keepAdditions puts those of the survey's doubtful fields back into next that are no defaults.
+func (w *applier) keepAdditions(ctx context.Context, next manifest.Object) error {
+	var paths []manifest.Path
+	for _, field := range w.request.Survey.Doubtful {
+		paths = append(paths, field.Path)
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	stored, err := w.try(ctx, without(w.before, paths))
+	for _, path := range paths {
+		if stored != nil && stored.Get(path) == nil {
+			next.Set(path, w.before.Get(path))
 		}
 	}
-	return stale, nil
+	return err
 }
 
 // maxRivals bounds the dry runs that look for what may stay.
@@ -81,7 +101,16 @@ func (w *applier) updateWithoutRivals(ctx context.Context, next manifest.Object,
 	if len(removed) == 0 || len(removed) > maxRivals {
 		return nil, refusal
 	}
-	if stored, err := w.try(ctx, without(next, removed)); stored == nil {
+	stored, err := w.try(ctx, without(next, removed))
+	if stored == nil && err == nil { // something may refer to a list's item, as a sidecar does to its volume
+		removed = slices.DeleteFunc(slices.Clone(removed), func(path manifest.Path) bool {
+			return path[len(path)-1].Item || managed.IsListOfObjects(next.Get(path))
+		})
+		if len(removed) > 0 && len(removed) < len(w.request.Survey.Rivals) {
+			stored, err = w.try(ctx, without(next, removed))
+		}
+	}
+	if stored == nil {
 		return nil, cmp.Or(err, refusal)
 	}
 	for i := len(removed) - 1; i >= 0; i-- {
