@@ -15,7 +15,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -68,7 +67,7 @@ func newDeployments() ([]*deployment, error) {
 		{name: "persistentvolume", controllers: func(c *census) all {
 			var binder persistentvolume.Binder
 			return all{
-				counted(c, binder.Claims()), counted(c, binder.Volumes()),
+				counted(c, binder.Volumes()), counted(c, binder.Claims()),
 				counted(c, provisioners[0].(formation.Definition[*corev1.PersistentVolumeClaim])),
 				counted(c, provisioners[1].(formation.Definition[*corev1.PersistentVolume])),
 			}
@@ -94,14 +93,27 @@ func (w *world) deploy(background *sync.WaitGroup, kubeconfigs string) {
 	}
 }
 
-func (d *deployment) program(c *census) operator.Operator {
-	return operator.Operator{Name: d.name, AddToScheme: addToScheme, Controllers: d.controllers(c)}
+func (d *deployment) program(name string, c *census) operator.Operator {
+	program := operator.Operator{Name: name, AddToScheme: addToScheme, Controllers: d.controllers(c), Includes: map[string][]string{}}
+	for _, part := range program.Controllers[1:] { // --controllers names only the first, as in the real program
+		program.Includes[d.name] = append(program.Includes[d.name], part.ControllerName())
+	}
+	return program
+}
+
+// programName names the real program that has the deployment's controllers. A replica in this process
+// takes the same name, and has the controllers in the same order, since the lease is named after both.
+func (d *deployment) programName() string {
+	if d.name == webappProgram {
+		return webappProgram
+	}
+	return controllersProgram
 }
 
 // install creates what "manifests" prints, but for the Deployment, whose part supervise plays.
 func (d *deployment) install() {
 	var out bytes.Buffer
-	root := d.program(&census{}).Command()
+	root := d.program(d.name, &census{}).Command() // under its own name, which its ClusterRole gets
 	root.SetArgs([]string{"manifests", "--namespace", d.name})
 	root.SetOut(&out)
 	expect.NoError(d.T, root.Execute())
@@ -137,9 +149,15 @@ func (d *deployment) install() {
 }
 
 func (d *deployment) lease(ctx context.Context) (lease *coordinationv1.Lease, holder string, err error) {
-	lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: d.name, Name: d.name}}
-	err = d.Get(ctx, client.ObjectKeyFromObject(lease), lease)
-	return lease, ptr.Deref(lease.Spec.HolderIdentity, ""), err
+	var leases coordinationv1.LeaseList
+	if err := d.List(ctx, &leases, client.InNamespace(d.name)); err != nil {
+		return nil, "", err
+	}
+	if len(leases.Items) != 1 {
+		return nil, "", fmt.Errorf("the replicas of %s must share one lease, and have %d", d.name, len(leases.Items))
+	}
+	lease = &leases.Items[0]
+	return lease, ptr.Deref(lease.Spec.HolderIdentity, ""), nil
 }
 
 // leader waits for a living replica that holds the lease.

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,9 +27,7 @@ func (r *referee) check(c change) error {
 	case *corev1.PersistentVolume:
 		return r.checkVolume(obj, c)
 	case *corev1.Secret:
-		if before, ok := c.before.(*corev1.Secret); ok && !r.leaving && (c.gone || !bytes.Equal(before.Data["password"], obj.Data["password"])) {
-			return errors.New("the database's password is lost")
-		}
+		return r.checkSecret(obj, c)
 	case *appsv1.Deployment:
 		if obj.Spec.Template.Spec.Containers[0].Image == badImage {
 			return errors.New("it has an image whose migration has not ended")
@@ -61,13 +60,32 @@ func checkAlone(pod *corev1.Pod, c change) error {
 	return nil
 }
 
+func (r *referee) checkSecret(secret *corev1.Secret, c change) error {
+	before, existed := c.before.(*corev1.Secret)
+	changed := existed && !bytes.Equal(before.Data["password"], secret.Data["password"])
+	deleted := existed && c.gone && !r.wiped.Has(secret.UID)
+	saved, backedUp := r.saved["Secret "+secret.Name]
+	switch {
+	case r.leaving:
+	case changed, deleted:
+		return errors.New("the database's password is lost")
+	case backedUp && saved != base64.StdEncoding.EncodeToString(secret.Data["password"]):
+		return errors.New("its password is not the one in the backup")
+	}
+	return nil
+}
+
 func (r *referee) checkClaim(claim *corev1.PersistentVolumeClaim, c change) error {
 	retained := strings.Contains(claim.Name, steady) || strings.Contains(claim.Name, "shop")
+	deleted := c.gone || claim.DeletionTimestamp != nil
+	savedVolume, backedUp := r.saved[claimKind+" "+claim.Name]
 	switch {
 	case claim.Status.Phase == corev1.ClaimLost:
 		return errors.New("it has lost its volume")
-	case retained && !r.leaving && (c.gone || claim.DeletionTimestamp != nil):
+	case retained && deleted && !r.leaving && !r.wiped.Has(claim.UID):
 		return errors.New("it was to be retained")
+	case backedUp && claim.Spec.VolumeName != savedVolume:
+		return fmt.Errorf("its volume is %q, and that in the backup is %s", claim.Spec.VolumeName, savedVolume)
 	case c.gone:
 		return nil
 	}

@@ -5,34 +5,41 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/formation-sdk/formation/formation/formationtest"
 )
 
-// deploymentVariable makes the test binary run the main function of the deployment that it names.
-const deploymentVariable = "FORMATION_SOAK_DEPLOYMENT"
+// The programs that users run.
+const (
+	controllersProgram = "formation-controllers"
+	webappProgram      = "webapp"
+)
 
-// runAsReplica does not return in a process that runProcess has started.
-func runAsReplica() {
-	name := os.Getenv(deploymentVariable)
-	if name == "" {
-		return
+// buildPrograms returns the directory that has them. They get the race detector if the test has it.
+func buildPrograms(t *testing.T) string {
+	dir, start := t.TempDir(), time.Now()
+	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
 	}
-	deployments, err := newDeployments()
-	for _, d := range deployments {
-		if d.name == name {
-			d.program(&census{}).Main()
-		}
+	args = append(args, "../../../cmd/"+controllersProgram, "../../../examples/"+webappProgram)
+	if out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput(); err != nil {
+		t.Fatalf("build the operators: %v\n%s", err, out)
 	}
-	panic(errors.Join(err, errors.New("there is no deployment "+name)))
+	t.Logf("built the operators in %s", time.Since(start).Round(time.Second))
+	return dir
 }
 
-// runProcess runs the replica as a process of its own, and returns its exit code.
+// runProcess runs the replica as a process of the real program, and returns its exit code.
 func (r *replica) runProcess(ctx context.Context, slot int, args []string) (int, error) {
-	cmd := exec.CommandContext(ctx, os.Args[0], args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), deploymentVariable+"="+r.name), r
+	cmd := exec.CommandContext(ctx, filepath.Join(r.programs, r.programName()), args...)
+	cmd.Stderr = r
 	cmd.Cancel = func() error {
 		return errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Process.Signal(syscall.SIGCONT))
 	}

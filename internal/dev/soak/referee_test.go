@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +30,10 @@ type referee struct {
 	events  int
 	leaving bool // the test is deleting everything
 	budgets budgets
+	// wiped are the Secrets and claims that the test deletes itself, to restore them.
+	wiped sets.Set[types.UID]
+	// saved has their data by ID, which every later object of that ID must have too.
+	saved map[string]string
 }
 
 // objects are all of one kind, as of one event.
@@ -44,7 +49,7 @@ type change struct {
 }
 
 func newReferee(w *world, background *sync.WaitGroup) *referee {
-	r := &referee{w: w}
+	r := &referee{w: w, wiped: sets.New[types.UID](), saved: map[string]string{}}
 	for _, kind := range []client.ObjectList{
 		&corev1.PodList{}, &corev1.PersistentVolumeClaimList{}, &corev1.PersistentVolumeList{}, &corev1.SecretList{},
 		&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &appsv1.DaemonSetList{},
@@ -138,6 +143,16 @@ func (r *referee) seen() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.events
+}
+
+// expectRestore lets the backup's Secrets and claims go. Those that take their names get no such leave.
+func (r *referee) expectRestore(b backup) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, obj := range b.retained {
+		r.wiped.Insert(obj.GetUID())
+		r.saved[idOf(obj)] = dataOf(obj)
+	}
 }
 
 // leave lifts the invariants about what must stay.

@@ -61,7 +61,7 @@ func (d *deployment) live(ctx context.Context, slot int, kubeconfig string) erro
 	if err != nil {
 		return err
 	}
-	args := []string{"run", "--leader-elect", "--kubeconfig", kubeconfig, "--zap-stacktrace-level=panic"}
+	args := []string{"run", "--leader-elect", "--kubeconfig", kubeconfig, "--zap-stacktrace-level=panic", "--controllers", d.name}
 	if asProcess {
 		code, err := r.runProcess(ctx, slot, args)
 		d.note("%s: a replica's process has ended with %d", d.name, code)
@@ -70,7 +70,7 @@ func (d *deployment) live(ctx context.Context, slot int, kubeconfig string) erro
 		}
 		return err
 	}
-	root := d.program(&r.census).Command()
+	root := d.program(d.programName(), &r.census).Command()
 	root.SetArgs(args)
 	root.SetErr(r)
 	d.replicas[slot].Store(r)

@@ -17,10 +17,7 @@ var (
 	patience = flag.Duration("soak.patience", 6*time.Minute, "the longest wait for a condition; the scheduler may retry a pod only after five minutes")
 )
 
-func TestMain(m *testing.M) {
-	runAsReplica()
-	harness.Main(m)
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestPromisesHoldUnderRandomEditsAndFaults(t *testing.T) {
 	w := newWorld(t, *seed)
@@ -28,7 +25,11 @@ func TestPromisesHoldUnderRandomEditsAndFaults(t *testing.T) {
 	w.settle()
 	for round := range *rounds {
 		w.tell("round %d", round+1)
+		restoresBefore := w.tally.of(restored)
 		w.storm(*edits, round%3 == 0) // not always, as the lists after a restart make up for any event that was lost
+		if w.tally.of(restored) == restoresBefore {
+			t.Fatalf("round %d made no restore", round+1)
+		}
 		w.settle()
 	}
 	w.takeOverInSilence()

@@ -22,6 +22,17 @@ func (w *world) storm(edits int, withRestart bool) {
 		restart = w.random.IntN(edits)
 		ends    = map[int]func(){} // of the faults that last, by edit
 	)
+	endFaults := func() {
+		for _, end := range ends {
+			end()
+		}
+		clear(ends)
+	}
+	restores := map[int][]restoreOrder{} // by edit
+	for _, order := range []restoreOrder{childrenFirst, veleroOrder} {
+		i := w.random.IntN(edits)
+		restores[i] = append(restores[i], order)
+	}
 	w.killLeader(pick(w, w.owners...))
 	thaw := w.freezeLeader(pick(w, w.owners...)) // early, so that its lease runs out during the storm
 	for i := range edits {
@@ -31,13 +42,16 @@ func (w *world) storm(edits int, withRestart bool) {
 			w.edit(o)
 			w.restartServer()
 		case i%2 == 0:
-			ends[i+5] = w.inflict(faults(), o)
+			ends[i+5] = w.inflict(faults(), o, func() { w.edit(o) })
 		default:
 			w.edit(o)
 		}
 		if end := ends[i]; end != nil {
 			end()
 			delete(ends, i)
+		}
+		for _, order := range restores[i] {
+			w.restore(order, faults(), endFaults)
 		}
 		w.pause()
 	}
@@ -47,9 +61,7 @@ func (w *world) storm(edits int, withRestart bool) {
 		w.mend(o)
 		w.pause()
 	}
-	for _, end := range ends {
-		end()
-	}
+	endFaults()
 	w.setWeather(nil)
 }
 
@@ -75,8 +87,8 @@ func (w *world) setWeather(chances map[fault]float64) {
 	}
 }
 
-// inflict edits an owner while its operator, or that of its volumes, has a fault, which lasts until end.
-func (w *world) inflict(f fault, o *owner) (end func()) {
+// inflict calls edit, once or twice, while an owner's operator or that of its volumes has a fault, which lasts until end.
+func (w *world) inflict(f fault, o *owner, edit func()) (end func()) {
 	name := pick(w, o.operator, o.operator, o.operator, "persistentvolume")
 	d := w.deploymentOf(name)
 	w.tell("%s: %s", d.name, f)
@@ -84,7 +96,7 @@ func (w *world) inflict(f fault, o *owner) (end func()) {
 	case crash:
 		leader := d.leader()
 		cutOff := leader.CutOffAfter(1 + w.random.IntN(6)) // in the middle of a pass, if there is that much to write
-		w.edit(o)
+		edit()
 		select {
 		case <-cutOff:
 		case <-time.After(time.Second):
@@ -96,7 +108,7 @@ func (w *world) inflict(f fault, o *owner) (end func()) {
 		return func() {}
 	case handOver:
 		leader := d.leader()
-		w.edit(o)
+		edit()
 		leader.stop()
 		<-leader.ended
 		w.tally.add(f)
@@ -107,8 +119,8 @@ func (w *world) inflict(f fault, o *owner) (end func()) {
 		leader, lose := d.leader(), pick(w, true, false)
 		release := leader.HoldWatches(kinds...)
 		w.tally.add(f)
-		w.edit(o)
-		w.edit(o)
+		edit()
+		edit()
 		return func() {
 			if lose {
 				leader.dropWatches()
@@ -116,7 +128,7 @@ func (w *world) inflict(f fault, o *owner) (end func()) {
 			release()
 		}
 	case droppedWatch:
-		w.edit(o)
+		edit()
 		for _, r := range w.allReplicas() {
 			r.dropWatches()
 		}
@@ -127,7 +139,7 @@ func (w *world) inflict(f fault, o *owner) (end func()) {
 	if d.weather.set(burst); f == expiredWatch {
 		d.leader().dropWatches()
 	}
-	w.edit(o)
+	edit()
 	return func() { d.weather.set(drizzle()) }
 }
 

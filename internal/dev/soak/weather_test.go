@@ -25,6 +25,7 @@ const (
 	frozenLeader  fault = "frozen leaders"
 	handOver      fault = "graceful stops"
 	serverRestart fault = "API server restarts"
+	restored      fault = "restores"
 )
 
 // weather is the chance of each fault, for the requests of one deployment.

@@ -33,8 +33,9 @@ type world struct {
 	referee     *referee
 	deployments []*deployment
 	owners      []*owner
-	releases    int // how many images there have been
-	edits       int // and edits of DaemonSets
+	programs    string // the directory of the operators' binaries
+	releases    int    // how many images there have been
+	edits       int    // and edits of DaemonSets
 
 	// broken ends with the first promise that is broken, and so does every wait.
 	broken  context.Context
@@ -52,6 +53,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	})
 
 	w := &world{Site: harness.NewSite(t, cluster), story: newStory(t, seed), random: rand.New(rand.NewPCG(seed, 0)), tally: &tally{}}
+	w.programs = buildPrograms(t)
 	w.broken, w.breakOn = context.WithCancelCause(context.Background())
 	var background sync.WaitGroup
 	kubeconfigs := t.TempDir() // before the clean-up below, so that it goes after the replicas have
