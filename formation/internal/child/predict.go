@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -82,7 +83,9 @@ func contentChanges(c *child, o *observation) ([]managed.Change, error) {
 	if err := cmp.Or(liveErr, wantErr, err); err != nil {
 		return nil, err
 	}
-	skipped := slices.Concat(o.yielded, enginePaths(), []manifest.Path{manifest.Fields("metadata", "ownerReferences"), manifest.Annotation(corev1.LastAppliedConfigAnnotation)})
+	skipped := slices.Concat(o.yielded, enginePaths(), []manifest.Path{
+		manifest.Fields("metadata", "ownerReferences"), manifest.Annotation(corev1.LastAppliedConfigAnnotation), manifest.Annotation(appsv1.DeprecatedTemplateGeneration),
+	})
 	if stored := o.previewed(c).stored; stored != nil {
 		return managed.Between(live.Without(skipped).Plain(), stored.Without(skipped).Plain()), nil
 	}

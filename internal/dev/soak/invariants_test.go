@@ -15,6 +15,7 @@ import (
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
 	webapp "github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
+	"github.com/formation-sdk/formation/status"
 )
 
 // check has the invariants. Each must hold however far a controller's cache lags.
@@ -34,6 +35,9 @@ func (r *referee) check(c change) error {
 		}
 	case *webapp.WebApp:
 		ready := meta.FindStatusCondition(obj.Status.Conditions, "Ready")
+		if ready != nil && ready.Reason == status.ReasonSecretLost {
+			return errors.New("it says that its password is lost")
+		}
 		if obj.Spec.Image == badImage && ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == obj.Generation {
 			return errors.New("it is Ready with an image that cannot be")
 		}
