@@ -64,7 +64,7 @@ func TestWebhookThatSortsAListCausesNoWrite(t *testing.T) {
 		}
 		return `[{"op":"move","from":"/spec/template/spec/containers/0/env/0","path":"/spec/template/spec/containers/0/env/1"}]`
 	})
-	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { mainOf(d).Env = []corev1.EnvVar{{Name: "B"}, {Name: "A"}} })
+	web := edit(idle("web:1"), func(d *appsv1.Deployment) { mainOf(d).Env = []corev1.EnvVar{{Name: "B"}, {Name: "A"}} })
 	awaitWebhook(r, web, "A", func(d *appsv1.Deployment) string { return mainOf(d).Env[0].Name })
 	r.want(unwatched(web))
 	r.awaitReady()

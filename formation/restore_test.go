@@ -35,7 +35,7 @@ func (r *rig) restore(saved ...client.Object) {
 }
 
 func rollingOnLogin(image string) formation.Resource {
-	web := edit(idle("web", image), func(d *appsv1.Deployment) { useSecret(&d.Spec.Template.Spec, "login") })
+	web := edit(idle(image), func(d *appsv1.Deployment) { useSecret(&d.Spec.Template.Spec, "login") })
 	return with(web, formation.Policy{RollOn: formation.Inputs{Secrets: []string{"login"}}})
 }
 
@@ -43,7 +43,7 @@ func TestRestoredFormationIsTakenBackInAnyOrder(t *testing.T) {
 	for _, order := range []string{"children first", "owner first"} {
 		t.Run(order, func(t *testing.T) {
 			r := newRig(t, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.Deployment{})
-			web := idle("web", "")
+			web := idle("")
 			r.want(generated("login"), res(configMap("config", "a", "1", "b", "2")), res(configMap("extra")), rollingOnLogin("web:1"))
 			r.awaitReady()
 			r.tamper(web, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":"now"}}}}}`)
@@ -83,14 +83,14 @@ func TestRestoredSecretRestartsNoPod(t *testing.T) {
 	r := newRig(t, &corev1.Secret{}, &appsv1.Deployment{})
 	r.want(generated("login"), rollingOnLogin("web:1"))
 	r.awaitReady()
-	before, saved := get(r, idle("web", "")).Spec.Template, backUp(r, secret("login"))
+	before, saved := get(r, idle("")).Spec.Template, backUp(r, secret("login"))
 	r.stop()
 	r.delete(saved)
 	r.restore(saved)
 	r.start()
 	r.passes(2)
 	r.awaitReady()
-	equal(r, "pod template", get(r, idle("web", "")).Spec.Template, before)
+	equal(r, "pod template", get(r, idle("")).Spec.Template, before)
 }
 
 func TestChildThatOutlivesItsOwnerIsHandedOver(t *testing.T) {
@@ -199,7 +199,7 @@ func (r *rig) restoreAlone(obj client.Object) {
 
 func TestDroppedFieldOfARestoredChildTakesItsDefaultsAndLeavesOthersAdditions(t *testing.T) {
 	r := newRig(t, &appsv1.Deployment{})
-	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) {
+	web := edit(idle("web:1"), func(d *appsv1.Deployment) {
 		mainOf(d).Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
 		mainOf(d).ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
 	})
@@ -207,22 +207,22 @@ func TestDroppedFieldOfARestoredChildTakesItsDefaultsAndLeavesOthersAdditions(t 
 	r.awaitReady()
 	r.tamperList(web, `{"spec":{"template":{"spec":{"containers":[{"name":"main","resources":{"limits":{"memory":"1Gi"}}}]}}}}`)
 	r.restoreAlone(web)
-	r.want(unwatched(idle("web", "web:1")))
+	r.want(unwatched(idle("web:1")))
 	r.start()
-	awaitFirstInstall(r, edit(idle("web", "web:1"), func(d *appsv1.Deployment) {
+	awaitFirstInstall(r, edit(idle("web:1"), func(d *appsv1.Deployment) {
 		mainOf(d).Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}
 	}), specOfDeployment)
 }
 
 func TestRestoredChildOfAnEarlierReleaseKeepsOthersAdditions(t *testing.T) {
 	r := newRig(t, &appsv1.Deployment{})
-	web := idle("web", "web:1")
+	web := idle("web:1")
 	r.want(unwatched(web))
 	r.awaitReady()
 	r.tamperList(web, sidecarWithVolume)
 	r.asFormat1(web)
 	r.restoreAlone(web)
-	r.want(unwatched(idle("web", "web:2")))
+	r.want(unwatched(idle("web:2")))
 	r.start()
 	r.awaitReady()
 	live := get(r, web)

@@ -46,8 +46,9 @@ func awaitFirstInstall[T client.Object, V any](r *rig, wanted T, part func(T) V)
 
 func specOfDeployment(d *appsv1.Deployment) appsv1.DeploymentSpec { return d.Spec }
 
-func idle(name, image string) *appsv1.Deployment {
-	return edit(deployment(name, image), func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) })
+// idle is the Deployment "web", with no pods.
+func idle(image string) *appsv1.Deployment {
+	return edit(deployment("web", image), func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) })
 }
 
 func TestWhatTheServerDerivedFollowsItsSource(t *testing.T) {
@@ -55,13 +56,13 @@ func TestWhatTheServerDerivedFollowsItsSource(t *testing.T) {
 	policy := &networkingv1.NetworkPolicy{ObjectMeta: named("net")}
 	agent := &appsv1.DaemonSet{ObjectMeta: named("agent"), Spec: appsv1.DaemonSetSpec{Selector: selector("agent"), Template: podTemplate("agent", "agent:1")}}
 	agent.Spec.Template.Spec.NodeSelector = map[string]string{"on": "no-node"}
-	r.want(unwatched(edit(idle("web", "web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.ServiceAccountName = "a" })), res(policy), unwatched(agent))
+	r.want(unwatched(edit(idle("web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.ServiceAccountName = "a" })), res(policy), unwatched(agent))
 	r.awaitReady()
-	r.tamper(idle("web", ""), `{"spec":{"revisionHistoryLimit":3}}`)
+	r.tamper(idle(""), `{"spec":{"revisionHistoryLimit":3}}`)
 
 	policy.Spec.Egress = []networkingv1.NetworkPolicyEgressRule{{}}
 	agent.Spec.UpdateStrategy.Type = appsv1.OnDeleteDaemonSetStrategyType
-	web := idle("web", "web:latest")
+	web := idle("web:latest")
 	r.want(unwatched(web), res(policy), unwatched(agent))
 	awaitFirstInstall(r, edit(web, func(d *appsv1.Deployment) { d.Spec.RevisionHistoryLimit = new(int32(3)) }), specOfDeployment)
 	awaitFirstInstall(r, policy, func(p *networkingv1.NetworkPolicy) networkingv1.NetworkPolicySpec { return p.Spec })
@@ -147,7 +148,7 @@ func TestUndoneRolloutIsRedoneAndOthersAdditionsStay(t *testing.T) {
 func TestEditThatAnApplyCannotUndoIsPutBack(t *testing.T) {
 	r := newRig(t, &corev1.Service{}, &appsv1.Deployment{})
 	front := service("web", corev1.ServicePort{Name: "http", Port: 8080}, corev1.ServicePort{Name: "admin", Port: 81})
-	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) {
+	web := edit(idle("web:1"), func(d *appsv1.Deployment) {
 		mainOf(d).Env = []corev1.EnvVar{{Name: "A", Value: "1"}, {Name: "POD", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}
 		mainOf(d).ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}}
 	})
@@ -175,7 +176,7 @@ func TestEditThatAnApplyCannotUndoIsPutBack(t *testing.T) {
 
 func TestEditThatLooksLikeADefaultIsPutBack(t *testing.T) {
 	r := newRig(t, &appsv1.Deployment{}, &corev1.ConfigMap{}, &networkingv1.NetworkPolicy{})
-	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.AutomountServiceAccountToken = new(false) })
+	web := edit(idle("web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.AutomountServiceAccountToken = new(false) })
 	config, policy := configMap("config", "a", "1", "empty", ""), &networkingv1.NetworkPolicy{ObjectMeta: named("net")}
 	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.FromInt32(80))}}}}
 	r.want(unwatched(web), res(config), res(policy))
@@ -208,18 +209,18 @@ const sidecarWithVolume = `{"spec":{"template":{"spec":{"$setElementOrder/contai
 
 func TestDefaultsFollowBesideASidecarThatHasAVolume(t *testing.T) {
 	r := newRig(t, &appsv1.Deployment{})
-	r.want(unwatched(edit(idle("web", "web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.ServiceAccountName = "a" })))
+	r.want(unwatched(edit(idle("web:1"), func(d *appsv1.Deployment) { d.Spec.Template.Spec.ServiceAccountName = "a" })))
 	r.awaitReady()
-	r.tamperList(idle("web", ""), sidecarWithVolume)
-	r.want(unwatched(idle("web", "web:latest")))
+	r.tamperList(idle(""), sidecarWithVolume)
+	r.want(unwatched(idle("web:latest")))
 	r.awaitReady()
-	pod := get(r, idle("web", "")).Spec.Template.Spec
+	pod := get(r, idle("")).Spec.Template.Spec
 	equal(r, "account, pull policy and volumes", []any{pod.ServiceAccountName, pod.Containers[0].ImagePullPolicy, len(pod.Volumes)}, []any{"", corev1.PullAlways, 1})
 }
 
 func TestVolumeIsPutBackBesideASidecarsOwn(t *testing.T) {
 	r := newRig(t, &appsv1.Deployment{})
-	web := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { useClaim(&d.Spec.Template.Spec, "data") })
+	web := edit(idle("web:1"), func(d *appsv1.Deployment) { useClaim(&d.Spec.Template.Spec, "data") })
 	r.want(unwatched(web))
 	r.awaitReady()
 	r.tamperList(web, sidecarWithVolume)
@@ -237,17 +238,17 @@ func (r *rig) asFormat1(obj client.Object) {
 
 func TestFirstChangeAfterAnUpgradeIsRedoneAfterAnUndo(t *testing.T) {
 	r := newRig(t, &appsv1.Deployment{})
-	old := edit(idle("web", "web:1"), func(d *appsv1.Deployment) { mainOf(d).Env = []corev1.EnvVar{{Name: "OLD", Value: "1"}} })
+	old := edit(idle("web:1"), func(d *appsv1.Deployment) { mainOf(d).Env = []corev1.EnvVar{{Name: "OLD", Value: "1"}} })
 	r.want(unwatched(old))
 	r.awaitReady()
 	r.asFormat1(old)
 	r.start()
 	template, err := json.Marshal(get(r, old).Spec.Template)
 	r.must(err)
-	r.want(unwatched(idle("web", "web:2")))
+	r.want(unwatched(idle("web:2")))
 	r.awaitReady()
 	r.editByHand(old, `[{"op":"replace","path":"/spec/template","value":%s}]`, template)
-	awaitFirstInstall(r, idle("web", "web:2"), specOfDeployment)
+	awaitFirstInstall(r, idle("web:2"), specOfDeployment)
 }
 
 func TestFieldThatSomeoneChangedStillLeavesWithTheFormation(t *testing.T) {

@@ -5230,8 +5230,8 @@ spec:
                       type: string
                     kept:
                       description: |-
-                        Kept is there while a StatefulSet is replaced to grow its claim templates. It
-                        holds the values that others had set, as JSON by path, for the new object.
+                        Kept is there while a child is deleted in order to be created again. It
+                        holds, as JSON, the old object and the values that others had set on it.
                       type: string
                     kind:
                       description: Kind is the child's kind.

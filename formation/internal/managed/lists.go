@@ -10,7 +10,8 @@ import (
 // This file is the part of a Survey that compares lists item by item.
 
 // items merges a list with keys. Our items take the places of ours, in the wanted order.
-func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
+func (s *surveyor) items(a at, want, live []any) (merged []any) {
+	changed := false
 	all := slices.Concat(live, want)
 	keys := a.keys(all)
 	places := pair(keys, want, live)
@@ -77,7 +78,7 @@ func (s *surveyor) items(a at, want, live []any) (merged []any, changed bool) {
 		}
 	}
 	s.suspect(keys, lost, theirs)
-	return merged, changed
+	return merged
 }
 
 // suspect looks for the items that have taken the place of lost ones. Removing an item leaves no

@@ -172,8 +172,7 @@ func (s *surveyor) value(a at, want, live any) (merged any, changed bool) {
 	case liveList && a.isSet():
 		return s.set(a, wantItems, liveItems), false
 	case liveList && a.keys(slices.Concat(wantItems, liveItems)) != nil:
-		merged, _ = s.items(a, wantItems, liveItems)
-		return merged, false
+		return s.items(a, wantItems, liveItems), false
 	case same(want, live):
 		s.Inexact = s.Inexact || !a.ours.exists() && !reflect.DeepEqual(want, live)
 		return live, false
@@ -289,7 +288,7 @@ func (s *surveyor) dropped(a at, live any, byUpdate bool) any {
 	case a.isSet():
 		rest = s.set(a, nil, items)
 	case a.keys(items) != nil:
-		rest, _ = s.items(a, nil, items)
+		rest = s.items(a, nil, items)
 	default:
 		s.remove(a, live, byUpdate)
 		if s.Author < 0 && s.noteDoubtful(a, fields) && !a.inMetadata() {
