@@ -110,7 +110,7 @@ func TestSetIsOneEntryInStatusAndGatesLaterGroups(t *testing.T) {
 	r.awaitReady()
 	r.assertChildWrites("create configmaps shard-0", "create configmaps shard-1", "create configmaps shard-2", "apply secrets after")
 	member := get(r, configMap("shard-0"))
-	equal(r, "a member's annotations", member.Annotations, nil)
+	equal(r, "a member's annotations", member.Annotations, map[string]string{"formation/member-of": "Widget.test.formation-sdk.io/" + r.ns + "/w"})
 	equal(r, "a member is the owner's", metav1.IsControlledBy(member, w), true)
 	r.assertQuiet()
 }

@@ -110,7 +110,11 @@ func TestOwnerSaysThatItsCRDIsOutdatedUntilThatIsRegenerated(t *testing.T) {
 
 			r.want(expiringMigration())
 			r.awaitStalled("OutdatedCRD", "the CRD of Widget", "drops "+field+" from", "regenerate")
-			await(r, job("migrate", ""), 1, func(j *batchv1.Job) int32 { return j.Status.Succeeded })
+			if field == "observedGeneration" { // its success is recorded, so the Job expires
+				r.awaitGone(job("migrate", ""))
+			} else {
+				await(r, job("migrate", ""), true, func(j *batchv1.Job) bool { return j.Status.CompletionTime != nil })
+			}
 			r.passes(3)
 			r.tap.Reset()
 			r.passes(2)

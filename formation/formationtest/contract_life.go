@@ -147,7 +147,9 @@ func (l *life) read(t *testing.T, like *unstructured.Unstructured) (*unstructure
 func (l *life) passes(t *testing.T, n int) {
 	for range 2 * (n/2 + 1) { // an even number, to leave no finalizer; a pass has ended when the next begins
 		before := l.clock.asked.Load()
-		must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		patient := retry.DefaultRetry
+		patient.Steps = 100 // a faulty controller may write the owner's status without a pause
+		must(t, retry.RetryOnConflict(patient, func() error {
 			owner, err := l.read(t, l.owner)
 			if err != nil {
 				return err

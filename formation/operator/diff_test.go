@@ -128,7 +128,7 @@ group migrate:
   * replace Job shop/w
       ~ spec.template.spec.containers[name=migrate].args: ["1"] -> ["2"]
 group serve:
-  ~ update  Deployment shop/w (waiting for group "migrate")
+  ~ update  Deployment shop/w (waiting for group "migrate"; then restarts 1 pod)
       ~ spec.template.metadata.annotations.formation/inputs: "stamp" -> "new stamp"
       ~ spec.template.spec.containers[name=web].env[name=REVISION].value: "1" -> "2"
   + create  ServiceAccount shop/ww (waiting for group "migrate")
@@ -165,7 +165,7 @@ group config:
   ~ repair  Secret shop/w
       ~ data.token: "redacted" -> "redacted"
 group serve:
-  ~ repair  Deployment shop/w
+  ~ repair  Deployment shop/w (restarts 3 pods)
       ~ spec.template.spec.containers[name=web].env[name=REVISION].value: "\u001b[2J\x9b" -> "1"
   + create  ServiceAccount shop/w
 `}, v.diff(oneWidget))
