@@ -85,6 +85,8 @@ func (*claim) want(c *child, o *observation) error {
 	return err
 }
 
+func (*claim) allocatedFields() []string { return []string{"storageClassName", "volumeName"} }
+
 // judge counts a claim as ready if it is pending only because no pod uses it yet. Waiting
 // for it would hold back the very pod that it waits for. Only its StorageClass shows this.
 func (*claim) judge(ctx context.Context, c *child, live client.Object, h health.Health) health.Health {

@@ -94,16 +94,23 @@ func (o *observation) surveyed(c *child) (*managed.Survey, error) {
 	subject := managed.Subject{
 		Manager: c.env.Manager(), Entries: o.live.GetManagedFields(), Live: o.tree(), Want: o.toWrite(),
 		Yielded: append(slices.Clip(o.yielded), enginePaths()...), Allocated: c.kind.allocatedFields(),
-		Marked: c.markOf(o.live).Exists(),
+		Marked: c.markOf(o.live).Exists() && o.live.GetAnnotations()[ownership.HashKey] != "",
 	}
 	earlier := c.earlierApplies(o)
 	subject.Applied, subject.Dropped = earlier[0], c.recordOf(o.want).DroppedSince(earlier[1:]...)
 	// Without the annotation, the hash may still say what was applied. What was only ever applied by
 	// an earlier release has none, and neither has an object that was replaced by hand.
-	if subject.Applied == nil && o.content != contentOutdated {
+	stripped := o.live.GetAnnotations()[ownership.HashKey] == "" && managed.Applied(o.live, c.env.Manager()) != nil
+	switch {
+	case subject.Applied != nil:
+	case o.content != contentOutdated:
+		subject.Applied = c.recordOf(o.want)
+	case len(earlier) > 2 && earlier[2] != nil:
+		subject.Applied = earlier[2]
+	case stripped:
 		subject.Applied = c.recordOf(o.want)
 	}
-	if previous := c.memory.clean.object; previous != nil && previous.GetUID() == o.live.GetUID() {
+	if previous := c.memory.clean.object; previous != nil {
 		subject.Previous, _ = manifest.Decode(previous) // it was decoded before
 	}
 	survey, err := subject.Survey()

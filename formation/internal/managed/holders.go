@@ -95,7 +95,9 @@ func Author(entries []metav1.ManagedFieldsEntry, want manifest.Object) (int, err
 		}
 		var w walk
 		w.fields(nil, wanted, wanted, node{set: set}, node{})
-		if w.held > most {
+		// The API server gives an object without managedFields this one manager, at its first apply.
+		holdsAll := len(entries) == 1 && entry.Manager == "before-first-apply"
+		if w.held > most || holdsAll {
 			author, most = i, w.held
 		}
 	}

@@ -38,6 +38,9 @@ func (p place) item(item any) place {
 	return p.field("[" + name + "]")
 }
 
+// length is where a list has the number of its items.
+func (p place) length() place { return p.field("#") }
+
 func digestOf(value any) uint16 {
 	var sum func(p place, value any) place
 	sum = func(p place, value any) place {
@@ -78,6 +81,7 @@ func NewLastApplied(want manifest.Object) LastApplied {
 				add(p.item(item), item)
 			}
 			applied.addAbsent(p, v)
+			applied[p.length()] = append(applied[p.length()], uint16(len(v)))
 		}
 	}
 	add(root, tracked(want))
@@ -177,6 +181,29 @@ func (a LastApplied) has(p place) bool { return a[p] != nil }
 
 func (a LastApplied) hasValue(p place, value any) bool {
 	return a.has(p) && slices.Contains(a[p], digestOf(value))
+}
+
+// lengthOf returns how many items the list at p had, or 0 if that is not known.
+func (a LastApplied) lengthOf(p place) int {
+	if lengths := a[p.length()]; len(lengths) == 1 {
+		return int(lengths[0])
+	}
+	return 0
+}
+
+// resembles reports whether fields has values of the item at p, and no others in their place, apart from the keys.
+func (a LastApplied) resembles(p place, keys []string, fields map[string]any) bool {
+	found := false
+	for name, value := range fields {
+		if slices.Contains(keys, name) || !a.has(p.field(name)) {
+			continue
+		}
+		if !a.hasAny(p.field(name), value) {
+			return false
+		}
+		found = true
+	}
+	return found
 }
 
 // hasItem reports whether an item with the same keys was in the list at p.

@@ -1,6 +1,7 @@
 package managed
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -61,7 +62,7 @@ func (s *surveyor) items(a at, want, live []any) (merged []any) {
 			continue
 		}
 		here := a.item(stepTo(keys, all, place), nil, item)
-		undone := s.cameBack(here) && s.undone.hasItem(a.place, keys, item)
+		undone := s.cameBack(here, item) && s.undone.hasItem(a.place, keys, item)
 		if undone || here.ours.exists() || s.itemWasOurs(a, keys, item) {
 			s.remove(here, item, false)
 			changed = true
@@ -77,14 +78,23 @@ func (s *surveyor) items(a at, want, live []any) (merged []any) {
 			s.Rivals = append(s.Rivals, other.at.path)
 		}
 	}
-	s.suspect(keys, lost, theirs)
+	ours := len(live) - len(theirs)
+	for _, path := range s.subject.Yielded { // such an item is in the record, and in neither list
+		if len(path) == len(a.path)+1 && path.HasPrefix(a.path) {
+			ours++
+		}
+	}
+	if lostAndDropped := s.subject.Applied.lengthOf(a.place) - ours - len(lost); lostAndDropped > 0 {
+		s.suspectByHand(theirs)
+	}
+	s.suspect(a, keys, lost, theirs)
 	return merged
 }
 
 // suspect looks for the items that have taken the place of lost ones. Removing an item leaves no
 // trace of who did it. So an item counts as a substitute if it equals a lost one but for its key,
 // if it came at the same time as the loss, or if its manager has displaced something else of ours.
-func (s *surveyor) suspect(keys []string, lost []any, theirs []suspect) {
+func (s *surveyor) suspect(list at, keys []string, lost []any, theirs []suspect) {
 	if len(lost) == 0 {
 		return
 	}
@@ -102,29 +112,53 @@ func (s *surveyor) suspect(keys []string, lost []any, theirs []suspect) {
 			fields, _ := item.(map[string]any)
 			fields = maps.Clone(fields)
 			maps.DeleteFunc(fields, func(name string, _ any) bool { return slices.Contains(keys, name) })
-			if manifest.Contains(other.item, fields) {
+			substitute, _ := other.item.(map[string]any)
+			if manifest.Contains(substitute, fields) || s.subject.Applied.resembles(list.place.item(item), keys, substitute) {
 				resembling |= other.at.holders()
 			}
 		}
 	}
-	if resembling == 0 {
-		resembling = recent
+	s.displacers |= cmp.Or(resembling, recent&s.byHand, recent)
+}
+
+// suspectByHand is for a list that has lost an item which is no longer wanted either, so that
+// nothing is left to compare with. What a person has added since is taken for its substitute.
+func (s *surveyor) suspectByHand(theirs []suspect) {
+	for _, other := range theirs {
+		if byHand := other.at.holders() & s.byHand; byHand != 0 && s.subject.Previous.Get(other.at.path) == nil {
+			s.suspects, s.displacers = append(s.suspects, other), s.displacers|byHand
+		}
 	}
-	s.displacers |= resembling
+}
+
+// keptEmpty is for a wanted list. An apply that removes its last item leaves no list at all.
+func (s *surveyor) keptEmpty(a at, merged, live []any) []any {
+	if len(merged) > 0 {
+		return merged
+	}
+	if len(live) > 0 {
+		s.Leftovers = append(s.Leftovers, Change{Path: a.path, From: live, To: []any{}})
+	}
+	return []any{}
 }
 
 // itemWasOurs is for an item that is not wanted. If the record fits it no better than what is wanted
 // now does, the record speaks of a wanted item that shares a key with it, as 53/TCP does with 53/UDP.
 func (s *surveyor) itemWasOurs(list at, keys []string, item any) bool {
 	fit := s.subject.Applied.matchingKeys(list.place, keys, item)
-	return fit > 0 && fit > s.wantedRecord().matchingKeys(list.place, keys, item)
+	if fit > 0 {
+		return fit > s.wantedRecord().matchingKeys(list.place, keys, item)
+	}
+	name := list.place.item(item).field("name") // a dropped item keeps that when someone edits its key
+	return s.subject.Applied.has(name) && !s.wantedRecord().has(name)
 }
 
 // set merges a list whose values are held one by one, such as finalizers.
 func (s *surveyor) set(a at, want, live []any) []any {
 	wasApplied := func(item any) bool { return s.subject.Applied.hasValue(a.place.item(item), item) }
 	missing := slices.DeleteFunc(slices.Clone(want), func(item any) bool { return slices.Contains(live, item) })
-	lost := slices.ContainsFunc(missing, wasApplied)
+	kept := slices.DeleteFunc(slices.Clone(live), func(item any) bool { return !wasApplied(item) })
+	lost := slices.ContainsFunc(missing, wasApplied) || len(kept) < s.subject.Applied.lengthOf(a.place)
 	previous, _ := s.subject.Previous.Get(a.path).([]any)
 	needsUpdate := false
 	merged := slices.DeleteFunc(slices.Clone(live), func(item any) bool {

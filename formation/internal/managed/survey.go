@@ -21,7 +21,7 @@ type Subject struct {
 	// Applied is what we last applied. If that is not known and we hold no field, the object is
 	// being adopted, and its author's fields count as ours.
 	Applied LastApplied
-	// Marked is set if an engine has written the object. Whoever holds its fields is then not its author.
+	// Marked is set if the object has an engine's mark and hash. Whoever holds its fields is then not its author.
 	Marked bool
 	// Dropped is what we applied before that. It goes again if it comes back with an edit that
 	// displaces something of ours, as after kubectl rollout undo.
@@ -170,9 +170,9 @@ func (s *surveyor) value(a at, want, live any) (merged any, changed bool) {
 		merged, _ = s.fields(a, wantFields, liveFields)
 		return merged, false
 	case liveList && a.isSet():
-		return s.set(a, wantItems, liveItems), false
+		return s.keptEmpty(a, s.set(a, wantItems, liveItems), liveItems), false
 	case liveList && a.keys(slices.Concat(wantItems, liveItems)) != nil:
-		return s.items(a, wantItems, liveItems), false
+		return s.keptEmpty(a, s.items(a, wantItems, liveItems), liveItems), false
 	case same(want, live):
 		s.Inexact = s.Inexact || !a.ours.exists() && !reflect.DeepEqual(want, live)
 		return live, false
@@ -237,13 +237,17 @@ func (s *surveyor) fields(a at, want, live map[string]any) (merged map[string]an
 
 // noteExtra leaves out a list of objects, such as a sidecar's volumes. No default is derived as one, and other fields may refer to it.
 func (s *surveyor) noteExtra(a at, live any) {
-	if IsListOfObjects(live) || slices.Contains(s.subject.Allocated, a.path[len(a.path)-1].Name) {
+	if IsListOfObjects(live) || s.isAllocated(a) {
 		return
 	}
 	s.Extras = append(s.Extras, a.path)
 	if a.holders() == 0 {
 		s.Unheld = append(s.Unheld, a.path)
 	}
+}
+
+func (s *surveyor) isAllocated(a at) bool {
+	return slices.Contains(s.subject.Allocated, a.path[len(a.path)-1].Name)
 }
 
 // IsListOfObjects reports whether a decoded value is a list whose items have fields.
@@ -256,7 +260,9 @@ func IsListOfObjects(value any) bool {
 // so the record says nothing of a place that another item still has.
 func (s *surveyor) wasOurs(a at, live any) bool {
 	switch {
-	case a.ours.exists(), s.cameBack(a) && s.undone.hasAny(a.place, live):
+	case s.Author >= 0 && s.isAllocated(a):
+		return false
+	case a.ours.exists(), s.cameBack(a, live) && s.undone.hasAny(a.place, live):
 		return true
 	case !s.subject.Applied.has(a.place):
 		return false
@@ -272,8 +278,16 @@ func (s *surveyor) wantedRecord() LastApplied {
 }
 
 // cameBack reports whether the field may have come with the edit that is being undone.
-func (s *surveyor) cameBack(a at) bool {
-	return s.undone != nil && a.holders() != 0 && s.subject.Previous.Get(a.path) == nil
+func (s *surveyor) cameBack(a at, live any) bool {
+	if s.undone == nil || a.holders() == 0 {
+		return false
+	}
+	switch previous := s.subject.Previous.Get(a.path).(type) {
+	case map[string]any, []any:
+		return isBlank(previous)
+	default:
+		return previous != live // it was absent, or had its default
+	}
 }
 
 // dropped returns what stays of a field that we no longer want: only what others have added to it.

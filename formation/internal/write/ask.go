@@ -58,18 +58,35 @@ func (w *applier) staleDefaults(ctx context.Context) ([]manifest.Path, error) {
 		extras = survey.Unheld // the object cannot do without something that others have added
 		next, err = w.try(ctx, without(w.merged, extras))
 	}
-	keepsValue := func(stored manifest.Object, path manifest.Path) bool {
-		return reflect.DeepEqual(stored.Get(path), w.before.Get(path))
-	}
-	stale := slices.DeleteFunc(slices.Clone(extras), func(path manifest.Path) bool { return keepsValue(next, path) })
+	stale := slices.DeleteFunc(slices.Clone(extras), func(path manifest.Path) bool { return w.keepsValue(next, path) })
 	if next == nil || len(stale) == 0 {
 		return nil, err
 	}
-	previous, err := w.try(ctx, without(w.before, extras))
-	if previous == nil {
+	return w.derived(ctx, stale)
+}
+
+// derived returns those of the paths that the API server would fill in again, in the object as it was.
+func (w *applier) derived(ctx context.Context, paths []manifest.Path) (found []manifest.Path, err error) {
+	stored, err := w.try(ctx, without(w.before, paths))
+	if stored != nil {
+		return slices.DeleteFunc(slices.Clone(paths), func(path manifest.Path) bool { return !w.keepsValue(stored, path) }), nil
+	}
+	if err != nil || len(paths) == 1 || len(paths) > maxRivals {
 		return nil, err
 	}
-	return slices.DeleteFunc(stale, func(path manifest.Path) bool { return !keepsValue(previous, path) }), nil
+	// The object cannot do without one of them, such as a field that has displaced ours.
+	for half := range slices.Chunk(paths, (len(paths)+1)/2) {
+		more, err := w.derived(ctx, half)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	return found, nil
+}
+
+func (w *applier) keepsValue(stored manifest.Object, path manifest.Path) bool {
+	return reflect.DeepEqual(stored.Get(path), w.before.Get(path))
 }
 
 // keepAdditions puts those of the survey's doubtful fields back into next that are no defaults.

@@ -50,9 +50,14 @@ func (h *history) restore() {
 	}
 	settles := !whileDown && strings.HasSuffix(order, "settled")
 	for _, obj := range backup {
-		if err := h.Create(h.Context(), harness.At(h.Site, export(obj)), client.FieldOwner("velero-server")); err != nil {
+		restored := harness.At(h.Site, export(obj))
+		if err := h.Create(h.Context(), restored, client.FieldOwner("velero-server")); err != nil {
 			expect.NoError(h, ignoreRefusal(err))
 			h.tell("(%s is not restored: %.100v)", idOf(obj), err)
+		} else if rollsOut(obj) {
+			for _, revision := range h.rollouts { // they are in the backup too
+				revision.SetUID(restored.GetUID())
+			}
 		}
 		if settles && obj == owner {
 			h.settle()

@@ -33,7 +33,10 @@ func (h *history) recordRollout() {
 	}
 	if live := h.read(h.workload()); live != nil {
 		template := part(leavesOf(live), templatePath)
-		h.rollouts = slices.DeleteFunc(h.rollouts, func(old *object) bool { return maps.Equal(part(leavesOf(old), templatePath), template) })
+		h.rollouts = slices.DeleteFunc(h.rollouts, func(old *object) bool {
+			wentWithItsWorkload := old.GetUID() != live.GetUID()
+			return wentWithItsWorkload || maps.Equal(part(leavesOf(old), templatePath), template)
+		})
 		h.rollouts = append(h.rollouts, live)
 	}
 }
