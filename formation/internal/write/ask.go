@@ -54,6 +54,9 @@ func (w *applier) staleDefaults(ctx context.Context) ([]manifest.Path, error) {
 	}
 	extras := survey.Extras
 	next, err := w.try(ctx, without(w.merged, extras))
+	if rivals := w.rivalFields(); err == nil && next == nil && len(rivals) > 0 {
+		next, err = w.try(ctx, without(w.merged, slices.Concat(extras, rivals))) // the change may be refused with them
+	}
 	if err == nil && next == nil && len(survey.Unheld) > 0 && len(survey.Unheld) < len(extras) {
 		extras = survey.Unheld // the object cannot do without something that others have added
 		next, err = w.try(ctx, without(w.merged, extras))
@@ -107,6 +110,13 @@ func (w *applier) keepAdditions(ctx context.Context, next manifest.Object) error
 	return err
 }
 
+// rivalFields leaves out the rivals that something may refer to, as a sidecar does to its volume.
+func (w *applier) rivalFields() []manifest.Path {
+	return slices.DeleteFunc(slices.Clone(w.request.Survey.Rivals), func(path manifest.Path) bool {
+		return path[len(path)-1].Item || managed.IsListOfObjects(w.merged.Get(path))
+	})
+}
+
 // maxRivals bounds the dry runs that look for what may stay.
 const maxRivals = 32
 
@@ -119,13 +129,9 @@ func (w *applier) updateWithoutRivals(ctx context.Context, next manifest.Object,
 		return nil, refusal
 	}
 	stored, err := w.try(ctx, without(next, removed))
-	if stored == nil && err == nil { // something may refer to a list's item, as a sidecar does to its volume
-		removed = slices.DeleteFunc(slices.Clone(removed), func(path manifest.Path) bool {
-			return path[len(path)-1].Item || managed.IsListOfObjects(next.Get(path))
-		})
-		if len(removed) > 0 && len(removed) < len(w.request.Survey.Rivals) {
-			stored, err = w.try(ctx, without(next, removed))
-		}
+	if fields := w.rivalFields(); stored == nil && err == nil && len(fields) > 0 && len(fields) < len(removed) {
+		removed = fields
+		stored, err = w.try(ctx, without(next, removed))
 	}
 	if stored == nil {
 		return nil, cmp.Or(err, refusal)
