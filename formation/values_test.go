@@ -383,7 +383,10 @@ func TestChangeAppliesAfterAVersionIsNoLongerServed(t *testing.T) {
 	r.want(res(r.gadget("g", map[string]any{"size": int64(2)})))
 	r.awaitReady()
 	equal(r, "spec", specOf(get(r, r.gadget("g", nil))), any(map[string]any{"size": int64(2), "theirs": true}))
-	r.assertQuiet()
+	// A change to a CRD ends its watches some seconds later, so lists may still follow.
+	r.start()
+	r.passes(2)
+	equal(r, "writes after a restart", r.writes(), nil)
 }
 
 func TestChangeThatTheServerIgnoresIsNamedOrReplaces(t *testing.T) {
