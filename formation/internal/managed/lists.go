@@ -175,7 +175,9 @@ func (s *surveyor) set(a at, want, live []any) []any {
 	if len(missing) == 0 && len(merged) == len(live) {
 		return live
 	}
-	merged = append(merged, missing...)
+	for _, item := range missing {
+		merged = slices.Insert(merged, min(slices.Index(want, item), len(merged)), item)
+	}
 	change := Change{Path: a.path, From: live}
 	if len(merged) > 0 {
 		change.To = merged

@@ -68,7 +68,8 @@ func TestSurveyRemovesWhatDisplacesOursAndKeepsTheRest(t *testing.T) {
 			merged: `"s":["a","c"]`, leftovers: []string{"spec.s"},
 		},
 		"a value that has displaced ours leaves a set": {
-			want: `"s":["a"]`, live: `"s":["edited"]`, theirs: `"f:s":{"v:\"edited\"":{}}`, merged: `"s":["a"]`, leftovers: []string{"spec.s"},
+			want: `"s":["a","b"]`, live: `"s":["edited","b"]`, ours: `"f:s":{"v:\"b\"":{}}`, theirs: `"f:s":{"v:\"edited\"":{}}`,
+			merged: `"s":["a","b"]`, leftovers: []string{"spec.s"},
 		},
 		"a filled placeholder stays": {
 			want: `"ca":""`, live: `"ca":"filled"`, theirs: `"f:ca":{}`, merged: `"ca":"filled"`,
