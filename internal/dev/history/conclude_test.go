@@ -111,12 +111,17 @@ func (h *history) versions() map[string]string {
 // pokeKey is an annotation on the owner that is changed to start a pass.
 const pokeKey = "poke"
 
+func (h *history) poke() string {
+	h.pokes++
+	poke := strconv.Itoa(h.pokes)
+	expect.NoError(h, h.Patch(h.Context(), harness.At(h.Site, newOwner(0)), harness.MergePatch(`{"metadata":{"annotations":{%q:%q}}}`, pokeKey, poke)))
+	return poke
+}
+
 // runPasses returns once a whole pass has run. A pass has ended when the next one is seen.
 func (h *history) runPasses() {
 	for range 2 {
-		h.pokes++
-		poke := strconv.Itoa(h.pokes)
-		expect.NoError(h, h.Patch(h.Context(), harness.At(h.Site, newOwner(0)), harness.MergePatch(`{"metadata":{"annotations":{%q:%q}}}`, pokeKey, poke)))
+		poke := h.poke()
 		formationtest.Eventually(h, func() error {
 			if h.operator.lastPoke.Load() != poke {
 				return errors.New("no pass has seen the owner's change")

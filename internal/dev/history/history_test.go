@@ -34,6 +34,8 @@ type history struct {
 	operator *operator
 	story    []string
 	pokes    int
+	// isEnding is set for the last step, which the operator must notice with no poke.
+	isEnding bool
 
 	revision  int
 	formation *formation.Formation
@@ -163,11 +165,22 @@ func (h *history) bindClaims() {
 // settle waits until the operator seems to have done what it can, and restarts it if it crashes
 // meanwhile. It gives up quietly, because only the end of a history is judged.
 func (h *history) settle() {
-	requests := -1
+	requests, pokesLeft, poke := -1, 2, "" // a pass has ended when the next one is seen
+	if h.isEnding {
+		pokesLeft = 0
+	}
 	_ = wait.PollUntilContextTimeout(h.Context(), 80*time.Millisecond, 5*time.Second, false, func(context.Context) (bool, error) {
 		if h.operator.hasCrashed() {
 			h.tell("(the operator has crashed, and starts again)")
 			h.operator.start()
+		}
+		// On a slow machine, an operator that has yet to see the last step sends no request either.
+		switch {
+		case poke != "" && h.operator.lastPoke.Load() != poke:
+			return false, nil
+		case pokesLeft > 0:
+			poke, pokesLeft = h.poke(), pokesLeft-1
+			return false, nil
 		}
 		before := requests
 		if requests = len(h.operator.tap.Requests()); requests != before {

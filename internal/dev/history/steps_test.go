@@ -46,7 +46,8 @@ func (h *history) play(steps []step) {
 		h.tell("settle")
 		h.settle()
 	}
-	for range 4 + h.random.IntN(9) {
+	for left := 4 + h.random.IntN(9); left > 0; left-- {
+		h.isEnding = left == 1
 		h.recordRollout()
 		oneOf(h.random, steps)(h)
 		switch chance := h.random.IntN(2); {
