@@ -75,8 +75,10 @@ func (c *child) finish(o *observation, action member.Action, body manifest.Objec
 	if !o.keepsContent(action) {
 		annotations := body.Map("metadata", "annotations")
 		annotations[ownership.HashKey] = o.hash
-		if applied := c.appliedAnnotation(o); applied != "" && o.edited == nil {
-			annotations[ownership.AppliedKey] = applied
+		if o.edited == nil { // an Update hook's result is not applied, so it has no record
+			if applied := c.appliedAnnotation(o); applied != "" {
+				annotations[ownership.AppliedKey] = applied
+			}
 		}
 		var digests []string
 		for _, path := range c.immutable {

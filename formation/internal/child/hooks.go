@@ -27,7 +27,7 @@ func (c *child) askHealth(ctx context.Context, live client.Object) health.Health
 		h   health.Health
 		err error
 	)
-	// A deadline costs a goroutine, which a settled pass is spared.
+	// A deadline costs a goroutine, so a version that the hook has already judged gets none.
 	if version := live.GetResourceVersion(); version == c.memory.judged {
 		h, err = fault.Try(func() (health.Health, error) { return c.hooks.Health(live) })
 	} else {

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,48 +42,6 @@ func (s cleanState) covers(c *child, o *observation) bool {
 		bytes.Equal(s.fields, managed.Applied(o.live, c.env.Manager()))
 }
 
-// recordOf returns the record of applying obj.
-func (c *child) recordOf(obj manifest.Object) managed.LastApplied {
-	if public := c.kind.withoutSecrets(obj); public != nil {
-		obj = public
-	}
-	return managed.NewLastApplied(obj)
-}
-
-// readApplied returns the two parts of a child's annotation: what was last applied, and what had been dropped before.
-func readApplied(obj client.Object) (last, dropped managed.LastApplied) {
-	first, second, _ := strings.Cut(obj.GetAnnotations()[ownership.AppliedKey], " ")
-	return managed.ParseLastApplied(first), managed.ParseLastApplied(second)
-}
-
-// earlierApplies returns the live object's record first, and then older ones. Any may be nil.
-// An edit may have removed the annotation, or put an old one in its place, so the version of
-// the child that last had no drift is asked too.
-func (c *child) earlierApplies(o *observation) []managed.LastApplied {
-	var records []managed.LastApplied
-	for _, obj := range [...]client.Object{o.live, c.memory.clean.object} {
-		if obj != nil && o.live != nil && obj.GetUID() == o.live.GetUID() {
-			last, dropped := readApplied(obj)
-			records = append(records, last, dropped)
-		}
-	}
-	return records
-}
-
-// appliedAnnotation returns the annotation for the coming write, or "" if the child is too large for one.
-func (c *child) appliedAnnotation(o *observation) string {
-	applied := c.recordOf(o.want)
-	text := applied.String()
-	if text == "" {
-		return ""
-	}
-	earlier := c.earlierApplies(o)
-	if o.survey != nil && earlier[0] == nil { // the object has no record, so the values that this write takes away stand for one
-		earlier[0] = c.recordOf(o.survey.Merged).DroppedSince(c.recordOf(o.tree()))
-	}
-	return strings.TrimSpace(text + " " + applied.DroppedSince(earlier...).String())
-}
-
 // surveyed compares the live object with what is wanted, once. It adds the placeholders that
 // controllers have filled in to the yielded paths.
 func (o *observation) surveyed(c *child) (*managed.Survey, error) {
@@ -96,19 +53,19 @@ func (o *observation) surveyed(c *child) (*managed.Survey, error) {
 		Yielded: append(slices.Clip(o.yielded), enginePaths()...), Allocated: c.kind.allocatedFields(),
 		Marked: c.markOf(o.live).Exists() && o.live.GetAnnotations()[ownership.HashKey] != "",
 	}
-	earlier := c.earlierApplies(o)
-	subject.Applied, subject.Dropped = earlier[0], c.recordOf(o.want).DroppedSince(earlier[1:]...)
-	// Without the annotation, the hash may still say what was applied. What was only ever applied by
-	// an earlier release has none, and neither has an object that was replaced by hand.
+	earlier, wanted := c.earlierApplies(o), c.recordOf(o.want)
+	subject.Applied, subject.Dropped = earlier[0], wanted.DroppedSince(earlier[1:]...)
+	// The object has no record if an earlier release wrote it last, or an edit has removed our
+	// annotations. What is wanted, or the record that we last saw on it, then stands in.
 	stripped := o.live.GetAnnotations()[ownership.HashKey] == "" && managed.Applied(o.live, c.env.Manager()) != nil
 	switch {
 	case subject.Applied != nil:
 	case o.content != contentOutdated:
-		subject.Applied = c.recordOf(o.want)
+		subject.Applied = wanted
 	case len(earlier) > 2 && earlier[2] != nil:
 		subject.Applied = earlier[2]
 	case stripped:
-		subject.Applied = c.recordOf(o.want)
+		subject.Applied = wanted
 	}
 	if previous := c.memory.clean.object; previous != nil {
 		subject.Previous, _ = manifest.Decode(previous) // it was decoded before
@@ -234,8 +191,8 @@ func (c *child) suspectIgnored(o *observation, reply client.Object) bool {
 	verified := o.record.Hash == "" || o.record.Hash == o.live.GetAnnotations()[ownership.HashKey] || o.recordHash != o.hash
 	u := unchangeable{uid: reply.GetUID(), hash: o.hash}
 	for _, d := range o.survey.Differences {
-		isNews := d.New && !d.Admitted
-		matters := isNews || !verified
+		changedByAuthor := d.New && !d.Admitted
+		matters := changedByAuthor || !verified
 		if matters && reflect.DeepEqual(stored.Get(d.Path), d.From) {
 			u.suspected = append(u.suspected, d.Change)
 		}
@@ -244,7 +201,8 @@ func (c *child) suspectIgnored(o *observation, reply client.Object) bool {
 	return len(u.suspected) > 0
 }
 
-// findUnchangeable tells the decision of the fields that only a new object can have as they are wanted.
+// findUnchangeable finds the fields whose change the API server ignores or refuses, and has the
+// child replaced or stalled for them.
 func findUnchangeable(ctx context.Context, c *child, o *observation) error {
 	u := &c.memory.unchangeable
 	if u.uid != o.live.GetUID() || u.hash != o.hash {

@@ -55,7 +55,7 @@ func (w *applier) staleDefaults(ctx context.Context) ([]manifest.Path, error) {
 	extras := survey.Extras
 	next, err := w.try(ctx, without(w.merged, extras))
 	if rivals := w.rivalFields(); err == nil && next == nil && len(rivals) > 0 {
-		next, err = w.try(ctx, without(w.merged, slices.Concat(extras, rivals))) // the change may be refused with them
+		next, err = w.try(ctx, without(w.merged, slices.Concat(extras, rivals))) // a rival may be what was refused
 	}
 	if err == nil && next == nil && len(survey.Unheld) > 0 && len(survey.Unheld) < len(extras) {
 		extras = survey.Unheld // the object cannot do without something that others have added
@@ -121,8 +121,8 @@ func (w *applier) rivalFields() []manifest.Path {
 const maxRivals = 32
 
 // updateWithoutRivals is for a refused change. Someone may have set a field that excludes one of
-// ours, and only the API server knows which those are. If the change passes without any of its
-// rivals, all of them that it passes with are put back.
+// ours, and only the API server knows which those are. All rivals are removed in a dry run, and
+// then each is put back if the API server accepts the change with it.
 func (w *applier) updateWithoutRivals(ctx context.Context, next manifest.Object, refusal error) (client.Object, error) {
 	removed := w.request.Survey.Rivals
 	if len(removed) == 0 || len(removed) > maxRivals {
