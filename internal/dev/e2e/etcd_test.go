@@ -57,7 +57,7 @@ func (s site) changeEtcd(spec string) {
 	began := time.Now()
 	s.kubectl("patch", etcdClusters, "store", "--type=merge", `--patch={"spec": `+spec+`}`)
 	s.awaitReady(etcdClusters, "store")
-	s.Logf("%s took %s", spec, time.Since(began).Round(time.Second))
+	s.Logf("%s: %s took %s", began.Format(time.TimeOnly), spec, time.Since(began).Round(time.Second))
 }
 
 // etcdctl runs in a member's pod, as root.
@@ -117,12 +117,18 @@ func (s site) startWriter() {
 	}, 3*time.Second, s.Context().Done())
 }
 
-// stopWriter returns the acknowledged keys, and the longest wait for one since a time.
-func (s site) stopWriter(since time.Time) (keys []string, longest time.Duration) {
+// stopWriter returns the acknowledged keys, the longest wait for one since a time, and when that wait began.
+func (s site) stopWriter(since time.Time) (keys []string, longest time.Duration, began time.Time) {
 	end := time.Now()
 	s.kubectl("patch", "pod", "writer", `--patch={"spec": {"activeDeadlineSeconds": 1}}`)
 	s.kubectl("wait", "pod/writer", "--for=jsonpath={.status.containerStatuses[0].state.terminated}", "--timeout=1m")
 	last := since
+	waitEnds := func(at time.Time) {
+		if at.Sub(last) > longest {
+			longest, began = at.Sub(last), last
+		}
+		last = at
+	}
 	for line := range strings.Lines(s.kubectl("logs", "writer")) {
 		var (
 			key string
@@ -131,11 +137,12 @@ func (s site) stopWriter(since time.Time) (keys []string, longest time.Duration)
 		if _, err := fmt.Sscanf(line, "acknowledged %s %d", &key, &at); err == nil {
 			keys = append(keys, key)
 			if acknowledged := time.UnixMilli(at); acknowledged.After(last) {
-				longest, last = max(longest, acknowledged.Sub(last)), acknowledged
+				waitEnds(acknowledged)
 			}
 		}
 	}
-	return keys, max(longest, end.Sub(last))
+	waitEnds(end)
+	return keys, longest, began
 }
 
 // mostDownAtOnce counts a member as down from the deletion of its pod until a successor is first ready.
@@ -203,10 +210,10 @@ func TestEtcdLosesNoWriteWhileItsOperatorIsKilled(t *testing.T) {
 	})
 	s.awaitReady(etcdClusters, "store")
 
-	acknowledged, longestWait := s.stopWriter(quorate)
+	acknowledged, longestWait, waitBegan := s.stopWriter(quorate)
 	stored := s.etcdctl("store-0", "get", "--prefix", "/shop/")
 	lost := sets.New(acknowledged...).Delete(strings.Split(stored, "\n")...)
-	s.Logf("%d writes were acknowledged, and %d lost; the longest wait for one was %s", len(acknowledged), lost.Len(), longestWait)
+	s.Logf("%d writes were acknowledged, and %d lost; the longest wait for one was %s, from %s", len(acknowledged), lost.Len(), longestWait, waitBegan.Format(time.TimeOnly))
 	expect.Equal(s, "lost writes", sets.List(lost), []string{})
 	expect.Equal(s, "members down at once", mostDownAtOnce(pods.All()), 1)
 	if longestWait > 15*time.Second {
