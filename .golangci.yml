@@ -58,18 +58,20 @@ linters:
             - "!$test"
           list-mode: lax # what is not denied is allowed, and the longer match wins
           allow:
+            - github.com/formation-sdk/formation/internal/convert$
             - github.com/formation-sdk/formation/internal/kinds$
             - github.com/formation-sdk/formation/internal/manifest$
             - github.com/formation-sdk/formation/internal/podupdate$
           deny:
             - pkg: github.com/formation-sdk/formation/internal/
-              desc: these packages may import the engine, so the engine imports only internal/kinds, internal/manifest and internal/podupdate
+              desc: these packages may import the engine, so the engine imports only internal/convert, internal/kinds, internal/manifest and internal/podupdate
             - pkg: github.com/formation-sdk/formation/resources
               desc: imports point only upwards
             - pkg: github.com/formation-sdk/formation/builders
               desc: imports point only upwards
         below-the-engine:
           files:
+            - "${config-path}/internal/convert/**"
             - "${config-path}/internal/kinds/**"
             - "${config-path}/internal/manifest/**"
             - "${config-path}/internal/podupdate/**"
@@ -77,6 +79,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/formation-sdk/formation/internal/kinds$
+            - github.com/formation-sdk/formation/internal/manifest$
           deny:
             - pkg: github.com/formation-sdk/formation/
               desc: the engine imports this package, which must not lead back to it

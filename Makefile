@@ -78,6 +78,7 @@ apirecord: ## Store the public API of BASE, so that apidiff needs no git history
 generate: ## Regenerate deep copies and CRDs
 	$(TOOLS) controller-gen object paths=./status/... paths=./builders/config/... $(APIS:%=paths=./%)
 	for api in $(APIS); do $(TOOLS) controller-gen crd paths=./$$api output:crd:dir=$$api || exit; done
+	$(TOOLS) controller-gen object crd:maxDescLen=0 paths=./internal/dev/gadgets/... output:crd:dir=internal/dev/gadgets
 	$(TOOLS) controller-gen object crd:maxDescLen=0 paths=./builders/internal/testapp output:crd:dir=builders/internal/testapp
 	$(TOOLS) controller-gen object crd:generateEmbeddedObjectMeta=true paths=./$(CONTROLLERS_API) output:crd:dir=$(CONTROLLERS_API)
 	generator=$$(go tool -n -modfile=internal/dev/tools/go.mod controller-gen) && $(MAKE) -C examples/etcd generate CONTROLLER_GEN="$$generator"

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/catalog"
@@ -30,6 +31,9 @@ type checked struct {
 	externals   map[string]external.Kind
 	exec        bool
 
+	setDefaults func(client.Object)
+	validate    func(old, owner client.Object) ([]string, field.ErrorList)
+
 	build, finalize     buildFunc
 	status              func(context.Context, client.Object, View, Report) error
 	orderedTeardown     bool
@@ -40,7 +44,7 @@ type checked struct {
 type buildFunc func(context.Context, client.Object, View) (*Formation, error)
 
 func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
-	c := &catalog.Catalog{Controller: d.Name, Scheme: scheme}
+	c := &catalog.Catalog{Controller: d.Name, Scheme: scheme, PlansLive: d.Webhook}
 	def := &checked{
 		catalog: c, eventSource: cmp.Or(d.EventSource, ownership.FieldManager(d.Name)),
 		build: erase(d.Build), finalize: erase(d.Finalize), orderedTeardown: d.OrderedTeardown, buildsWhileDeleting: d.BuildWhileDeleting,
@@ -52,10 +56,25 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
 			return d.Status(ctx, owner, view, report)
 		}
 	}
+	if d.Default != nil {
+		def.setDefaults = func(obj client.Object) {
+			owner, _ := obj.(T)
+			d.Default(owner)
+		}
+	}
+	if d.Validate != nil {
+		def.validate = func(before, after client.Object) ([]string, field.ErrorList) {
+			old, _ := before.(T)
+			owner, _ := after.(T)
+			return d.Validate(old, owner)
+		}
+	}
 	err := errors.Join(
 		fault.If(len(d.Name) > maxDefinitionName || len(validation.IsDNS1123Label(d.Name)) > 0,
 			"the Name must be 1 to %d lower-case letters, digits or inner dashes", maxDefinitionName),
 		fault.Within("For", declareOwner(c, emptyOf(d.For))),
+		fault.If((d.Default != nil || d.Validate != nil || d.Webhook) && c.Owner != nil && kinds.BuiltIn(c.Owner.GVK.Group),
+			"Default, Validate and Webhook are only for custom resources"),
 		c.DeclareAll("Owns", d.Owns, catalog.Own),
 		c.DeclareAll("Reads", d.Reads, catalog.Read),
 		c.DeclareAll("Retired", d.Retired, catalog.Retire),
@@ -85,7 +104,7 @@ func (def *checked) needsTeardown() bool { return def.finalize != nil || def.ord
 // editsOwners reports whether the engine may write an owner's finalizers or journal, even if that has no children.
 // A task needs no declaration, so any owner with a FormationStatus may get a journal, and so may any with Exec.
 func (def *checked) editsOwners() bool {
-	return def.needsTeardown() || len(def.externals) > 0 || def.exec || def.keepsStatus()
+	return def.needsTeardown() || len(def.externals) > 0 || def.exec || def.validate != nil || def.keepsStatus()
 }
 
 // keepsStatus reports whether the owners have a FormationStatus.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -74,6 +75,23 @@ type Definition[T client.Object] struct {
 	// kinds. Above all they are the rules that its own Roles hand out, since the
 	// API server lets nobody grant more than they hold. The verbs escalate and bind are refused.
 	Grants []rbacv1.PolicyRule
+
+	// Default, if set, fills in what an owner leaves unset, where the CRD's own defaults cannot. It is
+	// pure, and changes nothing when it is called again. The Definition's other functions are given the owner
+	// with these defaults. Only a webhook stores them.
+	Default func(owner T)
+
+	// Validate, if set, returns what is unwise and what is wrong in an owner. It is pure. A webhook refuses an
+	// owner with errors, and a pass stalls it with the reason InvalidSpec. It is not asked about a deleted owner.
+	//
+	// Old is nil for a new owner. Otherwise it has the spec that the operator last acted on, which for an
+	// owner at rest is the present one. The annotation "formation/accepted.NAME" keeps that spec.
+	Validate func(old, owner T) (warnings []string, errs field.ErrorList)
+
+	// Webhook has the API server ask the operator about each new spec. Default and Validate then apply
+	// before it is stored, and the change is planned: one that could only stall is refused, and one
+	// that restarts pods, replaces a child or deletes one gets a warning.
+	Webhook bool
 
 	// Build returns what the owner should have. It must be pure: it learns about
 	// the cluster and the time only from the view, and it writes nothing. An error
@@ -213,6 +231,8 @@ type Controller interface {
 	Rules(scheme *runtime.Scheme, mapper meta.RESTMapper) ([]rbacv1.PolicyRule, error)
 	// Kinds returns the kind of its owners, and the others that it watches.
 	Kinds(scheme *runtime.Scheme) (owner schema.GroupVersionKind, others []schema.GroupVersionKind, err error)
+	// Webhooks returns the admission webhooks for its owners, if it has any.
+	Webhooks() []Webhook
 	// Plan returns what a pass over the owner would do, and writes nothing.
 	Plan(ctx context.Context, owner client.Object, opts PlanOptions) (Plan, error)
 

@@ -73,6 +73,8 @@ type engine struct {
 	running  atomic.Pointer[running]
 	schema   *ownerstatus.Schema
 	causes   *diagnose.Source
+	mapper   meta.RESTMapper
+	dropped  sync.Map // whether an apiVersion of the owner's kind is no longer served
 
 	callTimeout time.Duration
 	workers     deadline.Workers
@@ -118,6 +120,10 @@ type memory struct {
 	sets        member.Memories[setMemory]
 	externals   member.Memories[external.Memory]
 	journal     journal.Memory
+	// accepted is the record of the spec that last passed Validate.
+	accepted string
+	// versionsMended is how many dropped versions the owner's managedFields are known not to name.
+	versionsMended int
 
 	// These are about a deleted owner.
 	sign            *ownership.OrphanSign // once it has been read
@@ -170,7 +176,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	e := &engine{
 		def: def, hub: &wake.Hub{Clock: opts.Clock}, api: direct, client: write.NewClient(direct, ownership.FieldManager(name)),
 		log: mgr.GetLogger().WithValues("controller", name), recorder: recorder.New(events, def.eventSource), metrics: telemetry.NewMetrics(name),
-		drafts: lru.New(recentOwners), memories: map[client.ObjectKey]*memory{},
+		drafts: lru.New(recentOwners), memories: map[client.ObjectKey]*memory{}, mapper: mgr.GetRESTMapper(),
 		schema: &ownerstatus.Schema{API: documents.RESTClient(), GVK: owner}, callTimeout: cmp.Or(opts.CallTimeout, deadline.Default),
 		executor: write.Executor{Config: mgr.GetConfig(), Core: core.RESTClient()}, aroundCall: opts.around(),
 	}
@@ -239,7 +245,9 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 		compare: child.InCluster{}, drafts: drafts, causes: e.causes,
 		log: log.FromContext(ctx), metrics: e.metrics, record: running.record,
 		server: e, callTimeout: e.callTimeout, workers: &e.workers, wakeOwner: wakeOwner,
-		runner: func(explainer explain.Explainer) call.Runner { return e.runner(owner, explainer, wakeOwner) }, claims: &e.claims,
+		runner: func(owner client.Object, explainer explain.Explainer) call.Runner {
+			return e.runner(owner, explainer, wakeOwner)
+		}, claims: &e.claims,
 	})
 	defer p.end()
 	report, err := fault.Try(func() (Report, error) { return p.run(ctx) })

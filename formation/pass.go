@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,6 +46,8 @@ type request struct {
 	build   buildFunc
 	partial bool // the formation is only part of what the owner has
 	remove  bool // its resources are to go
+	// stored, if set, is the owner as it is before the change that a plan is for.
+	stored client.Object
 	// afterGroup, if set, sees the results of each group, and may change them.
 	afterGroup func([]member.Result)
 	// releaseWorker, if set, is called when the pass begins to wait for an author's code.
@@ -71,7 +72,7 @@ type cluster struct {
 	callTimeout time.Duration
 	workers     *deadline.Workers
 	wakeOwner   func()
-	runner      func(explain.Explainer) call.Runner
+	runner      func(client.Object, explain.Explainer) call.Runner
 	claims      *call.Claims
 
 	log     logr.Logger
@@ -87,6 +88,8 @@ type pass struct {
 	env    *member.Env
 	memory *memory
 	server server
+	// runnerFor makes the env's Runner, whose calls are given the owner.
+	runnerFor func(client.Object, explain.Explainer) call.Runner
 	// tracker is the env's Wake.
 	tracker  *deadline.Tracker
 	paused   bool
@@ -100,9 +103,14 @@ type pass struct {
 	externals *external.Externals
 	schedules *schedule.Schedules
 
+	defaultsProblem health.Health // if Default has failed
+	warnings        []string      // of Validate
+
 	built    Formation // what Build or Finalize returned, if that had no mistake
 	buildErr error
-	complete bool // it has been through all that the owner wants
+	// buildReturned is set if Build gave a formation, so that a buildErr is a mistake in that.
+	buildReturned bool
+	complete      bool // it has been through all that the owner wants
 }
 
 func newPass(def *checked, obj client.Object, m *memory, number uint64, req request, c cluster) *pass {
@@ -125,13 +133,13 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 		Secrets: secrets, Explain: explain.Explainer{Secrets: secrets, Log: c.log},
 		Log: c.log, Metrics: c.metrics, Record: c.record, EventLimits: &m.eventLimits,
 	}
-	env.Journal, env.Runner, env.Slots = journal.Open(check, env.Write, &m.journal), c.runner(env.Explain), &m.slots
+	env.Journal, env.Runner, env.Slots = journal.Open(check, env.Write, &m.journal), c.runner(obj, env.Explain), &m.slots
 	env.Calls = &deadline.Caller{
 		Limit: c.callTimeout, Owner: check, Memory: &m.calls, Workers: c.workers, Wake: tracker, Clock: c.clock,
 		Release: req.releaseWorker, Returned: c.wakeOwner,
 	}
 	return &pass{
-		def: def, req: req, env: env, memory: m, server: c.server, tracker: tracker, paused: ownership.IsPaused(obj),
+		def: def, req: req, env: env, memory: m, server: c.server, runnerFor: c.runner, tracker: tracker, paused: ownership.IsPaused(obj),
 		children:  &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare, Preview: c.preview, Causes: c.causes, Replaced: &m.replaced},
 		edits:     &edit.Edits{Env: env, Memories: &m.edits},
 		tasks:     &task.Tasks{Env: env},
@@ -160,6 +168,7 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		s   member.Summary
 		err error
 	)
+	p.setDefaults(ctx)
 	deleting := object.IsDeleting(p.env.Owner.Object)
 	if deleting {
 		p.orphaned, err = p.wasOrphaned(ctx)
@@ -207,7 +216,16 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 
 func (p *pass) callStatus(ctx context.Context, owner client.Object, report Report) error {
 	_, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Status"}, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, p.def.status(ctx, owner, View{p}, report)
+		if p.def.setDefaults == nil || p.defaultsProblem.IsSet() {
+			return struct{}{}, p.def.status(ctx, owner, View{p}, report)
+		}
+		// The defaults themselves are no change to write.
+		before := p.def.withDefaults(owner)
+		after := cache.Copy(before)
+		if err := p.def.status(ctx, after, View{p}, report); err != nil {
+			return struct{}{}, err
+		}
+		return struct{}{}, copyChanges(owner, before, after)
 	})
 	return err
 }
@@ -219,6 +237,9 @@ func (p *pass) reporter() ownerstatus.Reporter {
 // converge is the pass for an owner that is not being deleted.
 func (p *pass) converge(ctx context.Context) member.Summary {
 	groups, problem := p.build(ctx, p.req.build, "")
+	if err := p.mendManagedFields(ctx); err != nil {
+		return p.ownerFailed(err)
+	}
 	if err := p.setFinalizers(ctx, !problem.IsSet()); err != nil {
 		return p.ownerFailed(err)
 	}
@@ -227,6 +248,9 @@ func (p *pass) converge(ctx context.Context) member.Summary {
 		return member.Summary{Health: problem}
 	case p.req.remove:
 		return member.Summarize(p.prune(ctx, member.Gate{Paused: p.paused}, nil, child.Wanted))
+	}
+	if err := p.recordAccepted(ctx); err != nil {
+		return p.ownerFailed(err)
 	}
 	// A formation that awaits something may have left out what depends on that.
 	incomplete := len(p.built.awaits) > 0
@@ -276,13 +300,7 @@ func (p *pass) noteFinished(ctx context.Context, s member.Summary) error {
 	if text == p.env.Owner.GetAnnotations()[ownership.FinishedKey] {
 		return nil
 	}
-	return p.editOwner(ctx, func(owner client.Object) {
-		annotations := labels.Merge(owner.GetAnnotations(), labels.Set{ownership.FinishedKey: text})
-		if text == "" {
-			delete(annotations, ownership.FinishedKey)
-		}
-		owner.SetAnnotations(annotations)
-	})
+	return p.annotateOwner(ctx, ownership.FinishedKey, text)
 }
 
 // watchMembersGo keeps the counts in a deleted owner's status true, and writes nothing else.
@@ -327,6 +345,10 @@ func (p *pass) ownerFailed(err error) member.Summary {
 
 // build asks the author what is wanted. It returns the groups, or the problem with prefix before it.
 func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (groups []compiledGroup, problem health.Health) {
+	if problem := p.validate(ctx); problem.IsSet() {
+		p.buildErr = problem.Err()
+		return nil, problem
+	}
 	// A Set or an edit decides on what Build reads, so that must show every write of ours.
 	if p.def.catalog.Uses(catalog.Member | catalog.Edit) {
 		if err := p.env.Unconfirmed.ReadBack(ctx); err != nil {
@@ -334,10 +356,11 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 		}
 	}
 	f, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Build"}, func(ctx context.Context) (*Formation, error) {
-		return build(ctx, cache.Copy(p.env.Owner.Object), View{p})
+		return build(ctx, p.def.withDefaults(p.env.Owner.Object), View{p})
 	})
 	// A Build that takes any error for "not found" would never see an object of an undeclared kind.
 	if err = cmp.Or(err, p.env.Read.Undeclared()); err == nil {
+		p.buildReturned = true
 		groups, err = fault.Try(func() ([]compiledGroup, error) { return p.compile(ctx, f) })
 	}
 	if err != nil {

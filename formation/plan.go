@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -20,6 +22,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/diff"
 	"github.com/formation-sdk/formation/formation/internal/explain"
+	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -42,6 +45,8 @@ type Plan struct {
 	After map[string][]string
 	// Events are those that the formation carries.
 	Events []Event
+	// Warnings are those of the Definition's Validate.
+	Warnings []string
 	// Timer is how soon the passing of time alone would start the next pass, or 0 if it would not.
 	Timer time.Duration
 }
@@ -99,6 +104,8 @@ type PlanOptions struct {
 	Mapper meta.RESTMapper
 	// Now is the time that Build sees. The default is the present.
 	Now time.Time
+	// Stored is the owner as it is before the change, for the Definition's Validate. It is nil for a new one.
+	Stored client.Object
 	// Script says how tasks and external resources stand, where the owner's annotations do not.
 	Script Script
 }
@@ -116,7 +123,7 @@ const placeholderUID = "00000000-0000-0000-0000-000000000000"
 // child needs no write, and the owner's status has it as ready. Without a dry run, which
 // needs a client that may patch the child, the API server may still refuse a write that the plan shows as done.
 //
-// The error is that of a mistake in the Definition, of a failed Build, or of a failed read.
+// The error is that of a mistake in the Definition, of Validate, of a failed Build, or of a failed read.
 func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanOptions) (Plan, error) {
 	if opts.Reader == nil || opts.Scheme == nil || opts.Mapper == nil || object.IsNil(owner) {
 		return Plan{}, fmt.Errorf("definition %q: a plan needs an owner, a Reader, a Scheme and a Mapper", d.Name)
@@ -140,7 +147,44 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 		return Plan{}, fmt.Errorf("%s %s: %w", kind.GVK.Kind, owner.GetName(), err)
 	}
 	typed.SetUID(cmp.Or(typed.GetUID(), placeholderUID))
-	return plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts)
+	stored := opts.Stored
+	opts.Stored = nil
+	if !object.IsNil(stored) {
+		if stored, err := copyOwner(kind.Empty, stored); err == nil { // otherwise the change may be what mends it
+			opts.Stored = stored
+		}
+	}
+	result, _, err := plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts, planMode{
+		compare: child.FromFiles{}, unabridged: true,
+		loadChildren: func(s *snapshot.Snapshot) { s.LoadChildren("", typed.GetNamespace()) },
+	})
+	return result, err
+}
+
+// planMode is what differs between the plan of a next pass, and that of a change under admission.
+type planMode struct {
+	compare      child.Comparer
+	loadChildren func(*snapshot.Snapshot)
+	// ungated has every group go ahead, as it will once the earlier ones are ready.
+	ungated bool
+	// onlyBuilds stops once the formation has been checked.
+	onlyBuilds bool
+	unabridged bool
+	// onRead is as in view.Reader.
+	onRead func(object.ID)
+}
+
+// planForAdmission reads only the owner's own children, since a user is waiting.
+func planForAdmission(owner client.Object, isNew bool, onRead func(object.ID)) planMode {
+	return planMode{compare: child.AssumingInputs{}, ungated: true, onlyBuilds: isNew, onRead: onRead, loadChildren: func(s *snapshot.Snapshot) {
+		switch records := member.RecordsOf(owner); {
+		case isNew:
+		case records != nil:
+			s.LoadNamed(slices.Collect(maps.Keys(records)))
+		default:
+			s.LoadChildren(owner.GetNamespace())
+		}
+	}}
 }
 
 // copyOwner returns the owner in the Go type of empty, decoded as the cache would.
@@ -154,13 +198,16 @@ func copyOwner(empty, owner client.Object) (client.Object, error) {
 }
 
 // plan runs a pass against a snapshot, and has each member describe its result. It may change def and owner.
-func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptions) (Plan, error) {
+func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptions, mode planMode) (Plan, *pass, error) {
 	var result Plan
 	var results []member.Result
 	describe := func(group []member.Result) {
 		for i, r := range group {
 			d := r.Member.Describe(r)
 			group[i].Health, results, result.Steps = d.Health, append(results, d.Result), append(result.Steps, newPlannedStep(d))
+			if mode.ungated {
+				group[i].Health = health.Ready()
+			}
 		}
 	}
 	var preview func(write.Apply) (client.Object, error)
@@ -186,18 +233,23 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 		}
 	}
 	snap := snapshot.New(ctx, def.catalog, opts.Reader, opts.Mapper, owner, cmp.Or(opts.Now, time.Now()))
-	p := newPass(def, owner, &memory{}, 1, request{build: def.build, afterGroup: describe}, cluster{
-		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: child.FromFiles{}, preview: preview,
+	mode.loadChildren(snap)
+	p := newPass(def, owner, &memory{}, 1, request{build: def.build, stored: opts.Stored, afterGroup: describe}, cluster{
+		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: mode.compare, preview: preview,
 		writer: func(*write.OwnerCheck, *view.Reader) write.Writer { return writer(snap.Writer) },
 		judge:  func(owner *ownership.Owner) ownership.Judge { return snapshot.Judge{Owner: owner} },
 		log:    logr.Discard(), metrics: telemetry.NewMetrics(def.catalog.Controller), record: func(recorder.Event) {},
 		server: planServer{opts.Reader}, callTimeout: deadline.Default, workers: &deadline.Workers{}, wakeOwner: func() {},
-		runner: func(explain.Explainer) call.Runner { return call.Scripted(opts.Script.outcome) }, claims: &call.Claims{},
+		runner: func(client.Object, explain.Explainer) call.Runner { return call.Scripted(opts.Script.outcome) }, claims: &call.Claims{},
 	})
 	defer p.end()
 	p.env.Journal.Assume(opts.Script.assume)
-	p.env.Explain.Unabridged = true
-	_, _ = p.run(ctx) // its error is about the owner's status, which is no part of a plan
+	p.env.Explain.Unabridged, p.env.Read.OnRead = mode.unabridged, mode.onRead
+	if mode.onlyBuilds {
+		p.build(ctx, def.build, "")
+	} else {
+		_, _ = p.run(ctx) // its error is about the owner's status, which is no part of a plan
+	}
 	if finalizes && tearsDown && p.buildErr == nil && !p.orphaned {
 		// The teardown belongs to later passes. It is shown behind the gate that Finalize has left.
 		gate := member.Gate{Paused: p.paused}
@@ -214,9 +266,10 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 		p.prune(ctx, gate, members, child.NotWanted)
 	}
 	if err := cmp.Or(snap.Err(), p.env.Journal.Err(), p.buildErr); err != nil {
-		return Plan{}, fmt.Errorf("%s: %w", p.env.Owner.ID, err)
+		return Plan{}, p, fmt.Errorf("%s: %w", p.env.Owner.ID, err)
 	}
 	result.Health, result.Timer, result.After = Health(p.summarize(results).Health), snap.Timer(), p.built.after
+	result.Warnings = p.warnings
 	if deleting && !finalizes && !tearsDown {
 		result.Health = Health(ownerTerminating())
 	}
@@ -226,7 +279,7 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	for _, e := range p.built.events {
 		result.Events = append(result.Events, Event{e.Type, e.Reason, p.env.Secrets.Redact(e.Message)})
 	}
-	return result, nil
+	return result, p, nil
 }
 
 func hideCopies(steps []PlannedStep, secrets *redact.Secrets) {

@@ -17,6 +17,7 @@ type server interface {
 	// tracksFields reports whether those are kept up to date.
 	tracksFields(ctx context.Context, metadata client.Object) (bool, error)
 	namespaceIsTerminating(ctx context.Context, namespace string) bool
+	droppedVersions() []string
 	// statusFields returns a test of whether the owner's CRD has a field of FormationStatus.
 	statusFields(ctx context.Context) func(field string) bool
 }
@@ -43,6 +44,8 @@ func (planServer) ownerMetadata(_ context.Context, owner *write.OwnerCheck) (cli
 }
 
 func (planServer) tracksFields(context.Context, client.Object) (bool, error) { return true, nil }
+
+func (planServer) droppedVersions() []string { return nil }
 
 // namespaceIsTerminating says no for a user who may not read the namespace.
 func (s planServer) namespaceIsTerminating(ctx context.Context, name string) bool {

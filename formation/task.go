@@ -12,6 +12,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/call"
 	"github.com/formation-sdk/formation/formation/internal/explain"
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/task"
 )
 
@@ -85,6 +86,7 @@ func (v View) TaskResult(name, key string) (result string, finished bool) {
 	if v.pass == nil {
 		return "", false
 	}
+	v.reader().Note(object.ID{})
 	return v.pass.tasks.Result(name, key)
 }
 

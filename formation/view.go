@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/view"
 )
 
@@ -61,6 +62,7 @@ func (v View) Now() time.Time {
 	if v.pass == nil {
 		return time.Time{}
 	}
+	v.reader().Note(object.ID{})
 	return v.pass.env.Wake.Now()
 }
 
@@ -69,6 +71,7 @@ func (v View) Reached(t time.Time) bool {
 	if v.pass == nil {
 		return !t.After(v.Now())
 	}
+	v.reader().Note(object.ID{})
 	return v.pass.env.Wake.Reached(t)
 }
 
@@ -142,6 +145,7 @@ func Members[T client.Object](ctx context.Context, view View, kind T, adopt labe
 	if view.pass == nil {
 		return nil, errZeroView
 	}
+	view.reader().Note(object.ID{})
 	roster := view.pass.sets.roster
 	k, err := roster.Cache(kind)
 	if err != nil {

@@ -44,6 +44,8 @@ const (
 
 	// ReasonBuildFailed says that Build or Finalize returned an error or a wrong formation, or panicked.
 	ReasonBuildFailed = "BuildFailed"
+	// ReasonInvalidSpec says that the Definition's Validate refuses the owner.
+	ReasonInvalidSpec = "InvalidSpec"
 	// ReasonHookFailed says that another of the author's functions returned an error, or panicked.
 	ReasonHookFailed = "HookFailed"
 	// ReasonTimedOut says that Build or another of the author's functions did not return within its deadline.

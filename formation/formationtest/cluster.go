@@ -47,6 +47,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/formation-sdk/formation/formation/internal/webhooks"
 	"github.com/formation-sdk/formation/internal/assets"
 	"github.com/formation-sdk/formation/internal/controlplane"
 	"github.com/formation-sdk/formation/internal/crds"
@@ -62,7 +63,7 @@ type Options struct {
 	// CRDs are searched, with their subfolders, for *.yaml and *.yml files. Each file system
 	// must have at least one CustomResourceDefinition, and those files may hold no other kind.
 	// The CRDs are served before the controller manager starts, so its garbage collector
-	// knows them at once.
+	// knows them at once. The local cluster converts between their versions with the Go types.
 	CRDs []fs.FS
 	// Nodes is the number of nodes, named node-1, node-2 and so on. Zero means 3, and a
 	// negative number is an error. [Kubelet.AddNode] adds more later.
@@ -103,6 +104,7 @@ type Cluster struct {
 	// Only the local cluster has the rest.
 	plane      *controlplane.Plane
 	kubelet    *Kubelet
+	converter  *webhooks.Loopback // nil if no CRD needs it
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	stop       sync.Once
@@ -120,8 +122,17 @@ type connection struct {
 	childKinds *sync.Map          // has as its keys the GroupVersionKinds of the controllers that have run
 }
 
-// open makes the clients, and installs the CRDs.
-func (c *connection) open(ctx context.Context, api *offline.API) (err error) {
+// open makes the clients, and installs the CRDs. Those that the Go types convert are first given to withConversion.
+func (c *connection) open(ctx context.Context, api *offline.API, withConversion func(*apiextensionsv1.CustomResourceDefinition) error) error {
+	converted, err := api.Converted()
+	if err != nil {
+		return err
+	}
+	for _, crd := range converted {
+		if err := withConversion(crd); err != nil {
+			return err
+		}
+	}
 	c.childKinds = &sync.Map{}
 	config := rest.CopyConfig(c.config)
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -185,7 +196,15 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 
 // setUp turns a bare API server into a cluster. What it starts runs until life ends.
 func (c *Cluster) setUp(ctx, life context.Context, api *offline.API) error {
-	err := c.open(ctx, api)
+	err := c.open(ctx, api, func(crd *apiextensionsv1.CustomResourceDefinition) (err error) {
+		if c.converter == nil {
+			if c.converter, err = webhooks.Listen(ctx, webhooks.Converter(api.Scheme)); err != nil {
+				return err
+			}
+		}
+		crd.Spec.Conversion = c.converter.Conversion()
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -220,6 +239,9 @@ func (c *Cluster) Stop() error {
 		c.cancel()
 		c.background.Wait()
 		err = c.plane.Stop()
+		if c.converter != nil {
+			c.converter.Close()
+		}
 	})
 	return err
 }

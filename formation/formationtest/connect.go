@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -24,6 +25,9 @@ const kubeconfigVariable = "FORMATION_KUBECONFIG"
 //
 // Connect installs the CRDs of the options, which stay. It refuses to change a CRD that someone else
 // has installed. The namespaces and ClusterRoles that the Cluster makes are deleted when their test ends.
+//
+// Its API server cannot call this process. So no admission webhook runs, and a CRD that needs conversion
+// serves only its storage version.
 //
 // Only the local cluster has [Cluster.Kubelet], [Cluster.StopAPIServer], [Cluster.StartAPIServer],
 // [Cluster.RestartControllers], and the options DisableControllers and FeatureGates. Each of them
@@ -78,10 +82,18 @@ func connect(kubeconfig string, opts Options) (c connection, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	if err := c.open(ctx, api); err != nil {
+	if err := c.open(ctx, api, serveOnlyStorage); err != nil {
 		return c, err
 	}
 	return c, c.core.RESTClient().Get().AbsPath("/version").Do(ctx).Error()
+}
+
+// serveOnlyStorage is for a cluster that cannot call this process to convert.
+func serveOnlyStorage(crd *apiextensionsv1.CustomResourceDefinition) error {
+	for i, version := range crd.Spec.Versions {
+		crd.Spec.Versions[i].Served = version.Storage
+	}
+	return nil
 }
 
 // readKubeconfig refuses a file with several contexts, where kubectl config use-context would

@@ -31,7 +31,7 @@ import (
 // these checks as subtests, and stops at the first that fails:
 //
 //   - Build is pure: it depends on neither the time nor the order of a map;
-//   - the owner becomes Ready;
+//   - the owner passes its webhooks, and becomes Ready;
 //   - the controller then sends no request, and after a restart it writes nothing and repeats no task;
 //   - each child is treated as its Policy says after an edit, and after a delete;
 //   - deleting the owner leaves exactly what is retained, outside the cluster too;
@@ -102,11 +102,13 @@ func (k *contract) readSample(t *testing.T, sample []client.Object) {
 		content, err := manifest.New(obj, gvk)
 		must(t, err)
 		u := &unstructured.Unstructured{Object: content.Plain()}
-		if gvk != ownerKind {
+		if gvk.GroupKind() != ownerKind.GroupKind() {
 			k.others = append(k.others, u)
 			continue
 		}
-		offline.AsNew(u)
+		if offline.AsNew(u); gvk != ownerKind {
+			must(t, k.api.Admit(t.Context(), []input.Document{{Place: "the sample", Object: u}}, cmp.Or(u.GetNamespace(), "default")))
+		}
 		k.owner, owners = u, owners+1
 	}
 	if owners != 1 {

@@ -26,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/inprocess"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/status"
@@ -152,7 +153,22 @@ func (l *life) create(t *testing.T) {
 	}
 	l.owner = place(l.contract.owner)
 	manifest.Object(l.owner.Object).Map("metadata", "labels")[checkKey] = l.namespace
+	defer l.serveWebhooks(t)()
 	must(t, l.client().Create(t.Context(), l.owner, client.FieldValidation(metav1.FieldValidationStrict)))
+}
+
+// serveWebhooks is only for the owner's creation, since the check never changes its spec.
+func (l *life) serveWebhooks(t *testing.T) (stop func()) {
+	hooks := l.controller.Webhooks()
+	if len(hooks) == 0 || l.cluster.connected() {
+		return func() {}
+	}
+	mgr := inprocess.NewOperator(t, "the webhooks", l.client().Scheme()).NewManager(l.config)
+	return l.cluster.serveWebhooks(t, mgr, l.controller, hooks, formation.Options{Selector: l.selector()})
+}
+
+func (l *life) selector() labels.Selector {
+	return labels.SelectorFromSet(labels.Set{checkKey: l.namespace})
 }
 
 // start replaces the running controller with a fresh one, which ends with t.
@@ -178,9 +194,9 @@ func (l *life) run(t *testing.T, tap *Tap, cutAfterCall func()) {
 	l.tap, l.clock = tap, &countingClock{}
 	config := tap.Config()
 	config.WarningHandlerWithContext = &l.dropped
-	l.stop = l.cluster.Run(t, config, l.controller, formation.Options{
-		Selector: labels.SelectorFromSet(labels.Set{checkKey: l.namespace}), Clock: l.clock, AroundCall: l.calls.around(cutAfterCall),
-	})
+	l.stop = l.cluster.run(t, config, l.controller, formation.Options{
+		Selector: l.selector(), Clock: l.clock, AroundCall: l.calls.around(cutAfterCall),
+	}, nil)
 }
 
 // sent leaves out events, which go in the background and may be late.

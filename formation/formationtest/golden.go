@@ -48,8 +48,9 @@ func updating() bool {
 // which runs as a subtest. The folder "fuzz", and those that start with "_" or ".", are
 // passed over. A dir with no case fails the test. You write a case's inputs:
 //
-//	owner.yaml           one owner, which gets its CRD's defaults and validation
-//	existing.yaml        optionally, the objects that exist: children, and what Build reads
+//	owner.yaml           one owner in any served version, which gets its CRD's defaults and validation
+//	existing.yaml        optionally, the objects that exist: children, what Build reads, and for
+//	                     Validate the owner as it was before
 //	outside.yaml         optionally, a [formation.Script], and in absentKinds the CRDs that are
 //	                     not installed, each as Kind.group
 //
@@ -57,7 +58,7 @@ func updating() bool {
 //
 //	objects.golden.yaml  the objects that the owner should have
 //	plan.golden.txt      what the next pass would do
-//	error.golden.txt     in place of those two: why the CRD refuses the owner, or Build fails
+//	error.golden.txt     in place of those two: why the CRD or Validate refuses the owner, or Build fails
 //
 // Without -update, a case fails if one of these differs, is missing or is left over. Line
 // ends and a byte-order mark are ignored. With or without -update, a case fails if an input
@@ -136,7 +137,7 @@ func outcome(t *testing.T, api *offline.API, controller formation.Controller, di
 	if err != nil {
 		return nil, err
 	}
-	if len(owners) != 1 || owners[0].Object.GroupVersionKind() != kind {
+	if len(owners) != 1 || owners[0].Object.GroupVersionKind().GroupKind() != kind.GroupKind() {
 		return nil, fmt.Errorf("%s must hold one %s of %s and nothing else: other objects go in %s", filepath.Join(dir, ownerFile), kind.Kind, kind.GroupVersion(), existingFile)
 	}
 	owner := owners[0].Object
@@ -152,7 +153,15 @@ func outcome(t *testing.T, api *offline.API, controller formation.Controller, di
 	if err := api.Admit(t.Context(), existing, cmp.Or(owner.GetNamespace(), metav1.NamespaceDefault)); err != nil {
 		return nil, err
 	}
+	isStored := func(d input.Document) bool {
+		return d.Object.GroupVersionKind() == kind && client.ObjectKeyFromObject(d.Object) == client.ObjectKeyFromObject(owner)
+	}
+	var stored client.Object
+	if i := slices.IndexFunc(existing, isStored); i >= 0 {
+		stored = existing[i].Object
+	}
 	opts := api.PlanOptions(offline.Now(), append(existing, owners[0]))
+	opts.Stored = stored
 	_, others, _ := controller.Kinds(api.Scheme) // Learn has had its error
 	if err := readOutside(filepath.Join(dir, outsideFile), others, &opts); err != nil {
 		return nil, err

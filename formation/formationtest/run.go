@@ -122,9 +122,17 @@ func (m lenientMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*
 // tests share the cluster, keep each to its own owners with the options' Namespace or Selector.
 // A cluster from [Connect] may have owners that are no test's, so there one of the two is required.
 //
+// On the local cluster it also serves the controller's webhooks on loopback, for the owners that the
+// options select. They are in force when it returns.
+//
 // A manager needs controller-runtime's global logger, which can be set only once. If none
 // is set yet, Run sets one that discards. To use your own, call log.SetLogger first.
 func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options) (stop func()) {
+	t.Helper()
+	return c.run(t, restConfig, controller, opts, controller.Webhooks())
+}
+
+func (c *Cluster) run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options, hooks []formation.Webhook) (stop func()) {
 	t.Helper()
 	selects := opts.Selector != nil && !opts.Selector.Empty()
 	if c.connected() && opts.Namespace == "" && !selects {
@@ -136,6 +144,16 @@ func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formatio
 		c.childKinds.Store(kind, nil)
 	}
 	operator := inprocess.NewOperator(t, "controller "+controller.ControllerName(), c.client.Scheme())
-	operator.Start(restConfig, func(mgr manager.Manager) error { return controller.SetupWithManager(mgr, opts) })
-	return operator.Stop
+	stopWebhooks := func() {}
+	operator.Start(restConfig, func(mgr manager.Manager) error {
+		err := controller.SetupWithManager(mgr, opts)
+		if err == nil && len(hooks) > 0 && !c.connected() {
+			stopWebhooks = c.serveWebhooks(t, mgr, controller, hooks, opts)
+		}
+		return err
+	})
+	return func() {
+		stopWebhooks()
+		operator.Stop()
+	}
 }

@@ -78,20 +78,13 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 		differs bool
 	)
 	for _, j := range jobs {
-		apply := asApplied
-		if kinds.BuiltIn(j.Object.GroupVersionKind().Group) {
-			apply = asAdmitted
-		}
-		owner, err := apply(ctx, c, j.Object)
-		var plan formation.Plan
-		if err == nil {
-			plan, err = j.controller.Plan(ctx, owner, formation.PlanOptions{Reader: c, Scheme: c.Scheme(), Mapper: c.RESTMapper()})
-		}
+		plan, err := p.planChange(ctx, c, j)
+		j.warn(cmd, plan)
 		if err != nil {
 			errs = append(errs, j.Errorf("%w", err))
 		} else if show.Differs(plan) {
 			differs = true
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s", offline.Describe(owner), show.Diff(plan))
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s", offline.Describe(j.Object), show.Diff(plan))
 			errs = append(errs, err)
 		}
 	}
@@ -99,6 +92,46 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 		return err
 	}
 	return errDiffers
+}
+
+func (p *program) planChange(ctx context.Context, c client.Client, j job) (formation.Plan, error) {
+	opts := formation.PlanOptions{Reader: c, Scheme: c.Scheme(), Mapper: c.RESTMapper()}
+	if kinds.BuiltIn(j.Object.GroupVersionKind().Group) {
+		owner, err := asAdmitted(ctx, c, j.Object)
+		if err != nil {
+			return formation.Plan{}, err
+		}
+		return j.controller.Plan(ctx, owner, opts)
+	}
+	live, err := p.readLive(ctx, c, j.Object)
+	if err != nil {
+		return formation.Plan{}, fmt.Errorf("reading %s: %w", offline.Describe(j.Object), err)
+	}
+	opts.Stored = live
+	return j.controller.Plan(ctx, asApplied(j.Object, live), opts)
+}
+
+// readLive returns nil for a new owner. Before an upgrade, the cluster may serve only an older version.
+func (p *program) readLive(ctx context.Context, c client.Client, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	wanted := file.GroupVersionKind()
+	served, err := c.RESTMapper().RESTMapping(wanted.GroupKind(), wanted.Version)
+	if meta.IsNoMatchError(err) {
+		served, err = c.RESTMapper().RESTMapping(wanted.GroupKind())
+	}
+	live := &unstructured.Unstructured{}
+	if err == nil {
+		live.SetGroupVersionKind(served.GroupVersionKind)
+		err = c.Get(ctx, client.ObjectKeyFromObject(file), live)
+	}
+	switch {
+	case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case served.GroupVersionKind == wanted:
+		return live, nil
+	}
+	return live, p.api.Convert(live, wanted.Version)
 }
 
 // asAdmitted is asApplied for a built-in kind, whose defaults only the API server knows.
@@ -113,13 +146,9 @@ func asAdmitted(ctx context.Context, c client.Client, file *unstructured.Unstruc
 
 // asApplied returns the owner as it would be once the file is applied: the file's
 // content, under the live one's identity and status.
-func asApplied(ctx context.Context, c client.Client, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(file.GroupVersionKind())
-	if err := c.Get(ctx, client.ObjectKeyFromObject(file), live); apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return file, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", offline.Describe(file), err)
+func asApplied(file, live *unstructured.Unstructured) *unstructured.Unstructured {
+	if live == nil {
+		return file
 	}
 	applied := file.DeepCopy()
 	applied.Object["metadata"], applied.Object["status"] = live.DeepCopy().Object["metadata"], live.Object["status"]
@@ -131,7 +160,7 @@ func asApplied(ctx context.Context, c client.Client, file *unstructured.Unstruct
 	}
 	applied.SetLabels(overlay(live.GetLabels(), file.GetLabels()))
 	applied.SetAnnotations(overlay(live.GetAnnotations(), file.GetAnnotations()))
-	return applied, nil
+	return applied
 }
 
 func overlay(under, over map[string]string) map[string]string {

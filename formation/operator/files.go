@@ -12,6 +12,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/internal/tree"
 )
 
 // fileFlags are those of the commands that read owners from files.
@@ -34,6 +35,13 @@ func (f *fileFlags) bind(cmd *cobra.Command, defaultNamespace string) {
 type job struct {
 	input.Document
 	controller formation.Controller
+}
+
+// warn prints what the Definition's Validate finds unwise.
+func (j job) warn(cmd *cobra.Command, plan formation.Plan) {
+	for _, warning := range plan.Warnings {
+		cmd.PrintErrln(tree.Printable("Warning: " + offline.Describe(j.Object) + ": " + warning))
+	}
 }
 
 // read returns the owners in the files, and the other objects.
@@ -65,7 +73,8 @@ func (p *program) read(cmd *cobra.Command, f fileFlags, namespace string) (jobs 
 		ownerNames = append(ownerNames, owners[i].Kind+" of "+owners[i].GroupVersion().String())
 	}
 	for _, d := range documents {
-		if slices.Contains(owners, d.Object.GroupVersionKind()) {
+		kind := d.Object.GroupVersionKind().GroupKind()
+		if slices.ContainsFunc(owners, func(owner schema.GroupVersionKind) bool { return owner.GroupKind() == kind }) {
 			offline.AsNew(d.Object)
 		}
 	}

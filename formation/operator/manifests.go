@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/formation-sdk/formation/formation/internal/upkeep"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/show"
 )
@@ -31,6 +32,7 @@ type manifestsFlags struct {
 	controllers      []string
 	image, namespace string
 	onlyCRDs         bool
+	certManager      bool
 }
 
 func (o Operator) manifestsCommand() *cobra.Command {
@@ -65,20 +67,25 @@ func (o Operator) manifestsCommand() *cobra.Command {
 	flags.StringVar(&f.namespace, "namespace", "", "the namespace to deploy it in (default "+o.Name+"-system)")
 	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to deploy "+o.byDefault())
 	flags.BoolVar(&f.onlyCRDs, "crds", false, "print only the CRDs")
+	flags.BoolVar(&f.certManager, "cert-manager", false, "have cert-manager issue the webhooks' certificate (default the operator itself)")
 	return cmd
 }
 
 func (p *program) manifests(f manifestsFlags) ([]client.Object, error) {
-	var objects []client.Object
-	for _, file := range p.api.CRDs {
-		objects = append(objects, file.CRD)
-	}
-	if f.onlyCRDs {
-		return objects, nil
-	}
 	namespace := cmp.Or(f.namespace, p.name+"-system")
 	if err := checkNamespace("namespace", namespace); err != nil {
 		return nil, err
+	}
+	hooks, err := p.deployedWebhooks(namespace, f.certManager)
+	if err != nil {
+		return nil, err
+	}
+	var objects []client.Object
+	for _, file := range p.api.CRDs {
+		objects = append(objects, hooks.withConversion(file.CRD))
+	}
+	if f.onlyCRDs {
+		return objects, nil
 	}
 	if f.image == "" || strings.ContainsAny(f.image, " \t\r\n") {
 		return nil, fmt.Errorf("--image: %q is not the name of an image", f.image)
@@ -89,22 +96,29 @@ func (p *program) manifests(f manifestsFlags) ([]client.Object, error) {
 	}
 
 	labels := map[string]string{"app.kubernetes.io/name": p.name, "app.kubernetes.io/component": "operator"}
-	local := metav1.ObjectMeta{Name: p.name + "-operator", Namespace: namespace, Labels: labels}
+	local := metav1.ObjectMeta{Name: p.objectName(), Namespace: namespace, Labels: labels}
 	global := metav1.ObjectMeta{Name: local.Name, Labels: labels}
 	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: local.Name, Namespace: namespace}}
-	return append(objects,
+	rules = slices.Concat(rules, hooks.clusterRules(), upkeep.MigrationRules(p.versionedCRDs()))
+	operator := deployment(local, f)
+	hooks.addTo(operator)
+	objects = append(objects,
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
 		&corev1.ServiceAccount{ObjectMeta: local},
 		&rbacv1.ClusterRole{ObjectMeta: global, Rules: rules},
 		&rbacv1.ClusterRoleBinding{ObjectMeta: global, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: global.Name}},
-		&rbacv1.Role{ObjectMeta: local, Rules: []rbacv1.PolicyRule{ // for leader election
+		&rbacv1.Role{ObjectMeta: local, Rules: append([]rbacv1.PolicyRule{ // for leader election
 			{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, Verbs: []string{"create", "get", "update"}},
 			{APIGroups: []string{corev1.GroupName}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
-		}},
+		}, hooks.localRules()...)},
 		&rbacv1.RoleBinding{ObjectMeta: local, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: local.Name}},
-		deployment(local, f),
-	), nil
+	)
+	// The operator may only edit its configurations, so they are there before it starts.
+	return slices.Concat(objects, hooks.objects(labels), []client.Object{operator}), nil
 }
+
+// objectName is that of the objects which deploy the operator.
+func (p *program) objectName() string { return p.name + "-operator" }
 
 func (p *program) rules() ([]rbacv1.PolicyRule, error) {
 	var (

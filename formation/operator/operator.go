@@ -33,6 +33,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/crds"
@@ -58,6 +59,12 @@ type Operator struct {
 	// Controllers are the operator's Definitions. Their names must differ, and no two that are
 	// used together may write the FormationStatus of the same kind.
 	Controllers []formation.Controller
+	// Setup, if set, is called by "run" with its manager, after the controllers have been added and
+	// before it starts. It may add runnables, and register the handlers of [Operator.Webhooks].
+	Setup func(mgr manager.Manager) error
+	// Webhooks lists the admission webhooks that Setup registers. They get a configuration and
+	// certificates, as those of a Definition do.
+	Webhooks []Webhook
 	// Extend, if set, is called with the root command after the built-in commands have been
 	// added. It may add commands and flags.
 	Extend func(root *cobra.Command)
@@ -159,6 +166,10 @@ type program struct {
 	name        string
 	api         *offline.API
 	controllers []formation.Controller
+	// all has the controllers that were not chosen too.
+	all      []formation.Controller
+	setup    func(manager.Manager) error
+	webhooks []Webhook
 }
 
 // load checks the operator, and keeps the named controllers, or with no names all.
@@ -170,7 +181,7 @@ func (o Operator) load(only []string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &program{name: o.Name}
+	p := &program{name: o.Name, all: o.Controllers, setup: o.Setup, webhooks: o.Webhooks}
 	if p.api, err = offline.NewAPI(o.AddToScheme, files); err != nil {
 		return nil, fmt.Errorf("Operator.AddToScheme: %w", err)
 	}

@@ -77,11 +77,13 @@ func kubectl(t *testing.T, stdin string, args ...string) string {
 	return string(out)
 }
 
-func start(t *testing.T, args ...string) (stop func()) {
+func start(t *testing.T, args ...string) (stop func()) { return startOperator(t, widgets(), args...) }
+
+func startOperator(t *testing.T, o operator.Operator, args ...string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() {
-		_, err := execute(ctx, widgets(), args...)
+		_, err := execute(ctx, o, args...)
 		done <- err
 	}()
 	stop = sync.OnceFunc(func() {

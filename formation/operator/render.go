@@ -70,6 +70,7 @@ func (o Operator) offlineCommand(cmd *cobra.Command, format func([]show.Owned) (
 			if err != nil {
 				errs = append(errs, j.Errorf("%w", err))
 			}
+			j.warn(cmd, plan)
 			owners = append(owners, show.Owned{Owner: offline.Describe(j.Object), Plan: plan})
 		}
 		text, err := format(owners)

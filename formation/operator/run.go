@@ -34,6 +34,7 @@ type runFlags struct {
 	metricsAddress string
 	probeAddress   string
 	pprofAddress   string
+	webhooks       webhookFlags
 	zap            zap.Options
 }
 
@@ -70,6 +71,7 @@ func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "where to serve /metrics, such as :8080; 0 is off")
 	flags.StringVar(&f.probeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz, such as :8081; 0 is off")
 	flags.StringVar(&f.pprofAddress, "pprof-bind-address", "0", "where to serve /debug/pprof, such as 127.0.0.1:8082; 0 is off")
+	f.webhooks.bind(cmd)
 	zapFlags := flag.NewFlagSet("zap", flag.ContinueOnError)
 	f.zap.BindFlags(zapFlags)
 	flags.AddGoFlagSet(zapFlags)
@@ -104,6 +106,10 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 	if err != nil {
 		return err
 	}
+	hooks, err := p.newWebhookServer(f.webhooks, restConfig, ownNamespace, logger)
+	if err != nil {
+		return err
+	}
 	var cacheOptions cache.Options // for hand-written reconcilers; the engine has its own
 	if f.namespace != "" {
 		cacheOptions.DefaultNamespaces = map[string]cache.Config{f.namespace: {}}
@@ -113,6 +119,7 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 		Logger:                        logger,
 		Cache:                         cacheOptions,
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(f.metricsAddress, "0")},
+		WebhookServer:                 hooks.server,
 		HealthProbeBindAddress:        f.probeAddress,
 		PprofBindAddress:              f.pprofAddress,
 		LeaderElection:                f.leaderElect,
@@ -128,7 +135,20 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 	for _, c := range p.controllers {
 		errs = append(errs, c.SetupWithManager(mgr, opts))
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := errors.Join(append(errs, hooks.register(mgr), p.addMigration(mgr, opts))...); err != nil {
+		return err
+	}
+	if p.setup != nil {
+		if err := p.setup(mgr); err != nil {
+			return fmt.Errorf("Operator.Setup: %w", err)
+		}
+	}
+	stop, err := hooks.start(ctx, p.leaseName(opts, len(f.controllers) > 0), opts)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if err := p.checkConversion(ctx, mgr); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

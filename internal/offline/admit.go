@@ -67,8 +67,8 @@ func (a *API) Learn(controller formation.Controller) (schema.GroupVersionKind, e
 	return owner, err
 }
 
-// Admit gives the documents a namespace and their CRD's defaults, and checks them.
-// It reports all the mistakes.
+// Admit gives the documents a namespace and their CRD's defaults, checks them, and converts them
+// to the version that a controller declares. It reports all the mistakes.
 func (a *API) Admit(ctx context.Context, documents []input.Document, namespace string) error {
 	var errs []error
 	seen := map[string]string{}
@@ -105,11 +105,16 @@ func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespa
 	if err != nil {
 		return []string{err.Error()}
 	}
+	declared := gvk
 	if i := slices.IndexFunc(a.declared, func(d schema.GroupVersionKind) bool { return d.GroupKind() == gvk.GroupKind() }); i >= 0 && !slices.Contains(a.declared, gvk) {
-		return []string{fmt.Sprintf("it must be given in version %s, as only a cluster can convert it", a.declared[i].Version)}
+		declared = a.declared[i]
+	}
+	if declared != gvk && crd == nil && a.crdOf(gvk.GroupKind()) == nil {
+		return []string{fmt.Sprintf("it must be given in version %s, as only a cluster can convert it", declared.Version)}
 	}
 	typed, _ := a.Scheme.New(gvk)
-	if crd == nil && typed == nil && !slices.Contains(a.declared, gvk) {
+	isUnknown := typed == nil && !slices.Contains(a.declared, gvk)
+	if crd == nil && (isUnknown || declared != gvk) {
 		return []string{fmt.Sprintf("the kind %q of %q is unknown%s", obj.GetKind(), obj.GetAPIVersion(), a.suggest(gvk))}
 	}
 
@@ -129,7 +134,13 @@ func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespa
 	invalid := validation.ValidateObjectMeta(&holder.Metadata, namespaced, nameRule(gvk.GroupKind()), field.NewPath("metadata"))
 
 	if crd != nil {
-		return crd.admit(ctx, obj, invalid)
+		problems := crd.admit(ctx, obj, invalid)
+		if problems == nil {
+			if err := a.Convert(obj, declared.Version); err != nil {
+				problems = []string{err.Error()}
+			}
+		}
+		return problems
 	}
 	problems := describe(invalid)
 	if typed != nil {

@@ -77,6 +77,9 @@ func pending(step formation.PlannedStep) bool {
 // It gives reasons and no messages, so that a better wording breaks no golden file.
 func Summary(plan formation.Plan) string {
 	more := ""
+	for _, warning := range plan.Warnings {
+		more += "warning: " + tree.Printable(warning) + "\n"
+	}
 	for _, e := range plan.Events {
 		more += "event: " + e.Type + " " + e.Reason + "\n"
 	}

@@ -25,6 +25,8 @@ type feed struct {
 	invalidated chan struct{}
 	// workingSince is nil while the feed waits for a list or a watch.
 	workingSince atomic.Pointer[time.Time]
+	// otherVersions has as its keys what [Kind.OtherVersions] returns.
+	otherVersions sync.Map
 }
 
 func newFeed(s *store) *feed { return &feed{stores: []*store{s}, invalidated: make(chan struct{}, 1)} }

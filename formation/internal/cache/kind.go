@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -82,7 +83,7 @@ func NewKind(c Cluster, monitor *Monitor, spec Spec) *Kind {
 	case spec.Project != nil:
 		k.whole = k.newStore(k.project)
 	case spec.Slim:
-		k.whole = k.newStore(slim)
+		k.whole = k.newStore(k.slim)
 	default:
 		k.whole = k.newStore(nil)
 	}
@@ -115,11 +116,27 @@ func (k *Kind) project(obj client.Object) client.Object {
 	return k.Project(obj)
 }
 
-func slim(obj client.Object) client.Object {
-	if obj.GetManagedFields() != nil { // otherwise it may be shared already
-		obj.SetManagedFields(nil)
+func (k *Kind) slim(obj client.Object) client.Object {
+	entries := obj.GetManagedFields()
+	if entries == nil { // it may be shared already
+		return obj
 	}
+	for _, entry := range entries {
+		if version := entry.APIVersion[strings.IndexByte(entry.APIVersion, '/')+1:]; version != k.GVK.Version && version != "" {
+			k.whole.feed.otherVersions.LoadOrStore(entry.APIVersion, nil)
+		}
+	}
+	obj.SetManagedFields(nil)
 	return obj
+}
+
+// OtherVersions returns the other apiVersions that have been in the managedFields which Slim has dropped.
+func (k *Kind) OtherVersions() (versions []string) {
+	for key := range k.whole.feed.otherVersions.Range {
+		version, _ := key.(string)
+		versions = append(versions, version)
+	}
+	return versions
 }
 
 func (k *Kind) strip(obj client.Object) client.Object {

@@ -30,6 +30,8 @@ type Catalog struct {
 	Scheme     *runtime.Scheme
 	Owner      *Kind
 	Kinds      []*Kind
+	// PlansLive is set if a webhook makes plans, which get the objects that a pass finds in a cache.
+	PlansLive bool
 }
 
 // Kind is everything that a Definition says about one kind.

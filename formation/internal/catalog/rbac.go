@@ -30,7 +30,8 @@ func (c *Catalog) Rules(mapper meta.RESTMapper, metadata, status, exec bool) ([]
 			}
 		}
 		allow(true, "", "list", "watch")
-		allow(k.uses != Trigger && k.uses != Consult, "", "get")
+		isOnlyWatched := k.uses == Trigger || k.uses == Consult && !c.PlansLive
+		allow(!isOnlyWatched, "", "get")
 		if k == c.Owner {
 			allow(metadata || c.Uses(Prunable), "", "patch")
 			allow(true, "/finalizers", "update") // asked of whoever sets blockOwnerDeletion

@@ -150,7 +150,10 @@ func (c *child) stampInputs(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", fault.Within(in.id.String(), err)
 		}
-		if live == nil && in.required {
+		if live != nil || !in.required {
+			continue
+		}
+		if c.all.Compare.awaitsInputs() {
 			return "", health.Waiting(status.ReasonInputMissing, "waiting for %s, which its pods need, to exist", in.id).Err()
 		}
 	}

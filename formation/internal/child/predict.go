@@ -170,6 +170,8 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 // Those have no managedFields, and have placeholders for hashes and stamps.
 type FromFiles struct{}
 
+func (FromFiles) awaitsInputs() bool { return true }
+
 // stamp keeps the placeholder, unless the plan changes an input.
 func (FromFiles) stamp(c *child, o *observation, stamp string) string {
 	if o.tree().Get(diff.StampPath(c.ID.Kind)) != diff.Stamp {

@@ -29,10 +29,14 @@ const (
 	InputsKey      = "formation/inputs"     // pod template: the stamp of its ConfigMaps and Secrets
 	FinishedKey    = "formation/finished"   // owner: the hashes with which Jobs that expire have succeeded
 	OrphanKey      = "formation/orphan"     // owner: it is being deleted without its children
+	LifetimeKey    = "formation/lifetime"   // the Secret of an operator's webhooks: how long its certificate lasts
 )
 
 // JournalKey returns the annotation on an owner that has a controller's journal.
 func JournalKey(controller string) string { return "formation/journal." + controller }
+
+// AcceptedKey returns the annotation on an owner that has the spec which last passed a controller's Validate.
+func AcceptedKey(controller string) string { return "formation/accepted." + controller }
 
 // FieldManager returns the name under which a controller writes.
 func FieldManager(controller string) string { return "formation/" + controller }

@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/pace"
 	"github.com/formation-sdk/formation/formation/internal/wake"
 	"github.com/formation-sdk/formation/formation/internal/write"
 )
@@ -37,7 +39,7 @@ type Snapshot struct {
 	due time.Time
 }
 
-// New returns a Snapshot that has the owner, and the children that may have to be pruned.
+// New returns a Snapshot that has only the owner.
 func New(ctx context.Context, c *catalog.Catalog, reader client.Reader, mapper meta.RESTMapper, owner client.Object, now time.Time) *Snapshot {
 	s := &Snapshot{Caches: &catalog.Caches{Catalog: c, Kinds: map[schema.GroupKind]*cache.Kind{}}, Writer: write.DryRun{}, now: now}
 	add := func(spec cache.Spec) *cache.Kind {
@@ -63,21 +65,32 @@ func New(ctx context.Context, c *catalog.Catalog, reader client.Reader, mapper m
 			return k.LoadAll(ctx, &client.ListOptions{Namespace: what.Namespace, LabelSelector: selector})
 		}
 	}
-	s.loadChildren(owner.GetNamespace())
 	return s
 }
 
-// loadChildren falls back to the owner's namespace for a user who may read only that.
-func (s *Snapshot) loadChildren(namespace string) {
+// LoadNamed reads, all at once, those of the objects that may have to be pruned.
+func (s *Snapshot) LoadNamed(ids []object.ID) {
+	pace.InParallel(len(ids), func(i int) {
+		if s.Caches.Catalog.Find(ids[i].Kind).Is(catalog.Prunable) {
+			s.Load(wake.ReadOf(ids[i]), nil)
+		}
+	})
+}
+
+// LoadChildren lists the children that may have to be pruned, in the first of the namespaces
+// that the reader may list. An empty one stands for all.
+func (s *Snapshot) LoadChildren(namespaces ...string) {
 	ours := s.Caches.Catalog.Labelled(selection.Equals)
 	for _, k := range s.Caches.Catalog.Kinds {
 		if !k.Is(catalog.Prunable) {
 			continue
 		}
 		kind := k.GVK.GroupKind()
-		err := s.load(wake.Read{Kind: kind}, ours)
-		if apierrors.IsForbidden(err) && namespace != "" {
-			err = s.load(wake.Read{Kind: kind, Namespace: namespace}, ours)
+		var err error
+		for _, namespace := range slices.Compact(slices.Clone(namespaces)) {
+			if err = s.load(wake.Read{Kind: kind, Namespace: namespace}, ours); !apierrors.IsForbidden(err) {
+				break
+			}
 		}
 		if err == nil {
 			err = s.Caches.Kinds[kind].Err()

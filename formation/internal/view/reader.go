@@ -38,6 +38,9 @@ type Reader struct {
 	Owner   object.ID
 	// Replaced may be nil.
 	Replaced Replaced
+	// OnRead, if set, is told what an author's code asks for: an object, with no name a list,
+	// and with no kind the time or something of the owner's own.
+	OnRead func(object.ID)
 
 	requested  requested
 	undeclared atomic.Pointer[error]
@@ -49,6 +52,22 @@ func (r *Reader) Undeclared() error {
 		return *err
 	}
 	return nil
+}
+
+// Note calls OnRead.
+func (r *Reader) Note(id object.ID) {
+	if r != nil && r.OnRead != nil {
+		r.OnRead(id)
+	}
+}
+
+// listable is Readable for a list.
+func (r *Reader) listable(obj runtime.Object) (*cache.Kind, error) {
+	k, err := r.Readable(obj)
+	if err == nil {
+		r.Note(object.ID{Kind: k.GVK.GroupKind()})
+	}
+	return k, err
 }
 
 // track comes before a read from a cache.
@@ -134,7 +153,7 @@ func (r *Reader) Readable(obj runtime.Object) (*cache.Kind, error) {
 
 // Shared is Readable for a caller that gets the cache's own objects, and so needs their Go type.
 func (r *Reader) Shared(kind client.Object) (*cache.Kind, error) {
-	k, err := r.Readable(kind)
+	k, err := r.listable(kind)
 	if err != nil {
 		return nil, err
 	}
@@ -155,6 +174,7 @@ func (r *Reader) Locate(key client.ObjectKey, obj client.Object) (*cache.Kind, o
 	if key.Name == "" || lacksNamespace {
 		return nil, id, fmt.Errorf("reading %s: the key lacks a name or a namespace", id)
 	}
+	r.Note(id)
 	return k, id, nil
 }
 
@@ -200,7 +220,7 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 
 func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	r, options := l.view, (&client.ListOptions{}).ApplyOptions(opts)
-	k, err := r.Readable(list)
+	k, err := r.listable(list)
 	if err != nil {
 		return err
 	}

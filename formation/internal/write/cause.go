@@ -98,6 +98,12 @@ func isAboutContent(err error) bool {
 	return byPolicy || apierrors.IsInvalid(err)
 }
 
+// MayPassLater reports whether the message of a refusal as invalid is about the cluster's present state: an
+// address or a port that is taken, a claim that is not bound yet, or someone's policy.
+func MayPassLater(message string) bool {
+	return says(errors.New(message), "already allocated", "for bound claims", "denied the request", "denied request")
+}
+
 func lacksNamespace(err error) bool {
 	var refusal apierrors.APIStatus
 	return apierrors.IsNotFound(err) && errors.As(err, &refusal) && refusal.Status().Details != nil && refusal.Status().Details.Kind == "namespaces"

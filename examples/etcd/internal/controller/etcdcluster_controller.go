@@ -40,8 +40,9 @@ func (dial dialer) clusters() formation.Definition[*v1alpha1.EtcdCluster] {
 			&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{}, &appsv1.StatefulSet{},
 			&batchv1.Job{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{}, &v1alpha1.EtcdBackup{},
 		},
-		Edits: []formation.EditKind{{Kind: &corev1.Pod{}, Delete: true}, {Kind: &corev1.PersistentVolumeClaim{}, Delete: true}},
-		Build: dial.buildCluster,
+		Edits:   []formation.EditKind{{Kind: &corev1.Pod{}, Delete: true}, {Kind: &corev1.PersistentVolumeClaim{}, Delete: true}},
+		Build:   dial.buildCluster,
+		Webhook: true,
 	}
 }
 
