@@ -71,15 +71,21 @@ func addCommand(name string) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "add --kind KIND",
-		Short: "Add a kind to an operator",
+		Short: "Add a kind to an operator, or a version or a webhook to a kind",
 		Long: `Add a kind to an operator that init wrote, with a controller, a sample and tests.
 
-Only the generated deep copies are changed: the rest goes in new files. If anything
-fails, nothing is written.`,
+For a kind that it has, --version adds a copy of the types, a conversion and a fuzz test. If
+that version is the newest, it is stored from now on, and your code is changed to use it.
+--webhook adds Default, Validate and Webhook to the kind's Definition.
+
+Each file that is changed is listed. If anything fails, nothing is written.`,
 		Example: fmt.Sprintf(`  %[1]s add --kind Backup
 
   # With an irregular plural
-  %[1]s add --kind Index --plural indices`, name),
+  %[1]s add --kind Index --plural indices
+
+  # A second version of a kind
+  %[1]s add --kind Backup --version v1`, name),
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -100,7 +106,11 @@ fails, nothing is written.`,
 func kindFlags(cmd *cobra.Command, kind *scaffold.Kind) {
 	requiredFlag(cmd, &kind.Name, "kind", "the kind, such as Guestbook")
 	cmd.Flags().StringVar(&kind.Plural, "plural", "", "the kind's plural, in lower case (default the regular one)")
+	cmd.Flags().StringVar(&kind.Version, "version", "", "the API version (default the project's newest, or v1alpha1)")
+	cmd.Flags().BoolVar(&kind.ClusterScoped, "cluster-scoped", false, "give the kind's objects no namespace")
+	cmd.Flags().BoolVar(&kind.Webhook, "webhook", false, "default, validate and plan each change at kubectl apply")
 	completeFlag(cmd, "plural", cobra.NoFileCompletions)
+	completeFlag(cmd, "version", cobra.NoFileCompletions)
 }
 
 func requiredFlag(cmd *cobra.Command, value *string, name, usage string) {

@@ -55,17 +55,21 @@ func TestScaffoldIsWhatItsOwnToolsWrite(t *testing.T) {
 		return succeed(t, cmd)
 	}
 	// YAML takes No for false and 1.5 for a number, and Go takes a file that ends in _linux for a build constraint.
-	wantIn(t, shell(".", "formation init "+shellWord(dir)+" --module example.com/My_shop/v2 --group 1.5 --kind No --sdk ../.."),
+	wantIn(t, shell(".", "formation init "+shellWord(dir)+" --module example.com/My_shop/v2 --group 1.5 --kind No --webhook --sdk ../.."),
 		"created cmd/main.go\n", "cd "+shellWord(dir)+"\n")
-	wantIn(t, shell(dir, "formation add --kind Linux"), "created api/v1alpha1/linux_types.go\n", "updated api/v1alpha1/zz_generated.deepcopy.go\n")
-	wantIn(t, shell(dir, "make test"), "ok  \texample.com/My_shop/v2/internal/controller")
+	wantIn(t, shell(dir, "formation add --kind No --version v1"), "created api/v1alpha1/no_conversion_test.go\n", "updated internal/controller/no_controller.go\n")
+	wantIn(t, shell(dir, "formation add --kind Linux --cluster-scoped --webhook"), "created api/v1/linux_types.go\n", "updated api/v1/zz_generated.deepcopy.go\n")
+	wantIn(t, shell(dir, "make test"), "ok  \texample.com/My_shop/v2/api/v1alpha1", "ok  \texample.com/My_shop/v2/internal/controller")
 
 	// These skip the contract check, which takes seconds a kind.
-	for _, kind := range []string{"Index --plural indices", "Service", "TODOItem", "Policy", "Null", "Off --plural on", "A" + strings.Repeat("b", 49)} {
+	for _, kind := range []string{
+		"Index --plural indices", "Service", "TODOItem", "Policy", "Null", "Off --plural on", "A" + strings.Repeat("b", 49),
+		"No --version v2", "No --version v3alpha1", "Index --version v2 --webhook", "Old --version v1beta1",
+	} {
 		start(t, append([]string{"add", "--dir", dir, "--kind"}, strings.Fields(kind)...)...).succeeds(t)
 	}
 	written := contents(t, dir)
-	shell(dir, `rm api/v1alpha1/zz_* config/crd/*.yaml internal/controller/testdata/*/*/*.golden.*
+	shell(dir, `rm api/*/zz_* config/crd/*.yaml internal/controller/testdata/*/*/*.golden.*
 		make generate golden
 		go mod tidy
 		gofmt -w .`)

@@ -1,16 +1,16 @@
 package scaffold
 
 import (
-	"bytes"
 	"fmt"
 	"go/ast"
-	"go/format"
 	"go/parser"
 	"go/token"
 	"go/types"
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // deepCopies is controller-gen's file, taken apart.
@@ -19,36 +19,53 @@ type deepCopies struct {
 	methods map[string][]byte // by the name of their type
 }
 
-// mergeDeepCopies puts the methods of new types where controller-gen would, and keeps
-// the others as they are, since the user's types may have changed in any way.
-func mergeDeepCopies(existing, added []byte) ([]byte, error) {
-	all, err := splitDeepCopies(existing)
+// addDeepCopies puts the methods of new types where controller-gen would, and keeps the others as they
+// are, since the user's types may have changed in any way. It takes those of the named types, or with nil all.
+func (p *project) addDeepCopies(version string, source file, only sets.Set[string]) error {
+	more, err := splitDeepCopies(source)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	more, err := splitDeepCopies(added)
-	if err != nil {
-		return nil, err
-	}
-	if !bytes.Contains(all.header, []byte(`"k8s.io/apimachinery/pkg/runtime"`)) { // every kind has been removed
-		all.header = append(all.header, "import \"k8s.io/apimachinery/pkg/runtime\"\n\n"...)
+	maps.DeleteFunc(more.methods, func(name string, _ []byte) bool { return only != nil && !only.Has(name) })
+	target, exists := p.find(deepCopyFile(version))
+	all := deepCopies{header: more.header, methods: map[string][]byte{}}
+	if exists {
+		if all, err = splitDeepCopies(target); err != nil {
+			return err
+		}
 	}
 	maps.Copy(all.methods, more.methods)
-	merged := all.header
+	merged := file{path: deepCopyFile(version), content: all.header}
 	for _, name := range slices.Sorted(maps.Keys(all.methods)) {
-		merged = append(merged, all.methods[name]...)
+		merged.content = append(merged.content, all.methods[name]...)
 	}
-	return format.Source(merged)
+	from, err := parse(source)
+	if err != nil {
+		return err
+	}
+	code, err := parse(merged)
+	if err != nil {
+		return err
+	}
+	code.setPackage(version)
+	code.matchImports(from)
+	if merged.content, err = code.result(); exists {
+		p.update(merged.path, merged.content)
+	} else {
+		p.changes = append(p.changes, merged)
+	}
+	return err
 }
 
-func splitDeepCopies(content []byte) (deepCopies, error) {
+func splitDeepCopies(f file) (deepCopies, error) {
+	content := f.content
 	positions := token.NewFileSet()
-	syntax, err := parser.ParseFile(positions, deepCopyFile, content, parser.ParseComments|parser.SkipObjectResolution)
+	syntax, err := parser.ParseFile(positions, f.path, content, parser.ParseComments|parser.SkipObjectResolution)
 	if err != nil {
 		return deepCopies{}, fmt.Errorf("%w: remove the file, and run 'make generate'", err)
 	}
 	if !ast.IsGenerated(syntax) {
-		return deepCopies{}, fmt.Errorf("%s is no longer marked as generated, so it is left alone: move your code out of it, and run 'make generate'", deepCopyFile)
+		return deepCopies{}, fmt.Errorf("%s is no longer marked as generated, so it is left alone: move your code out of it, and run 'make generate'", f.path)
 	}
 	// Each method runs from its comment to the next one's, so that no byte is lost.
 	d, end := deepCopies{methods: map[string][]byte{}}, len(content)

@@ -60,7 +60,7 @@ func (v values) goldenFiles(ctx context.Context, crd, owner file) ([]file, error
 // Change the two together.
 func (v values) definition() formation.Controller {
 	kind := &unstructured.Unstructured{}
-	kind.SetGroupVersionKind(schema.GroupVersionKind{Group: v.Group, Version: apiVersion, Kind: v.Kind})
+	kind.SetGroupVersionKind(schema.GroupVersionKind{Group: v.Group, Version: v.Version, Kind: v.Kind})
 	return formation.Definition[*unstructured.Unstructured]{
 		Name:  v.Singular,
 		For:   kind,
@@ -74,9 +74,10 @@ func build(_ context.Context, untyped *unstructured.Unstructured, _ formation.Vi
 		metav1.ObjectMeta `json:"metadata"`
 
 		Spec struct {
-			Image    string `json:"image"`
-			Replicas *int32 `json:"replicas"`
-			Page     string `json:"page"`
+			Image     string `json:"image"`
+			Replicas  *int32 `json:"replicas"`
+			Page      string `json:"page"`
+			Namespace string `json:"namespace"`
 		} `json:"spec"`
 	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(untyped.Object, &owner); err != nil {
@@ -89,6 +90,10 @@ func build(_ context.Context, untyped *unstructured.Unstructured, _ formation.Vi
 			WithMount("/usr/share/nginx/html", page).
 			WithReadinessProbe(builders.HTTPProbe("/", "http")).
 			WithPreStopSleep(5 * time.Second))
+	if owner.Spec.Namespace != "" {
+		page.WithNamespace(owner.Spec.Namespace)
+		web.WithNamespace(owner.Spec.Namespace)
+	}
 
 	return formation.New().
 		Group("config", page).

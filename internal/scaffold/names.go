@@ -33,6 +33,8 @@ func deviceName(name string) bool {
 	return matches(`(?i)^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)`, name)
 }
 
+func isVersion(name string) bool { return matches(`^v[1-9]\d{0,3}((alpha|beta)[1-9]\d{0,3})?$`, name) }
+
 func checkKind(kind Kind) error {
 	var problem string
 	switch {
@@ -46,6 +48,8 @@ func checkKind(kind Kind) error {
 		problem = "cannot name a folder, as Windows reserves it"
 	case kind.Plural != "" && len(validation.IsDNS1035Label(kind.Plural)) > 0:
 		return fmt.Errorf("--plural: %q must be at most 63 lower-case letters, digits and inner dashes, and start with a letter", kind.Plural)
+	case kind.Version != "" && !isVersion(kind.Version):
+		return fmt.Errorf("--version: %q must be like v1, v2beta1 or v1alpha2", kind.Version)
 	default:
 		return nil
 	}
@@ -55,7 +59,7 @@ func checkKind(kind Kind) error {
 // inEveryGroup reports whether the API machinery has a type by the name of the kind or its list.
 func inEveryGroup(kind string) bool {
 	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Group: "example.com", Version: apiVersion})
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Group: "example.com", Version: firstVersion})
 	for known := range scheme.AllKnownTypes() {
 		if known.Kind == kind || known.Kind == kind+"List" {
 			return true
@@ -103,7 +107,7 @@ func checkModule(module string) error {
 }
 
 func regularPlural(group, kind string) string {
-	mapping, _ := kinds.NewMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind}, apiVersion) // fails only with no version
+	mapping, _ := kinds.NewMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind}, firstVersion) // fails only with no version
 	return mapping.Resource.Resource
 }
 

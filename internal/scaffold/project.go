@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,9 +16,11 @@ import (
 // there is no project file to keep in step.
 type project struct {
 	module, group string
-	sources       []file // of the API and controller packages, less the deep copies
-	deepCopies    []byte // nil if there are none
+	versions      []string
+	sources       []file // its Go files as they were found
 	crds          []crds.File
+	// changes are the files to write.
+	changes []file
 }
 
 func readProject(dir string) (*project, error) {
@@ -33,7 +34,7 @@ func readProject(dir string) (*project, error) {
 	if err := checkModule(p.module); err != nil {
 		return nil, fmt.Errorf("go.mod has a module that init would refuse: %w", err)
 	}
-	if err := errors.Join(p.readSources(dir, apiDir), p.readSources(dir, controllerDir)); err != nil {
+	if err := p.readSources(dir); err != nil {
 		return nil, fmt.Errorf("the project does not have the layout that 'formation init' writes: %w", err)
 	}
 	if err := p.checkHooks(); err != nil {
@@ -51,23 +52,91 @@ func readProject(dir string) (*project, error) {
 	return &p, nil
 }
 
-func (p *project) readSources(root, dir string) error {
-	entries, err := os.ReadDir(filepath.Join(root, dir))
+// readSources passes over the folders that the go command does, and over other modules.
+func (p *project) readSources(root string) error {
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir():
+			_, noModule := os.Stat(filepath.Join(root, name, "go.mod"))
+			if noModule == nil || name == "bin" || matches(`^([._].*|vendor|testdata|node_modules)$`, entry.Name()) {
+				return fs.SkipDir
+			}
+		case matches(`^[^._].*\.go$`, entry.Name()):
+			f := file{path: name}
+			f.content, err = readIn(root, name)
+			p.sources = append(p.sources, f)
+			if version := path.Base(path.Dir(name)); path.Dir(name) == apiDir(version) && isVersion(version) && !slices.Contains(p.versions, version) {
+				p.versions = append(p.versions, version)
+			}
+		}
+		return err
+	})
+	if err == nil && p.versions == nil {
+		return fmt.Errorf("there is no package such as %s", apiDir(firstVersion))
+	}
+	return err
+}
+
+// files returns the project's Go files and the new files, with the changes so far.
+func (p *project) files() []file {
+	unchanged := slices.DeleteFunc(slices.Clone(p.sources), func(f file) bool { return indexOf(p.changes, f.path) >= 0 })
+	return append(unchanged, p.changes...)
+}
+
+// filesIn returns those in some folders, less the deep copies.
+func (p *project) filesIn(dirs ...string) []file {
+	return slices.DeleteFunc(p.files(), func(f file) bool {
+		return !slices.Contains(dirs, path.Dir(f.path)) || f.path == deepCopyFile(path.Base(path.Dir(f.path)))
+	})
+}
+
+func (p *project) find(path string) (f file, found bool) {
+	files := p.files()
+	if i := indexOf(files, path); i >= 0 {
+		return files[i], true
+	}
+	return f, false
+}
+
+func indexOf(files []file, path string) int {
+	return slices.IndexFunc(files, func(f file) bool { return f.path == path })
+}
+
+// create adds new files for a kind, unless they would declare a name a second time.
+func (p *project) create(kind string, files ...file) error {
+	var dirs []string
+	for _, f := range files {
+		dirs = append(dirs, path.Dir(f.path))
+	}
+	err := checkIdentifiers(kind, p.filesIn(dirs...), files)
+	p.changes = append(p.changes, files...)
+	return err
+}
+
+// createPages is create for templates.
+func (p *project) createPages(v values, pages ...page) error {
+	files, err := v.render(pages...)
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if entry.IsDir() || !matches(`^[^._].*\.go$`, entry.Name()) {
-			continue
-		}
-		f := file{path: path.Join(dir, entry.Name())}
-		if f.content, err = readIn(root, f.path); err != nil {
-			return err
-		}
-		if f.path == deepCopyFile {
-			p.deepCopies = f.content
-		} else {
-			p.sources = append(p.sources, f)
+	return p.create(v.Kind, files...)
+}
+
+// update replaces the content of a file that exists, or is about to.
+func (p *project) update(path string, content []byte) {
+	if i := indexOf(p.changes, path); i >= 0 {
+		p.changes[i].content = content
+	} else {
+		p.changes = append(p.changes, file{path: path, content: content, replaces: true})
+	}
+}
+
+func (p *project) crdOf(kind string) *crds.File {
+	for i, f := range p.crds {
+		if f.CRD.Spec.Group == p.group && f.CRD.Spec.Names.Kind == kind {
+			return &p.crds[i]
 		}
 	}
 	return nil
@@ -75,11 +144,15 @@ func (p *project) readSources(root, dir string) error {
 
 // checkHooks looks for the variables that the files of a new kind use.
 func (p *project) checkHooks() error {
-	declared, err := declarations(p.sources)
+	hooks, dirs := []identifier{{controllerDir, "All"}, {controllerDir, "options"}, {controllerDir, "cluster"}}, []string{controllerDir}
+	for _, version := range p.versions {
+		hooks, dirs = append(hooks, identifier{apiDir(version), "knownTypes"}), append(dirs, apiDir(version))
+	}
+	declared, err := declarations(p.filesIn(dirs...))
 	if err != nil {
 		return err
 	}
-	for _, hook := range []identifier{{apiDir, "knownTypes"}, {controllerDir, "All"}, {controllerDir, "options"}, {controllerDir, "cluster"}} {
+	for _, hook := range hooks {
 		if declared[hook] == "" {
 			return fmt.Errorf("the package in %s no longer declares %s, which the files of a new kind use", hook.dir, hook.name)
 		}
@@ -89,15 +162,16 @@ func (p *project) checkHooks() error {
 
 func (p *project) findGroup() (string, error) {
 	marker := regexp.MustCompile(`(?m)^//\s*\+groupName="?([^\s"]*)`)
-	for _, f := range p.sources {
-		if found := marker.FindSubmatch(f.content); found != nil && path.Dir(f.path) == apiDir {
+	dir := apiDir(p.versions[0])
+	for _, f := range p.filesIn(dir) {
+		if found := marker.FindSubmatch(f.content); found != nil {
 			if err := checkGroup(string(found[1])); err != nil {
 				return "", fmt.Errorf("%s has a +groupName that init would refuse: %w", f.path, err)
 			}
 			return string(found[1]), nil
 		}
 	}
-	return "", fmt.Errorf("no file in %s has the marker +groupName, which gives a new kind its group", apiDir)
+	return "", fmt.Errorf("no file in %s has the marker +groupName, which gives a new kind its group", dir)
 }
 
 // checkResourceNames refuses a CRD that the API server would store and never serve.
@@ -109,8 +183,6 @@ func (p *project) checkResourceNames(v values) error {
 		names := f.CRD.Spec.Names
 		taken := append([]string{names.Singular, names.Plural}, names.ShortNames...)
 		switch where := path.Join(crdDir, f.Path); {
-		case names.Kind == v.Kind:
-			return fmt.Errorf("--kind: the project has the kind %s already, in %s", v.Kind, where)
 		case slices.Contains(taken, v.Singular):
 			return fmt.Errorf("--kind: %q is already a name of the kind %s, in %s", v.Singular, names.Kind, where)
 		case slices.Contains(taken, v.Plural):

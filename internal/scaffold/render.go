@@ -18,23 +18,28 @@ import (
 var templates embed.FS
 
 const (
-	apiVersion           = "v1alpha1"
+	firstVersion         = "v1alpha1"
 	controllerGenVersion = "v0.23.0"
 
-	apiDir        = "api/" + apiVersion
 	controllerDir = "internal/controller"
 	crdDir        = "config/crd"
 	sampleDir     = "config/samples"
-	deepCopyFile  = apiDir + "/zz_generated.deepcopy.go"
 )
+
+func apiDir(version string) string       { return "api/" + version }
+func deepCopyFile(version string) string { return apiDir(version) + "/zz_generated.deepcopy.go" }
 
 // values are what the templates can name.
 type values struct {
 	Module, Name, Group    string
 	Kind, Singular, Plural string
 	Sample                 string
-	SDK                    SDK
-	ControllerGen          string
+	// Hub is the version that this one converts to and from.
+	Version, Hub string
+	// IsNew is set if the kind has the fields that it is scaffolded with.
+	IsNew, ClusterScoped bool
+	SDK                  SDK
+	ControllerGen        string
 }
 
 func newValues(module, group string, kind Kind) values {
@@ -42,6 +47,7 @@ func newValues(module, group string, kind Kind) values {
 	return values{
 		Module: module, Name: operatorName(module), Group: group,
 		Kind: kind.Name, Singular: singular, Plural: cmp.Or(kind.Plural, regularPlural(group, kind.Name)),
+		Version: cmp.Or(kind.Version, firstVersion), IsNew: true, ClusterScoped: kind.ClusterScoped,
 		Sample: singular + ".yaml", ControllerGen: controllerGenVersion,
 	}
 }
@@ -60,7 +66,7 @@ func (v values) projectFiles() ([]file, error) {
 		page{"README.md", "README.md"},
 		page{"go.mod", "go.mod"},
 		page{"main.go", "cmd/main.go"},
-		page{"groupversion_info.go", apiDir + "/groupversion_info.go"},
+		page{"groupversion_info.go", apiDir(v.Version) + "/groupversion_info.go"},
 		page{"crd.go", crdDir + "/crd.go"},
 		page{"controller.go", controllerDir + "/controller.go"},
 		page{"suite_test.go", controllerDir + "/suite_test.go"},
@@ -78,8 +84,8 @@ func (v values) kindFiles(ctx context.Context) ([]file, error) {
 	files, err := v.render(
 		page{"crd.yaml", crdDir + "/" + v.Group + "_" + v.Plural + ".yaml"},
 		page{"sample.yaml", sampleDir + "/" + v.Sample},
-		page{"types.go", apiDir + "/" + v.Singular + "_types.go"},
-		page{"deepcopy.go", deepCopyFile},
+		page{"types.go", apiDir(v.Version) + "/" + v.Singular + "_types.go"},
+		page{"deepcopy.go", deepCopyFile(v.Version)},
 		page{"definition.go", controllerDir + "/" + v.Singular + "_controller.go"},
 		page{"definition_test.go", controllerDir + "/" + v.Singular + "_controller_test.go"},
 	)

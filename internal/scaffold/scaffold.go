@@ -1,4 +1,4 @@
-// Package scaffold writes a new operator, and adds kinds to one.
+// Package scaffold writes a new operator, and adds kinds, versions and webhooks to one.
 //
 // It also writes what controller-gen and "go test -update" would, so that a project
 // works before either has been run. The tests of cmd/formation compare the two.
@@ -6,6 +6,7 @@ package scaffold
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/version"
 )
 
 // Project describes a new operator.
@@ -32,6 +35,9 @@ type Kind struct {
 	Name string
 	// Plural is its resource. Empty means the regular plural.
 	Plural string
+	// Version, if empty, is v1alpha1 in a new project, and otherwise the project's or the kind's newest.
+	Version                string
+	ClusterScoped, Webhook bool
 }
 
 // Result says what was written.
@@ -66,10 +72,16 @@ func Init(ctx context.Context, dir string, p Project) (Result, error) {
 		return Result{}, err
 	}
 
-	files := slices.Concat(shared, own)
-	if err := checkAbsent(dir, files); err != nil {
+	if err := checkAbsent(dir, slices.Concat(shared, own)); err != nil {
 		return Result{}, err
 	}
+	project := &project{module: p.Module, group: p.Group, changes: slices.Concat(shared, own)}
+	if p.Kind.Webhook {
+		if err := project.addWebhook(v); err != nil {
+			return Result{}, err
+		}
+	}
+	files := project.changes
 	return v.result(files), write(dir, files, func() error {
 		if p.SkipTidy {
 			return nil
@@ -81,8 +93,8 @@ func Init(ctx context.Context, dir string, p Project) (Result, error) {
 	})
 }
 
-// Add adds a kind to the project in dir. The only file that it changes is the one
-// with the generated deep copies. After an error, dir is as it was.
+// Add adds a kind to the project in dir, or to a kind that it has a version or a webhook.
+// After an error, dir is as it was.
 func Add(ctx context.Context, dir string, kind Kind) (Result, error) {
 	if err := checkKind(kind); err != nil {
 		return Result{}, err
@@ -91,29 +103,39 @@ func Add(ctx context.Context, dir string, kind Kind) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	v := newValues(p.module, p.group, kind)
-	if err := p.checkResourceNames(v); err != nil {
-		return Result{}, err
+	var v values
+	if crd := p.crdOf(kind.Name); crd != nil {
+		v, err = p.extendKind(*crd, kind)
+	} else {
+		kind.Version = cmp.Or(kind.Version, slices.MaxFunc(p.versions, version.CompareKubeAwareVersionStrings))
+		v = newValues(p.module, p.group, kind)
+		err = p.addKind(ctx, v)
 	}
-	files, err := v.kindFiles(ctx)
+	if err == nil && kind.Webhook {
+		err = p.addWebhook(v)
+	}
+	if err == nil {
+		err = checkAbsent(dir, p.changes)
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	if err := checkIdentifiers(v.Kind, p.sources, files); err != nil {
-		return Result{}, err
+	return v.result(p.changes), write(dir, p.changes, ctx.Err)
+}
+
+func (p *project) addKind(ctx context.Context, v values) error {
+	if err := cmp.Or(p.checkResourceNames(v), p.addPackage(v)); err != nil {
+		return err
 	}
-	for i, f := range files {
-		if f.path == deepCopyFile && p.deepCopies != nil {
-			files[i].replaces = true
-			if files[i].content, err = mergeDeepCopies(p.deepCopies, f.content); err != nil {
-				return Result{}, err
-			}
-		}
+	files, err := v.kindFiles(ctx)
+	if err != nil {
+		return err
 	}
-	if err := checkAbsent(dir, files); err != nil {
-		return Result{}, err
+	i := slices.IndexFunc(files, func(f file) bool { return f.path == deepCopyFile(v.Version) })
+	if err := p.addDeepCopies(v.Version, files[i], nil); err != nil {
+		return err
 	}
-	return v.result(files), write(dir, files, ctx.Err)
+	return p.create(v.Kind, slices.Delete(files, i, i+1)...)
 }
 
 func (v values) result(files []file) Result {

@@ -96,7 +96,7 @@ func TestInitKeepsTheUsersFiles(t *testing.T) {
 	dir := t.TempDir()
 	put(t, dir, "notes.txt", "mine")
 	initHere := func() (Result, error) { return Init(t.Context(), dir, site()) }
-	for _, path := range []string{"README.md", "go.sum", deepCopyFile} {
+	for _, path := range []string{"README.md", "go.sum", deepCopyFile(firstVersion)} {
 		put(t, dir, path, "mine")
 		refused(t, dir, filepath.Join(dir, path), initHere)
 		if err := os.Remove(filepath.Join(dir, path)); err != nil {
@@ -172,7 +172,7 @@ func TestMissingSDKIsRefused(t *testing.T) {
 func TestAddChangesOnlyTheDeepCopies(t *testing.T) {
 	dir := initialized(t, site())
 	const theirs = "func (in *Extra) DeepCopyInto(out *Extra) { *out = *in }\n"
-	put(t, dir, deepCopyFile, contents(t, dir)[deepCopyFile]+"\n"+theirs)
+	put(t, dir, deepCopyFile(firstVersion), contents(t, dir)[deepCopyFile(firstVersion)]+"\n"+theirs)
 	before := contents(t, dir)
 	result, err := Add(t.Context(), dir, Kind{Name: "Backup"})
 	if err != nil {
@@ -185,11 +185,11 @@ func TestAddChangesOnlyTheDeepCopies(t *testing.T) {
 			changed = append(changed, path)
 		}
 	}
-	if want := []string{deepCopyFile}; !slices.Equal(changed, want) || !slices.Equal(result.Updated, want) {
+	if want := []string{deepCopyFile(firstVersion)}; !slices.Equal(changed, want) || !slices.Equal(result.Updated, want) {
 		t.Errorf("it changed %q and reported %q, want %q", changed, result.Updated, want)
 	}
 	for _, want := range []string{theirs, "(in *Site) DeepCopyObject", "(in *Backup) DeepCopyObject"} {
-		if !strings.Contains(after[deepCopyFile], want) {
+		if !strings.Contains(after[deepCopyFile(firstVersion)], want) {
 			t.Errorf("the deep copies lack %q", want)
 		}
 	}
@@ -209,8 +209,8 @@ func TestAddRefusesWhatWouldBreakTheProject(t *testing.T) {
 		{kind: Kind{Name: "SiteSpec"}, want: "needs the Go name SiteSpec, which api/v1alpha1/site_types.go has taken"},
 		{backup, "internal/controller/mine.go", "package controller\nfunc buildBackup() {}", "needs the Go name buildBackup"},
 		{backup, "config/samples/backup.yaml", "mine", "would be overwritten"},
-		{backup, deepCopyFile + ".new", "mine", "file exists"},
-		{backup, deepCopyFile, "package v1alpha1 // mine", "no longer marked as generated"},
+		{backup, deepCopyFile(firstVersion) + ".new", "mine", "file exists"},
+		{backup, deepCopyFile(firstVersion), "package v1alpha1 // mine", "no longer marked as generated"},
 		{backup, "internal/controller/controller.go", "package controller", "no longer declares All"},
 		{backup, "api/v1alpha1/site_types.go", "package v1alpha1\ntype {", "api/v1alpha1/site_types.go:2"},
 		{backup, "api/v1alpha1/groupversion_info.go", "package v1alpha1\nvar knownTypes []any", "+groupName"},
@@ -241,6 +241,11 @@ func TestAddReadsAWindowsCheckout(t *testing.T) {
 		if result, err = Add(t.Context(), dir, Kind{Name: "Backup"}); err != nil {
 			t.Fatal(err)
 		}
+		more, err := Add(t.Context(), dir, Kind{Name: "Site", Version: "v1", Webhook: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result.Created = slices.Concat(result.Created, more.Created, more.Updated)
 	}
 	want, got := contents(t, unix), contents(t, windows)
 	for _, path := range append(result.Created, result.Updated...) {

@@ -14,7 +14,7 @@ import (
 type file struct {
 	path    string // from the project's root, with slashes
 	content []byte
-	// replaces says that the file exists, and is generated.
+	// replaces says that the file exists, and that this is its new content.
 	replaces bool
 }
 

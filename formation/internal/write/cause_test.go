@@ -69,3 +69,12 @@ func TestImmutableFieldIsToldFromOtherRefusals(t *testing.T) {
 	}
 	expect.Equal(t, "no error", IsImmutable(nil), false)
 }
+
+func TestRefusalBecauseTheOwnersCRDIsNewPassesByItself(t *testing.T) {
+	for message, want := range map[string]string{
+		"cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion example.com/v1 Kind Site": status.ReasonRetrying,
+		"cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on":                status.ReasonForbidden,
+	} {
+		expect.Equal(t, message, Cause(apierrors.NewForbidden(pods, "a", errors.New(message))), want)
+	}
+}

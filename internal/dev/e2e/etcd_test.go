@@ -171,10 +171,12 @@ func TestEtcdLosesNoWriteWhileItsOperatorIsKilled(t *testing.T) {
 	publishEtcd(t) // before the other tests go on, as a first build takes minutes of all cores
 	t.Parallel()
 	s := newControllersSite(t)
-	killed := operator{name: "etcd", dir: root + "/examples/etcd", pkg: "./cmd", isKilled: true}
+	killed := operator{name: "etcd", dir: root + "/examples/etcd", pkg: "./cmd", hasKiller: true}
 	s.deploy(killed)
 	s.applyEtcd("store", oldEtcd, "")
 	s.awaitReady(etcdClusters, "store")
+	finishApplies := s.applySteadily(killed)
+	s.handOverToKilled(killed)
 	s.startWriter()
 
 	s.changeEtcd(`{"replicas": 3}`)
@@ -185,7 +187,10 @@ func TestEtcdLosesNoWriteWhileItsOperatorIsKilled(t *testing.T) {
 	s.changeEtcd(`{"replicas": 3}`)
 	s.expectVoters(3)
 
+	s.expectAnswer(newEtcd, "100Mi", false, "Warning: this restarts 3 pods of StatefulSet "+s.Namespace+"/store")
 	s.changeEtcd(`{"version": "` + newEtcd + `"}`)
+	s.expectAnswer(oldEtcd, "100Mi", true, "cannot go from version "+newEtcd+" to "+oldEtcd)
+	s.expectAnswer(newEtcd, "50Mi", true, `claim template "data" cannot shrink from 100Mi to 50Mi`)
 	expect.Equal(s, "members at the new version", strings.Count(s.etcdctl("store-0", "endpoint", "status", "--cluster"), ", "+newEtcd+", "), 3)
 
 	// A certificate that would outlast its lifetime is renewed at once. So is a CA.
@@ -210,6 +215,7 @@ func TestEtcdLosesNoWriteWhileItsOperatorIsKilled(t *testing.T) {
 	})
 	s.awaitReady(etcdClusters, "store")
 
+	finishApplies()
 	acknowledged, longestWait, waitBegan := s.stopWriter(quorate)
 	stored := s.etcdctl("store-0", "get", "--prefix", "/shop/")
 	lost := sets.New(acknowledged...).Delete(strings.Split(stored, "\n")...)
@@ -236,7 +242,7 @@ func TestEtcdLosesNoWriteWhileItsOperatorIsKilled(t *testing.T) {
 	s.awaitReady(etcdClusters, "restored")
 	expect.Equal(s, "restored keys and values", s.etcdctl("restored-0", "get", "--prefix", "/shop/"), stored)
 
-	kills := strings.Count(s.kubectl("logs", killed.namespace(), "deployment/etcd-operator"), "signal: killed")
+	kills := strings.Count(s.kubectl("logs", killed.namespace(), "deployment/killed"), "signal: killed")
 	if s.Logf("the operator was killed %d times", kills); kills < 10 {
 		s.Error("that is too few")
 	}

@@ -24,10 +24,10 @@ import (
 
 // An operator is a program that runs as a pod, from what its own manifests command prints.
 type operator struct {
-	name     string
-	dir, pkg string   // its module, and its main package there
-	flags    []string // for manifests
-	isKilled bool     // again and again, at random
+	name      string
+	dir, pkg  string   // its module, and its main package there
+	flags     []string // for manifests
+	hasKiller bool     // in its image, for handOverToKilled
 }
 
 func example(name string) operator { return operator{name: name, dir: root, pkg: "./examples/" + name} }
@@ -40,7 +40,8 @@ func (s site) deploy(o operator) {
 	expect.NoError(s, s.install(o))
 	s.Cleanup(func() {
 		s.checkPermissions(o)
-		if out, err := s.Cluster.Kubectl(context.Background(), "delete", o.namespace(), "deployment/"+o.name+"-operator").CombinedOutput(); err != nil {
+		if out, err := s.Cluster.Kubectl(context.Background(), "delete", o.namespace(), "--ignore-not-found",
+			"deployments,mutatingwebhookconfigurations,validatingwebhookconfigurations", o.object().Name).CombinedOutput(); err != nil {
 			s.Errorf("%v: %s", err, out)
 		}
 	})
@@ -58,16 +59,14 @@ func (s site) install(o operator) error {
 	var files image.Files
 	files.Program("/operator", program)
 	as := fmt.Sprintf("formation.test/%s:%.6x", o.name, sha256.Sum256(content)) // a cluster that is used again rolls it out
-	entrypoint := []string{"/operator"}
-	if o.isKilled {
+	if o.hasKiller {
 		killer, err := build(s.Context(), ".", "./killer", "killer")
 		if err != nil {
 			return err
 		}
 		files.Program("/killer", killer)
-		entrypoint = []string{"/killer", "/operator"}
 	}
-	if err := publish(s.Context(), as, &files, v1.Config{Entrypoint: entrypoint, User: "65532:65532"}); err != nil {
+	if err := publish(s.Context(), as, &files, v1.Config{Entrypoint: []string{"/operator"}, User: "65532:65532"}); err != nil {
 		return err
 	}
 	if runtime.GOOS != "linux" {
@@ -87,8 +86,10 @@ func (s site) install(o operator) error {
 }
 
 // checkPermissions fails the test if the operator's derived RBAC has lacked anything.
-func (s site) checkPermissions(o operator) {
-	out, err := s.Cluster.Kubectl(context.Background(), "logs", o.namespace(), "deployment/"+o.name+"-operator").CombinedOutput()
+func (s site) checkPermissions(o operator) { s.checkPermissionsOf(o, o.object().Name) }
+
+func (s site) checkPermissionsOf(o operator, deployment string) {
+	out, err := s.Cluster.Kubectl(context.Background(), "logs", o.namespace(), "deployment/"+deployment, "--all-pods", "--tail=-1").CombinedOutput()
 	if err != nil {
 		s.Errorf("read the log of %s: %v: %s", o.name, err, out)
 	}
