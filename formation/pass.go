@@ -48,6 +48,8 @@ type request struct {
 	remove  bool // its resources are to go
 	// stored, if set, is the owner as it is before the change that a plan is for.
 	stored client.Object
+	// afterBuild, if set, is given the groups once they have been checked, and may change their members.
+	afterBuild func([]compiledGroup)
 	// afterGroup, if set, sees the results of each group, and may change them.
 	afterGroup func([]member.Result)
 	// releaseWorker, if set, is called when the pass begins to wait for an author's code.
@@ -369,6 +371,9 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 		return nil, problem
 	}
 	p.built = *f
+	if p.req.afterBuild != nil {
+		p.req.afterBuild(groups)
+	}
 	return groups, health.Health{}
 }
 

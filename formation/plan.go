@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,7 +20,6 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/diff"
 	"github.com/formation-sdk/formation/formation/internal/explain"
-	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -154,37 +151,8 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 			opts.Stored = stored
 		}
 	}
-	result, _, err := plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts, planMode{
-		compare: child.FromFiles{}, unabridged: true,
-		loadChildren: func(s *snapshot.Snapshot) { s.LoadChildren("", typed.GetNamespace()) },
-	})
+	result, _, err := plan(log.IntoContext(ctx, logr.Discard()), def, typed, opts, nil)
 	return result, err
-}
-
-// planMode is what differs between the plan of a next pass, and that of a change under admission.
-type planMode struct {
-	compare      child.Comparer
-	loadChildren func(*snapshot.Snapshot)
-	// ungated has every group go ahead, as it will once the earlier ones are ready.
-	ungated bool
-	// onlyBuilds stops once the formation has been checked.
-	onlyBuilds bool
-	unabridged bool
-	// onRead is as in view.Reader.
-	onRead func(object.ID)
-}
-
-// planForAdmission reads only the owner's own children, since a user is waiting.
-func planForAdmission(owner client.Object, isNew bool, onRead func(object.ID)) planMode {
-	return planMode{compare: child.AssumingInputs{}, ungated: true, onlyBuilds: isNew, onRead: onRead, loadChildren: func(s *snapshot.Snapshot) {
-		switch records := member.RecordsOf(owner); {
-		case isNew:
-		case records != nil:
-			s.LoadNamed(slices.Collect(maps.Keys(records)))
-		default:
-			s.LoadChildren(owner.GetNamespace())
-		}
-	}}
 }
 
 // copyOwner returns the owner in the Go type of empty, decoded as the cache would.
@@ -198,16 +166,14 @@ func copyOwner(empty, owner client.Object) (client.Object, error) {
 }
 
 // plan runs a pass against a snapshot, and has each member describe its result. It may change def and owner.
-func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptions, mode planMode) (Plan, *pass, error) {
+// For a webhook it is given a foresight.
+func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptions, ahead *foresight) (Plan, *pass, error) {
 	var result Plan
 	var results []member.Result
 	describe := func(group []member.Result) {
 		for i, r := range group {
 			d := r.Member.Describe(r)
 			group[i].Health, results, result.Steps = d.Health, append(results, d.Result), append(result.Steps, newPlannedStep(d))
-			if mode.ungated {
-				group[i].Health = health.Ready()
-			}
 		}
 	}
 	var preview func(write.Apply) (client.Object, error)
@@ -233,9 +199,8 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 		}
 	}
 	snap := snapshot.New(ctx, def.catalog, opts.Reader, opts.Mapper, owner, cmp.Or(opts.Now, time.Now()))
-	mode.loadChildren(snap)
 	p := newPass(def, owner, &memory{}, 1, request{build: def.build, stored: opts.Stored, afterGroup: describe}, cluster{
-		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: mode.compare, preview: preview,
+		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: child.FromFiles{}, preview: preview,
 		writer: func(*write.OwnerCheck, *view.Reader) write.Writer { return writer(snap.Writer) },
 		judge:  func(owner *ownership.Owner) ownership.Judge { return snapshot.Judge{Owner: owner} },
 		log:    logr.Discard(), metrics: telemetry.NewMetrics(def.catalog.Controller), record: func(recorder.Event) {},
@@ -244,10 +209,11 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	})
 	defer p.end()
 	p.env.Journal.Assume(opts.Script.assume)
-	p.env.Explain.Unabridged, p.env.Read.OnRead = mode.unabridged, mode.onRead
-	if mode.onlyBuilds {
-		p.build(ctx, def.build, "")
+	if ahead != nil {
+		ahead.run(ctx, p, snap)
 	} else {
+		snap.LoadChildren("", owner.GetNamespace())
+		p.env.Explain.Unabridged = true
 		_, _ = p.run(ctx) // its error is about the owner's status, which is no part of a plan
 	}
 	if finalizes && tearsDown && p.buildErr == nil && !p.orphaned {

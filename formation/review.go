@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -42,17 +41,24 @@ type verdict struct {
 // Nothing proves that a request is the API server's. So it learns about the cluster only if it has
 // the UID of a stored owner, and the content of an input only if that owner's status could show it.
 func (a *admitter) review(ctx context.Context, change specChange) (v verdict, err error) {
+	isNew := change.stored == nil
 	stored := cache.Copy(a.def.catalog.Owner.Empty)
-	if change.stored != nil {
-		if err := a.client.Get(ctx, client.ObjectKeyFromObject(change.owner), stored); client.IgnoreNotFound(err) != nil {
-			return v, err
-		}
+	read := sync.OnceValue(func() error { return a.client.Get(ctx, client.ObjectKeyFromObject(change.owner), stored) })
+	if !isNew {
+		go read() //nolint:errcheck // the second call has the error
 	}
-	isNew := stored.GetUID() == "" || stored.GetUID() != change.owner.GetUID()
 	next, err := a.outlookOf(ctx, change.owner, isNew)
+	if err == nil && len(next.stalls)+len(next.effects) == 0 {
+		return v, nil
+	}
 	var before outlook
-	if needsComparing := len(next.stalls) > 0 || next.readsSecret; needsComparing && !isNew {
-		before, _ = a.outlookOf(ctx, stored, false) // without it, every input and every stall counts as new
+	if !isNew {
+		if err := read(); err != nil || stored.GetUID() != change.owner.GetUID() {
+			return v, client.IgnoreNotFound(err)
+		}
+		if len(next.stalls) > 0 || next.readsSecret {
+			before, _ = a.outlookOf(ctx, stored, false) // without it, every input and every stall counts as new
+		}
 	}
 	newInputs := next.inputs.Difference(before.inputs)
 	// Whatever was said, or left unsaid, would show whether a Secret of the caller's choice exists.
@@ -125,19 +131,9 @@ func (a *admitter) outlookOf(ctx context.Context, owner client.Object, isNew boo
 	delete(annotations, ownership.PausedKey)
 	owner.SetAnnotations(annotations)
 
-	var (
-		mu   sync.Mutex
-		read = sets.New[object.ID]()
-	)
-	opts := PlanOptions{Reader: a.client, Scheme: a.client.Scheme(), Mapper: a.client.RESTMapper()}
-	planned, p, err := plan(log.IntoContext(ctx, logr.Discard()), &def, owner, opts, planForAdmission(owner, isNew, func(id object.ID) {
-		mu.Lock()
-		defer mu.Unlock()
-		read.Insert(id)
-	}))
-	mu.Lock()
-	asked := maps.Clone(read) // a Build that has timed out may go on reading
-	mu.Unlock()
+	ahead := &foresight{onlyBuilds: isNew, asked: sets.New[object.ID]()}
+	planned, p, err := plan(log.IntoContext(ctx, logr.Discard()), &def, owner, PlanOptions{Reader: a.client, Scheme: a.client.Scheme(), Mapper: a.client.RESTMapper()}, ahead)
+	asked := ahead.reads()
 	o.noteInputs(p, asked)
 
 	// An author's own verdict may be about anything that Build has seen.
@@ -196,7 +192,7 @@ func (o *outlook) noteStep(step PlannedStep) {
 		o.effects = append(o.effects, "this deletes "+name)
 	case step.Restarts > 0 && step.Action == ActionReplace:
 		o.effects = append(o.effects, "this replaces "+name+", and so restarts "+count(step.Restarts, "pod"))
-	case step.Restarts > 0 && len(step.Changes) > 0:
+	case step.Restarts > 0 && len(step.Changes) > 0: // with none, an earlier change is still rolling out
 		o.effects = append(o.effects, "this restarts "+count(step.Restarts, "pod")+" of "+name)
 	case step.Action == ActionReplace && step.Policy.GrowClaims:
 		o.effects = append(o.effects, "this replaces "+name+" for its larger claims, while its pods keep running")

@@ -68,7 +68,7 @@ type admitter struct {
 type specChange struct {
 	raw   []byte
 	owner client.Object
-	// undecodable is set, in place of owner, if that does not fit its Go type.
+	// undecodable is set if the owner does not fit its Go type, and so must not be used.
 	undecodable error
 	// stored is nil for a new owner, and for one that cannot be decoded.
 	stored client.Object
@@ -107,29 +107,36 @@ func (a *admitter) changeIn(req admission.Request) (change specChange, changes b
 	if !writes || req.SubResource != "" || req.Kind != metav1.GroupVersionKind(kind.GVK) {
 		return change, false
 	}
-	decode := func(raw []byte) (client.Object, *unstructured.Unstructured, error) {
-		untyped := &unstructured.Unstructured{}
-		if err := untyped.UnmarshalJSON(raw); err != nil {
-			return nil, untyped, err
-		}
-		typed, err := copyOwner(kind.Empty, untyped)
+	decode := func(raw []byte) (client.Object, error) {
+		obj, err := cache.Decode(kind.GVK, kind.Empty, raw)
 		if err != nil {
-			return nil, untyped, err
+			return nil, err
 		}
-		typed.SetManagedFields(nil)
-		return typed, untyped, nil
+		obj.SetManagedFields(nil)
+		return obj, cache.DecodeErr(obj)
 	}
-	owner, ownerTree, err := decode(req.Object.Raw)
-	stored, storedTree, _ := decode(req.OldObject.Raw)
-	// A client with Go types writes back other spellings of the same values.
-	unchanged := req.Operation == admissionv1.Update && sameSpec(ownerTree, storedTree) || sameSpec(owner, stored)
-	return specChange{raw: req.Object.Raw, owner: owner, undecodable: err, stored: stored}, !unchanged && !object.IsDeleting(ownerTree)
+	owner, err := decode(req.Object.Raw)
+	change = specChange{raw: req.Object.Raw, owner: owner, undecodable: err}
+	if req.Operation == admissionv1.Create {
+		return change, true
+	}
+	if stored, err := decode(req.OldObject.Raw); err == nil {
+		change.stored = stored
+	}
+	if change.undecodable != nil || change.stored == nil {
+		return change, !object.IsDeleting(owner) && !sameSpec(untyped(req.Object.Raw), untyped(req.OldObject.Raw))
+	}
+	// The typed objects are compared, since a client with Go types writes back other spellings of the same values.
+	return change, !object.IsDeleting(owner) && !sameSpec(owner, change.stored)
+}
+
+func untyped(raw []byte) client.Object {
+	obj := &unstructured.Unstructured{}
+	_ = obj.UnmarshalJSON(raw) // what is no object stays empty
+	return obj
 }
 
 func sameSpec(a, b client.Object) bool {
-	if a == nil || b == nil {
-		return false
-	}
 	first, firstErr := accepted.Content(a)
 	second, secondErr := accepted.Content(b)
 	return errors.Join(firstErr, secondErr) == nil && bytes.Equal(first, second)

@@ -29,6 +29,7 @@ import (
 
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/status"
 )
@@ -176,8 +177,7 @@ func TestWebhookRefusesWithTheMessageThatStatusWouldHave(t *testing.T) {
 		"a smaller claim template": {flat(growing(sized("db:1", "2Gi"))), flat(growing(sized("db:1", "1Gi"))), status.ReasonCannotShrink},
 		"a smaller claim":          {flat(sizedClaim("2Gi"), user), flat(sizedClaim("1Gi"), user), status.ReasonInvalid},
 		"a value that the API server refuses": {
-			flat(res(deployment("web", "web:1"))),
-			flat(res(edit(deployment("web", "web:1"), func(d *appsv1.Deployment) { d.Spec.MinReadySeconds = -1 }))), status.ReasonInvalid,
+			flat(res(service("web", corev1.ServicePort{Port: 80}))), flat(res(service("web", corev1.ServicePort{Port: -1}))), status.ReasonInvalid,
 		},
 		"a downgrade": {versioned("2"), versioned("1"), status.ReasonCannotUpgrade},
 	} {
@@ -207,7 +207,11 @@ func TestWebhookWarnsOfRestartsReplacementsAndDeletions(t *testing.T) {
 	r := newWebhookRig(t)
 	r.serve()
 	web := func(image string, replicas int32) formation.Resource {
-		return res(edit(deployment("web", image), func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas }))
+		return res(edit(deployment("web", image), func(d *appsv1.Deployment) {
+			// The API server adds a default to this atomic value, which must not pass for a change.
+			mainOf(d).Env = []corev1.EnvVar{{Name: "NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}}
+			d.Spec.Replicas = &replicas
+		}))
 	}
 	db := func(size string) formation.Resource { return growing(sized("db:1", size)) }
 	migrate, old, password, data := res(job("migrate", "job:1")), res(configMap("old")), res(secret("password", "a", "b")), res(claim("data"))
@@ -218,6 +222,10 @@ func TestWebhookWarnsOfRestartsReplacementsAndDeletions(t *testing.T) {
 	r.tap.Reset()
 
 	equal(r, "more replicas", r.try(flat(migrate, web("web:1", 5), db("1Gi"), old, password, data)), answer{})
+	equal(r, "what was read for that", slices.Sorted(slices.Values(r.requests(func(q formationtest.Request) bool {
+		return q.Verb == "get" && q.Resource != "" && q.Resource != "widgets"
+	}))),
+		[]string{"get configmaps old", "get deployments web", "get secrets password"})
 	equal(r, "a release", r.try(flat(res(job("migrate", "job:2")), web("web:2", 3), db("2Gi"))), answer{Warnings: []string{
 		"this replaces Job migrate",
 		"this restarts 3 pods of Deployment web",
@@ -234,6 +242,34 @@ func TestWebhookWarnsOfRestartsReplacementsAndDeletions(t *testing.T) {
 	r.tamper(r.widget(), `{"metadata":{"annotations":{"formation/paused":"true"}}}`)
 	paused := r.try(flat(migrate, web("web:1", 3), db("1Mi"), old, password, data))
 	equal(r, "a stall of a paused owner is a warning", paused.Refusal == "" && strings.Contains(fmt.Sprint(paused.Warnings), "cannot shrink"), true)
+}
+
+func TestWebhookWarnsOfARestartForAChangedInput(t *testing.T) {
+	r := newWebhookRig(t)
+	r.serve()
+	using := func(motd, password string) []formation.Resource {
+		return []formation.Resource{
+			res(configMap("config", "motd", motd)), res(secret("password", "password", password)),
+			with(deployment("web", "web:1"), formation.Policy{RollOn: formation.Inputs{ConfigMaps: []string{"config"}}}),
+			with(statefulSet("db", "db:1"), formation.Policy{RollOn: formation.Inputs{Secrets: []string{"password"}}}),
+		}
+	}
+	r.want(using("hello", "first-one")...)
+	r.awaitReady()
+	equal(r, "the same", r.try(flat(using("hello", "first-one")...)), answer{})
+	equal(r, "a ConfigMap", r.try(flat(using("goodbye", "first-one")...)), answer{Warnings: []string{"this restarts 1 pod of Deployment web"}})
+	equal(r, "a Secret that follows from the spec", r.try(flat(using("hello", "second-one")...)), answer{Warnings: []string{"this restarts 1 pod of StatefulSet db"}})
+}
+
+func TestWebhookCountsTheMembersOfASet(t *testing.T) {
+	r := newSetRig(t)
+	r.definition.Webhook = true
+	r.serve()
+	r.want(newShards("shard", 3, "1").ToResource())
+	r.awaitReady()
+	equal(r, "the answer", r.try(flat(newShards("shard", 2, "2").ToResource())), answer{Warnings: []string{
+		"this replaces 2 members of the ConfigMap set shard", "this deletes 1 member of the ConfigMap set shard",
+	}})
 }
 
 func TestWebhookRefusesNothingThatMayStillArrive(t *testing.T) {
@@ -367,8 +403,8 @@ func TestABuildThatHangsCostsItsRequestOnlyThePlan(t *testing.T) {
 		return nil
 	})
 	elsewhere := w.DeepCopy()
-	elsewhere.Namespace, elsewhere.Spec.Revision = "default", r.revisionOf(constant(nil))
-	equal(r, "a mistake in another namespace is allowed", r.review(handler, elsewhere).Allowed, false)
+	elsewhere.Namespace, elsewhere.Spec.Revision = "default", r.revisionOf(flat())
+	equal(r, "the warnings in another namespace", r.review(handler, elsewhere).Warnings, nil)
 	close(release)
 	r.eventually(func() error {
 		if got := r.review(handler, w); slices.Equal(got.Warnings, unplanned) {

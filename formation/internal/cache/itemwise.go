@@ -76,7 +76,7 @@ func (w *watcher) decodeList(data []byte) (runtime.Object, error) {
 	}
 	list := &metainternal.List{ListMeta: raw.Metadata, Items: make([]runtime.Object, len(raw.Items))}
 	for i, item := range raw.Items {
-		obj, err := decode(w.kind.GVK, w.empty, item)
+		obj, err := Decode(w.kind.GVK, w.empty, item)
 		if err != nil {
 			return nil, err
 		}
@@ -104,7 +104,7 @@ func (d eventDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, int
 	defused, _ := manifest.Defuse(data, d.kind.Empty) // decode gives the reason
 	obj, gvk, err := d.usual.Decode(defused, defaults, into)
 	if err != nil && into == nil && gvk != nil && *gvk == d.kind.GVK { // not a Status
-		obj, err = decode(d.kind.GVK, d.kind.Empty, data)
+		obj, err = Decode(d.kind.GVK, d.kind.Empty, data)
 	}
 	return obj, gvk, err
 }

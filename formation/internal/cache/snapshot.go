@@ -19,6 +19,7 @@ type Snapshot struct {
 
 	loading sync.Mutex
 	known   sets.Set[client.ObjectKey] // read or set already, so that a later read must not replace it
+	reads   map[client.ObjectKey]func() error
 }
 
 // NewSnapshot returns an empty Snapshot of what the reader has. Only the spec's GVK,
@@ -35,21 +36,35 @@ func NewSnapshot(reader client.Reader, scheme *runtime.Scheme, mapper meta.RESTM
 		k.namespaced = mapping.Scope.Name() == meta.RESTScopeNameNamespace
 	}
 	k.setErr(k.whole, err)
-	return &Snapshot{Kind: k, scheme: scheme, known: sets.New[client.ObjectKey]()}
+	return &Snapshot{Kind: k, scheme: scheme, known: sets.New[client.ObjectKey](), reads: map[client.ObjectKey]func() error{}}
 }
 
-// Load reads one object.
+// Load reads one object. Calls for different objects do not wait for each other.
 func (s *Snapshot) Load(ctx context.Context, key client.ObjectKey) error {
 	s.loading.Lock()
-	defer s.loading.Unlock()
 	if s.Err() != nil || s.known.Has(key) {
+		s.loading.Unlock()
 		return nil
 	}
+	read := s.reads[key]
+	if read == nil {
+		read = sync.OnceValue(func() error { return s.read(ctx, key) })
+		s.reads[key] = read
+	}
+	s.loading.Unlock()
+	return read()
+}
+
+func (s *Snapshot) read(ctx context.Context, key client.ObjectKey) error {
 	obj, err := s.Direct.read(ctx, key)
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	s.set(key, obj)
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	if !s.known.Has(key) {
+		s.set(key, obj)
+	}
 	return nil
 }
 

@@ -57,9 +57,9 @@ func mayMisfit(gvk schema.GroupVersionKind, empty runtime.Object) bool {
 	return !kinds.BuiltIn(gvk.Group)
 }
 
-// decode returns an object in the Go type of empty, or an Undecodable. It fails only
+// Decode returns an object in the Go type of empty, or an Undecodable. It fails only
 // if not even the metadata can be read.
-func decode(gvk schema.GroupVersionKind, empty client.Object, data []byte) (client.Object, error) {
+func Decode(gvk schema.GroupVersionKind, empty client.Object, data []byte) (client.Object, error) {
 	obj := Copy(empty)
 	failure := manifest.Unmarshal(data, obj)
 	if failure == nil {
@@ -97,5 +97,5 @@ func Convert(u *unstructured.Unstructured, empty client.Object) (client.Object, 
 	if err != nil {
 		return nil, err
 	}
-	return decode(u.GroupVersionKind(), empty, data)
+	return Decode(u.GroupVersionKind(), empty, data)
 }

@@ -201,7 +201,7 @@ func (all *Children) Link(groups int, edited func(object.ID) bool) error {
 		if edited(c.ID) {
 			errs = append(errs, fmt.Errorf("%s: it is both a child and the target of an edit, which would undo each other", c.ID))
 		}
-		if existing[c.position] == 0 && !c.delegated() {
+		if existing[c.position] == 0 && !c.delegated() && all.Compare.takesTurns() {
 			existing[c.position] = c.liveOrder()
 		}
 	}

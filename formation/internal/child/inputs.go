@@ -150,10 +150,7 @@ func (c *child) stampInputs(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", fault.Within(in.id.String(), err)
 		}
-		if live != nil || !in.required {
-			continue
-		}
-		if c.all.Compare.awaitsInputs() {
+		if live == nil && in.required && c.all.Compare.takesTurns() {
 			return "", health.Waiting(status.ReasonInputMissing, "waiting for %s, which its pods need, to exist", in.id).Err()
 		}
 	}

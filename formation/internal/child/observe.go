@@ -225,8 +225,8 @@ type Comparer interface {
 	// stamp returns the stamp that a child should have, given the one that its inputs yield.
 	stamp(c *child, o *observation, stamp string) string
 	findDrift(ctx context.Context, c *child, o *observation) error
-	// awaitsInputs reports whether a missing ConfigMap or Secret holds back the child that needs it.
-	awaitsInputs() bool
+	// takesTurns reports whether children wait for their inputs, and for each other.
+	takesTurns() bool
 }
 
 // InCluster compares objects that an API server has stored.
@@ -234,12 +234,7 @@ type InCluster struct{}
 
 func (InCluster) stamp(_ *child, _ *observation, stamp string) string { return stamp }
 
-func (InCluster) awaitsInputs() bool { return true }
-
-// AssumingInputs is InCluster for the time when every missing input has arrived.
-type AssumingInputs struct{ InCluster }
-
-func (AssumingInputs) awaitsInputs() bool { return false }
+func (InCluster) takesTurns() bool { return true }
 
 // immutableEntry has a short digest, which only has to tell two wanted values apart.
 func immutableEntry(want manifest.Object, path manifest.Path) string {

@@ -30,6 +30,9 @@ type waits struct {
 // group. It writes nothing. Awaiting is set if the formation awaits something, and so may lack children.
 func (all *Children) LookAhead(ctx context.Context, gate member.Gate, awaiting bool) {
 	all.awaiting = awaiting
+	if !all.Compare.takesTurns() {
+		return
+	}
 	if !gate.Paused {
 		all.tryAdoptions(ctx)
 	}

@@ -168,9 +168,7 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 
 // FromFiles compares objects that may come from files, such as an earlier plan's rendering.
 // Those have no managedFields, and have placeholders for hashes and stamps.
-type FromFiles struct{}
-
-func (FromFiles) awaitsInputs() bool { return true }
+type FromFiles struct{ InCluster }
 
 // stamp keeps the placeholder, unless the plan changes an input.
 func (FromFiles) stamp(c *child, o *observation, stamp string) string {

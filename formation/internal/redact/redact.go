@@ -196,6 +196,15 @@ func From(obj runtime.Object, text string) string {
 }
 
 func valuesOf(obj runtime.Object) (values []string) {
+	if secret, typed := obj.(*corev1.Secret); typed { // decoding it for each message would be much of a pass
+		for _, value := range secret.Data {
+			values = append(values, string(value), strings.TrimSpace(string(value)))
+		}
+		for _, value := range secret.StringData {
+			values = append(values, value, strings.TrimSpace(value))
+		}
+		return values
+	}
 	tree, err := manifest.Decode(obj)
 	if err != nil {
 		return nil
