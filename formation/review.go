@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -42,21 +42,18 @@ type verdict struct {
 // the UID of a stored owner, and the content of an input only if that owner's status could show it.
 func (a *admitter) review(ctx context.Context, change specChange) (v verdict, err error) {
 	isNew := change.stored == nil
-	stored := cache.Copy(a.def.catalog.Owner.Empty)
-	read := sync.OnceValue(func() error { return a.client.Get(ctx, client.ObjectKeyFromObject(change.owner), stored) })
-	if !isNew {
-		go read() //nolint:errcheck // the second call has the error
-	}
 	next, err := a.outlookOf(ctx, change.owner, isNew)
 	if err == nil && len(next.stalls)+len(next.effects) == 0 {
 		return v, nil
 	}
 	var before outlook
 	if !isNew {
-		if err := read(); err != nil || stored.GetUID() != change.owner.GetUID() {
+		needsComparing := len(next.stalls) > 0 || next.readsSecret
+		stored, err := a.readOwner(ctx, change.owner, needsComparing)
+		if err != nil || stored.GetUID() != change.owner.GetUID() {
 			return v, client.IgnoreNotFound(err)
 		}
-		if len(next.stalls) > 0 || next.readsSecret {
+		if needsComparing {
 			before, _ = a.outlookOf(ctx, stored, false) // without it, every input and every stall counts as new
 		}
 	}
@@ -88,6 +85,17 @@ func (a *admitter) review(ctx context.Context, change specChange) (v verdict, er
 	}
 	v.warnings = abridge(append(slices.Compact(v.warnings), next.effects...), maxWarnings)
 	return v, nil
+}
+
+// readOwner returns the stored owner, or unless whole is set only its metadata.
+func (a *admitter) readOwner(ctx context.Context, like client.Object, whole bool) (client.Object, error) {
+	kind := a.def.catalog.Owner
+	var stored client.Object = &metav1.PartialObjectMetadata{}
+	if whole {
+		stored = cache.Copy(kind.Empty)
+	}
+	stored.GetObjectKind().SetGroupVersionKind(kind.GVK)
+	return stored, a.client.Get(ctx, client.ObjectKeyFromObject(like), stored)
 }
 
 func abridge(lines []string, limit int) []string {

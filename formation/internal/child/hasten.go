@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/formation-sdk/formation/formation/internal/diff"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/managed"
@@ -57,17 +59,16 @@ func (h *hastened) isAsRecorded(ctx context.Context) bool {
 
 // Converge implements member.Member.
 func (h *hastened) Converge(ctx context.Context, gate member.Gate) member.Result {
-	r := member.Result{Info: h.Info, Health: health.Ready()}
+	h.short = &member.Description{Result: member.Result{Info: h.Info, Health: health.Ready()}}
 	if h.isAsRecorded(ctx) {
-		h.short = &member.Description{Result: r}
-	} else if changes, restarts, ok := h.rollout(ctx); ok {
-		r.Action, r.Done = member.Update, true
-		h.short = &member.Description{Result: r, Restarts: restarts, Changes: changes}
-	} else {
-		h.hash = "" // a kind's rules may want another
+		return h.short.Result
+	}
+	h.hash = "" // a kind's rules may want another
+	if !h.describeRollout(ctx, h.short) {
+		h.short = nil
 		return h.sequenced.Converge(ctx, gate)
 	}
-	return r
+	return h.short.Result
 }
 
 // Describe implements member.Member.
@@ -78,17 +79,23 @@ func (h *hastened) Describe(r member.Result) member.Description {
 	return h.sequenced.Describe(r)
 }
 
-// rollout knows a plain update of a Deployment or a DaemonSet from the record of its last apply.
-func (h *hastened) rollout(ctx context.Context) (changes []diff.Change, restarts int, ok bool) {
+// describeRollout reports whether the change is a plain update of a Deployment or a DaemonSet, or a Job's next run.
+// The record of the last apply then says all that matters.
+func (h *hastened) describeRollout(ctx context.Context, d *member.Description) bool {
 	c, o, template := h.child, &observation{}, manifest.Fields("spec", "template")
+	isStateless := slices.Contains([]schema.GroupKind{kinds.Deployment, kinds.DaemonSet, kinds.Job}, c.ID.Kind)
 	yieldsInTemplate := slices.ContainsFunc(c.yielded, func(path manifest.Path) bool { return path.HasPrefix(template) || template.HasPrefix(path) })
-	if c.ID.Kind != kinds.Deployment && c.ID.Kind != kinds.DaemonSet || yieldsInTemplate || observe(ctx, c, o) != nil || o.live == nil {
-		return nil, 0, false
+	if !isStateless || yieldsInTemplate || observe(ctx, c, o) != nil || o.live == nil {
+		return false
 	}
 	applied, _ := readApplied(o.live)
-	isPaused := o.tree().Get(manifest.Fields("spec", "paused")) == true
-	if d := decide(o, c.policy.OnChange == replace, c.env.Owner.GetUID()); d.action != member.Update || len(o.immutable) > 0 || applied == nil || isPaused {
-		return nil, 0, false
+	action := decide(o, c.policy.OnChange == replace, c.env.Owner.GetUID()).action
+	isPlain := action == member.Update && len(o.immutable) == 0 && applied != nil && o.tree().Get(manifest.Fields("spec", "paused")) != true
+	if c.ID.Kind == kinds.Job {
+		isPlain = action == member.Replace
+	}
+	if !isPlain {
+		return false
 	}
 	var wanted []managed.Change
 	for name, value := range o.want.Without(o.yielded).Map("spec") {
@@ -96,5 +103,6 @@ func (h *hastened) rollout(ctx context.Context) (changes []diff.Change, restarts
 			wanted = append(wanted, managed.Change{Path: manifest.Fields("spec", name), To: value})
 		}
 	}
-	return []diff.Change{{Path: "spec"}}, c.kind.restarts(c, o, false, wanted), true
+	d.Action, d.Done, d.Changes, d.Restarts = action, true, []diff.Change{{Path: "spec"}}, c.kind.restarts(c, o, action == member.Replace, wanted)
+	return true
 }
