@@ -96,10 +96,10 @@ func (p *pass) setDefaults(ctx context.Context) {
 		p.defaultsProblem = p.env.Explain.Hook("Default: ", err)
 		return
 	}
-	p.env.Runner = p.runnerFor(owner, p.env.Explain)
+	p.env.Defaulted, p.env.Runner = owner, p.runnerFor(owner, p.env.Explain)
 }
 
-// validate returns what stalls an owner that Default or Validate does not let through. A deletion is never held up.
+// validate returns what stalls an owner that Default or Validate does not let through. Validate holds up no deletion.
 func (p *pass) validate(ctx context.Context) health.Health {
 	owner := p.env.Owner.Object
 	if p.def.validate == nil || p.defaultsProblem.IsSet() || object.IsDeleting(owner) || p.req.remove {
@@ -107,6 +107,7 @@ func (p *pass) validate(ctx context.Context) health.Health {
 	}
 	// The memory comes first, since kubectl replace drops the annotation together with the old spec.
 	record := cmp.Or(p.memory.accepted, p.def.recordOf(owner, p.req.stored))
+	p.memory.accepted = record
 	v, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Validate"}, func(context.Context) (findings, error) {
 		return p.def.validateAgainst(p.def.lastAccepted(record, owner, p.req.stored), owner), nil
 	})
@@ -129,7 +130,7 @@ func (p *pass) recordAccepted(ctx context.Context) error {
 	var record string
 	if p.def.validate != nil {
 		var err error
-		if record, err = accepted.Encode(owner.Object, owner.GVK.Version); err != nil {
+		if record, err = accepted.Encode(owner.Object, owner.GVK.Version, key); err != nil {
 			return err
 		}
 	}
@@ -143,6 +144,13 @@ func (p *pass) recordAccepted(ctx context.Context) error {
 	}
 	p.memory.accepted = record
 	return nil
+}
+
+// restoreAccepted is for a stalled owner whose record has been removed. Without it, the spec would pass as a new owner's after a restart.
+func (p *pass) restoreAccepted(ctx context.Context) {
+	if key := p.def.acceptedKey(); p.memory.accepted != "" && p.memory.accepted != p.env.Owner.GetAnnotations()[key] {
+		p.succeeded("Restoring the annotation "+key, p.annotateOwner(ctx, key, p.memory.accepted))
+	}
 }
 
 // annotateOwner sets an annotation, or with an empty value removes it.

@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/internal/dev/expect"
@@ -103,6 +105,9 @@ func TestAPassComparesWithTheSpecThatItLastActedOn(t *testing.T) {
 	replaced.Annotations, replaced.Spec.Port = nil, intstr.FromInt32(90)
 	r.must(r.Update(r.Context(), replaced))
 	r.awaitStalled(status.ReasonInvalidSpec, "90: it was 666")
+	r.start()
+	r.passes(1)
+	r.awaitStalled(status.ReasonInvalidSpec, "90: it was 666")
 	r.must(r.setPort(666))
 	r.awaitPort("666")
 
@@ -116,6 +121,41 @@ func TestAPassComparesWithTheSpecThatItLastActedOn(t *testing.T) {
 	backup.Name = "copy"
 	r.create(backup)
 	await(r, configMap("port"), map[string]string{"port": "90"}, dataOf)
+}
+
+// A field that a new CRD defaults is in the stored owner, and was not when its spec was accepted.
+func TestAnOwnerAtRestIsComparedWithItself(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	r.definition.Validate = portOnlyRises
+	r.wantBuild(buildPort)
+	r.awaitPort("0")
+	r.stop()
+	key := "formation/accepted." + r.definition.Name
+	r.tamper(r.widget(), `{"metadata":{"annotations":{%q:%q}}}`, key, strings.Replace(r.owner().Annotations[key], `"content":{`, `"content":{"spec":{"port":80}`, 1))
+	r.start()
+	r.passes(1)
+	r.awaitReady()
+}
+
+type portHook struct {
+	formation.Resource
+	seen chan string
+}
+
+func (h portHook) Reconcile(_ context.Context, _ client.Client, owner metav1.Object) (bool, error) {
+	select {
+	case h.seen <- owner.(*testapi.Widget).Spec.Port.String():
+	default:
+	}
+	return false, nil
+}
+
+func TestAReconcileHookSeesDefaults(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	r.definition.Default = defaultPort
+	hook := portHook{res(configMap("hooked")), make(chan string, 1)}
+	r.want(hook)
+	equal(r, "the port", receive(r, hook.seen), "80")
 }
 
 func TestALargeSpecIsRememberedToo(t *testing.T) {
@@ -138,6 +178,8 @@ func TestALargeSpecIsRememberedToo(t *testing.T) {
 		noise.WriteString(rand.Text())
 	}
 	r.must(r.setPort(noise.String()))
+	r.awaitReady()
+	r.tamper(r.widget(), `{"metadata":{"annotations":{"others":%q}},"spec":{"port":%q}}`, strings.Repeat("x", 250_000), noise.String()[:30_000]+strings.Repeat("x", 400_000))
 	r.awaitReady()
 }
 

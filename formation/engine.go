@@ -123,7 +123,9 @@ type memory struct {
 	// accepted is the record of the spec that last passed Validate.
 	accepted string
 	// versionsMended is how many dropped versions the owner's managedFields are known not to name.
-	versionsMended int
+	versionsMended   int
+	referencesMended bool
+	mendFailures     pace.Failures
 
 	// These are about a deleted owner.
 	sign            *ownership.OrphanSign // once it has been read

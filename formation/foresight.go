@@ -2,21 +2,17 @@ package formation
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/child"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/snapshot"
-	"github.com/formation-sdk/formation/formation/internal/write"
 	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/status"
 )
@@ -39,13 +35,7 @@ func (f *foresight) run(ctx context.Context, p *pass, snap *snapshot.Snapshot) {
 		p.build(ctx, p.req.build, "")
 		return
 	}
-	preview, describe := p.children.Preview, p.req.afterGroup
-	p.children.Preview = func(apply write.Apply) (client.Object, error) {
-		if isWellKnown(apply.Kind.GVK.GroupKind()) {
-			return nil, errors.ErrUnsupported // which leaves the change to be worked out
-		}
-		return preview(apply)
-	}
+	describe := p.req.afterGroup
 	recorded := slices.Collect(maps.Keys(p.env.Stored))
 	var loads sync.WaitGroup // they go on beside Build and the groups, which wait for each object as they come to it
 	defer loads.Wait()
@@ -77,12 +67,6 @@ func (f *foresight) run(ctx context.Context, p *pass, snap *snapshot.Snapshot) {
 		}
 	}
 	_, _ = p.run(ctx) // its error is about the owner's status, which is no part of a plan
-}
-
-// isWellKnown is true of the kinds whose immutable fields the engine knows, and whose content the builders
-// check. Their dry runs would be most of a webhook's time.
-func isWellKnown(kind schema.GroupKind) bool {
-	return slices.Contains([]schema.GroupKind{kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.ConfigMap, kinds.Secret}, kind)
 }
 
 func (f *foresight) note(id object.ID) {

@@ -128,7 +128,7 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 	reader := &view.Reader{Caches: c.caches, API: c.api, Wake: tracker, Secrets: secrets, Owner: owner.ID}
 	check := &write.OwnerCheck{Owner: owner, Owners: c.caches.Owners, Wake: c.tracker, LastRead: &m.lastRead}
 	env := &member.Env{
-		Owner: owner, Pass: number, Stored: member.RecordsOf(obj), Finished: member.FinishedOf(obj),
+		Owner: owner, Defaulted: obj, Pass: number, Stored: member.RecordsOf(obj), Finished: member.FinishedOf(obj),
 		KeepsRecords: def.keepsStatus() && !req.partial, SentStatus: m.status.Sent,
 		Caches: c.caches, Read: reader, Judge: c.judge(owner), Wake: tracker, Clock: c.clock,
 		Write: c.writer(check, reader), OwnerCheck: check, Unconfirmed: &m.unconfirmed,
@@ -180,6 +180,8 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 		s = p.ownerFailed(err)
 	case !deleting || p.def.buildsWhileDeleting:
 		s = p.converge(ctx)
+		p.mendManagedFields(ctx)
+		p.mendReferences(ctx)
 	case p.env.Owner.HoldsFinalizer():
 		s = p.finalizeAndTearDown(ctx)
 	case p.def.catalog.Uses(catalog.Member) && p.def.status != nil && !p.req.partial:
@@ -239,14 +241,12 @@ func (p *pass) reporter() ownerstatus.Reporter {
 // converge is the pass for an owner that is not being deleted.
 func (p *pass) converge(ctx context.Context) member.Summary {
 	groups, problem := p.build(ctx, p.req.build, "")
-	if err := p.mendManagedFields(ctx); err != nil {
-		return p.ownerFailed(err)
-	}
 	if err := p.setFinalizers(ctx, !problem.IsSet()); err != nil {
 		return p.ownerFailed(err)
 	}
 	switch {
 	case problem.IsSet():
+		p.restoreAccepted(ctx)
 		return member.Summary{Health: problem}
 	case p.req.remove:
 		return member.Summarize(p.prune(ctx, member.Gate{Paused: p.paused}, nil, child.Wanted))

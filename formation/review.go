@@ -10,12 +10,12 @@ import (
 
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
-	"github.com/formation-sdk/formation/formation/internal/catalog"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
@@ -42,6 +42,15 @@ type verdict struct {
 // the UID of a stored owner, and the content of an input only if that owner's status could show it.
 func (a *admitter) review(ctx context.Context, change specChange) (v verdict, err error) {
 	isNew := change.stored == nil
+	if !isNew { // kubectl replace drops these, and the engine puts them back
+		annotations := labels.Merge(change.owner.GetAnnotations(), nil)
+		for _, key := range [...]string{ownership.JournalKey(a.def.catalog.Controller), ownership.FinishedKey} {
+			if value := change.stored.GetAnnotations()[key]; value != "" {
+				annotations[key] = value
+			}
+		}
+		change.owner.SetAnnotations(annotations)
+	}
 	next, err := a.outlookOf(ctx, change.owner, isNew)
 	if err == nil && len(next.stalls)+len(next.effects) == 0 {
 		return v, nil
@@ -150,7 +159,7 @@ func (a *admitter) outlookOf(ctx context.Context, owner client.Object, isNew boo
 	switch {
 	case err == nil:
 	case errors.Is(err, p.buildErr) && errors.As(err, &failure) && failure.Reason == status.ReasonBuildFailed:
-		o.stalls = []stall{{message: failure.Message, isCertain: specAlone || p.buildReturned, mayQuoteInputs: true}}
+		o.stalls = []stall{{message: failure.Message, isCertain: specAlone || p.buildReturned && o.inputs.Len() == 0, mayQuoteInputs: true}}
 		return o, nil
 	default:
 		return o, errors.New(p.env.Explain.Text(err.Error()))
@@ -173,13 +182,11 @@ func (a *admitter) outlookOf(ctx context.Context, owner client.Object, isNew boo
 func (o *outlook) noteInputs(p *pass, asked sets.Set[object.ID]) {
 	o.inputs = sets.New[object.ID]()
 	for id := range asked {
-		isList := id.Key.Name == ""
 		isSecret := id.Kind == kinds.Secret
 		if isSecret {
-			o.readsSecret, o.listsSecrets = true, o.listsSecrets || isList
+			o.readsSecret, o.listsSecrets = true, o.listsSecrets || id.Key.Name == ""
 		}
-		listsOwnKind := isList && id.Kind != kinds.ConfigMap && !p.def.catalog.Find(id.Kind).Is(catalog.Read)
-		if isOwn := listsOwnKind || p.children.Has(id); isSecret || !isOwn {
+		if isOwn := id == (object.ID{}) || p.children.Has(id); isSecret || !isOwn {
 			o.inputs.Insert(id)
 		}
 	}
@@ -194,7 +201,8 @@ func (o *outlook) noteStep(step PlannedStep) {
 	case step.State == status.Failed && (step.Reason == status.ReasonImmutableField || step.Reason == status.ReasonCannotShrink):
 		o.stalls = append(o.stalls, failure)
 	case step.State == status.Failed && step.Reason == status.ReasonInvalid:
-		failure.isCertain, failure.mayQuoteInputs = shrinksClaim(step) || !write.MayPassLater(step.Message), true
+		shrinks := shrinksClaim(step)
+		failure.isCertain, failure.mayQuoteInputs = shrinks || !write.MayPassLater(step.Message), !shrinks
 		o.stalls = append(o.stalls, failure)
 	case step.Action == ActionDelete && step.Reason != status.ReasonFrozen:
 		o.effects = append(o.effects, "this deletes "+name)
@@ -211,6 +219,11 @@ func (o *outlook) noteStep(step PlannedStep) {
 
 // noteSet counts the members, of which there may be thousands.
 func (o *outlook) noteSet(set PlannedStep) {
+	isRefused := func(m PlannedStep) bool { return m.Action != ActionNone && !m.Done && m.State == status.Failed }
+	if set.Blocked || slices.ContainsFunc(set.Members, isRefused) { // perhaps by a quota, so it may pass
+		o.stalls = append(o.stalls, stall{message: set.Message, mayQuoteInputs: true})
+		return
+	}
 	for _, effect := range [...]struct {
 		action Action
 		format string

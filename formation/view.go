@@ -10,6 +10,7 @@ import (
 
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/view"
+	"github.com/formation-sdk/formation/internal/kinds"
 )
 
 // View is how Build learns about the cluster and the time. Whatever it reads, found
@@ -99,7 +100,7 @@ func (v View) Reserve(obj client.Object) (bool, error) {
 // object, in the Go type that the Definition declares. The objects are in no order. They are
 // the cache's own, and must not be changed.
 func ListShared[T client.Object](ctx context.Context, view View, kind T, opts ...client.ListOption) ([]T, error) {
-	k, err := view.reader().Shared(kind)
+	k, err := view.reader().Shared(kind, opts...)
 	if err != nil {
 		return nil, err
 	}
@@ -145,12 +146,16 @@ func Members[T client.Object](ctx context.Context, view View, kind T, adopt labe
 	if view.pass == nil {
 		return nil, errZeroView
 	}
-	view.reader().Note(object.ID{})
 	roster := view.pass.sets.roster
 	k, err := roster.Cache(kind)
 	if err != nil {
 		return nil, err
 	}
+	read := object.ID{}
+	if k.GVK.GroupKind() == kinds.Secret {
+		read.Kind = kinds.Secret
+	}
+	view.reader().Note(read)
 	controlled, err := roster.Controlled(ctx, k)
 	if err != nil {
 		return nil, err

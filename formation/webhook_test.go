@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,7 @@ import (
 	"github.com/formation-sdk/formation/builders"
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/formationtest"
+	"github.com/formation-sdk/formation/internal/dev/harness"
 	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/status"
 )
@@ -188,6 +190,9 @@ func TestWebhookRefusesWithTheMessageThatStatusWouldHave(t *testing.T) {
 			r.wantBuild(c.before)
 			r.awaitReady()
 			got := r.try(c.after)
+			replaced := r.owner() // as by kubectl replace, which drops the annotations
+			replaced.Annotations, replaced.Spec.Revision = nil, r.revisionOf(c.after)
+			equal(r, "the answer to an update", r.ask(func(c client.Client) error { return c.Update(r.Context(), replaced, client.DryRunAll) }), got)
 
 			stop()
 			r.start() // with no webhook
@@ -270,6 +275,20 @@ func TestWebhookCountsTheMembersOfASet(t *testing.T) {
 	equal(r, "the answer", r.try(flat(newShards("shard", 2, "2").ToResource())), answer{Warnings: []string{
 		"this replaces 2 members of the ConfigMap set shard", "this deletes 1 member of the ConfigMap set shard",
 	}})
+	invalid := r.try(flat(invalidAt(newShards("shard", 3, "2"), "2").ToResource()))
+	equal(r, fmt.Sprint("a stall is all that is said in ", invalid), len(invalid.Warnings) == 1 && strings.Contains(invalid.Warnings[0], "this stalls"), true)
+}
+
+func TestWebhookDoesNotTakeWhatAdmissionChangesForARestart(t *testing.T) {
+	r := newWebhookRig(t)
+	harness.Webhook(r.Site, appsv1.Resource("statefulsets"), func(*appsv1.StatefulSet) string {
+		return `[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"mirror/db:1"}]`
+	})
+	awaitWebhook(r, statefulSet("probe", "db:1"), "mirror/db:1", func(s *appsv1.StatefulSet) string { return s.Spec.Template.Spec.Containers[0].Image })
+	r.serve()
+	r.want(res(sized("db:1", "1Gi", replicas(1))))
+	r.awaitReady()
+	equal(r, "more replicas", r.try(flat(res(sized("db:1", "1Gi", replicas(2))))), answer{})
 }
 
 func TestWebhookRefusesNothingThatMayStillArrive(t *testing.T) {
@@ -290,17 +309,30 @@ func TestWebhookRefusesNothingThatMayStillArrive(t *testing.T) {
 		}))
 	}
 	equal(r, "a new owner that needs a ConfigMap", r.try(reading(configMap("missing"), fails)), answer{})
-	r.wantBuild(reading(configMap("known"), func(error) (*formation.Formation, error) { return formation.New(unbound("2Gi")), nil }))
+	r.wantBuild(reading(configMap("known"), func(error) (*formation.Formation, error) {
+		return formation.New().Group("all", unbound("2Gi"), res(statefulSet("db", "db:1"))), nil
+	}))
 	r.awaitReconciling("ClaimPending")
+	await(r, statefulSet("db", ""), 1, func(s *appsv1.StatefulSet) int32 { return s.Status.ReadyReplicas })
 
 	seeStatus := answer{Warnings: []string{"as things are now, this stalls: see the status once it is applied"}}
 	equal(r, "an error about a new input", r.try(reading(configMap("missing"), fails)), seeStatus)
 	equal(r, "a mistake that a new input may mend", r.try(reading(configMap("missing"), mistaken)), seeStatus)
 	equal(r, "an error about a known input", r.try(reading(configMap("known"), fails)), answer{Warnings: []string{"as things are now, this stalls: it has no key image"}})
-	equal(r, "a mistake that only the spec has brought", r.try(reading(configMap("known"), mistaken)).Refusal != "", true)
+	equal(r, "a mistake that a known input may mend", r.try(reading(configMap("known"), mistaken)).Refusal, "")
+	listing := func(app string) buildFunc {
+		return func(ctx context.Context, w *testapi.Widget, view formation.View) (*formation.Formation, error) {
+			return mistaken(view.List(ctx, &corev1.ServiceList{}, client.InNamespace(w.Namespace), client.MatchingLabels{"app": app}))
+		}
+	}
+	equal(r, "a mistake after a list of others' objects", r.try(listing("other")), seeStatus)
+	equal(r, "a mistake after a list of its own", r.try(listing("w-web")).Refusal != "", true)
 	equal(r, "an error before a time", r.try(func(_ context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
 		return nil, fmt.Errorf("it is too early: %t", !view.Reached(time.Now().Add(time.Hour)))
 	}).Refusal, "")
+	equal(r, "an immutable field with the value that it has by default", r.try(flat(unbound("2Gi"), res(edit(statefulSet("db", "db:1"), func(s *appsv1.StatefulSet) {
+		s.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
+	})))).Refusal, "")
 	equal(r, "a claim that can grow once it is bound", r.try(flat(unbound("3Gi"))).Refusal, "")
 	equal(r, "that claim made smaller", r.try(flat(unbound("1Gi"))).Refusal != "", true)
 }
@@ -317,7 +349,7 @@ func TestWebhookAnswersAlikeWhateverASecretHolds(t *testing.T) {
 			if err := view.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: name}, &s); err != nil || isPicky {
 				return nil, fmt.Errorf("%q will not do: %w", strings.ToUpper(string(s.Data["password"])), err)
 			}
-			return formation.New(growing(sized("db:1", size))), nil
+			return formation.New(with(sized("db:1", size), formation.Policy{GrowClaims: true, RollOn: formation.Inputs{Secrets: []string{"known"}}})), nil
 		}
 	}
 	mounting := func(name string) buildFunc {
@@ -329,10 +361,22 @@ func TestWebhookAnswersAlikeWhateverASecretHolds(t *testing.T) {
 	for _, name := range []string{"stranger", "missing"} {
 		equal(r, "a Build that fails on "+name, r.try(needing(name, "2Gi", true)), answer{})
 		equal(r, "a smaller claim with "+name, r.try(needing(name, "1Gi", false)), answer{})
+		rolled := with(sized("db:1", "2Gi"), formation.Policy{GrowClaims: true, RollOn: formation.Inputs{Secrets: []string{"known", name}}})
+		equal(r, "pods that only roll on "+name, r.try(flat(rolled)), answer{Warnings: []string{"this restarts 1 pod of StatefulSet db"}})
 		equal(r, "pods that use "+name, r.try(mounting(name)), answer{Warnings: []string{"this restarts 1 pod of StatefulSet db"}})
 	}
 	equal(r, "a Build that fails on its known Secret", r.try(needing("known", "2Gi", true)), answer{})
 	equal(r, "a smaller claim with the known Secret", strings.Contains(r.try(needing("known", "1Gi", false)).Refusal, "cannot shrink"), true)
+}
+
+func TestWebhookSaysNothingOfASetOfSecrets(t *testing.T) {
+	r := newRig(t)
+	r.definition.Webhook, r.definition.Sets = true, []formation.SetKind{{Kind: &corev1.Secret{}}}
+	r.serve()
+	equal(r, "the answer", r.try(func(ctx context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
+		found, err := formation.Members(ctx, view, &corev1.Secret{}, labels.SelectorFromSet(labels.Set{"app": "other"}))
+		return nil, fmt.Errorf("found %d: %w", len(found), err)
+	}), answer{})
 }
 
 // review sends a request to the handler itself, as anyone who reaches the Service can.

@@ -126,5 +126,8 @@ func report(w io.Writer, result scaffold.Result, next []string) {
 	for _, path := range result.Updated {
 		say(w, "updated %s", path)
 	}
+	for _, note := range result.Notes {
+		say(w, "note: %s", note)
+	}
 	say(w, "\nNext:\n  %s", strings.Join(next, "\n  "))
 }

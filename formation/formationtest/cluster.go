@@ -128,11 +128,6 @@ func (c *connection) open(ctx context.Context, api *offline.API, withConversion 
 	if err != nil {
 		return err
 	}
-	for _, crd := range converted {
-		if err := withConversion(crd); err != nil {
-			return err
-		}
-	}
 	c.childKinds = &sync.Map{}
 	config := rest.CopyConfig(c.config)
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -150,6 +145,11 @@ func (c *connection) open(ctx context.Context, api *offline.API, withConversion 
 	for _, file := range api.CRDs {
 		if spec := file.CRD.Spec; spec.Scope == apiextensionsv1.NamespaceScoped {
 			c.ownerKinds = append(c.ownerKinds, schema.GroupKind{Group: spec.Group, Kind: spec.Names.Kind})
+		}
+	}
+	for _, crd := range converted {
+		if err := withConversion(crd); err != nil {
+			return err
 		}
 	}
 	return installCRDs(ctx, c.client, api.CRDs)

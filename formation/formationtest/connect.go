@@ -14,6 +14,9 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/internal/convert"
 )
 
 // kubeconfigVariable is not KUBECONFIG, which many people have set to a cluster that matters.
@@ -82,14 +85,18 @@ func connect(kubeconfig string, opts Options) (c connection, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	if err := c.open(ctx, api, serveOnlyStorage); err != nil {
+	if err := c.open(ctx, api, func(crd *apiextensionsv1.CustomResourceDefinition) error { return c.withoutConversion(ctx, crd) }); err != nil {
 		return c, err
 	}
 	return c, c.core.RESTClient().Get().AbsPath("/version").Do(ctx).Error()
 }
 
-// serveOnlyStorage is for a cluster that cannot call this process to convert.
-func serveOnlyStorage(crd *apiextensionsv1.CustomResourceDefinition) error {
+// withoutConversion has a CRD serve only its storage version, unless it is installed with a webhook already.
+func (c *connection) withoutConversion(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) error {
+	var installed apiextensionsv1.CustomResourceDefinition
+	if err := c.client.Get(ctx, client.ObjectKeyFromObject(crd), &installed); client.IgnoreNotFound(err) != nil || convert.UsesWebhook(&installed) {
+		return err
+	}
 	for i, version := range crd.Spec.Versions {
 		crd.Spec.Versions[i].Served = version.Storage
 	}

@@ -2,6 +2,7 @@ package formationtest
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/apitesting/fuzzer"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metafuzzer "k8s.io/apimachinery/pkg/apis/meta/fuzzer"
@@ -37,11 +39,20 @@ func FuzzConversion(f *testing.F, spoke conversion.Convertible, hub conversion.H
 	for seed := range int64(conversionSeeds) {
 		f.Add(seed)
 	}
+	reported := false // one lost field fails nearly every seed
 	f.Fuzz(func(t *testing.T, seed int64) {
-		if err := roundTrips(seed, spoke, hub, mend); err != nil {
+		err := roundTrips(seed, spoke, hub, mend)
+		if isNews := !reported || isFuzzing(); err != nil && isNews {
+			reported = true
 			t.Fatal(err)
 		}
 	})
+}
+
+// isFuzzing is true under go test -fuzz, which runs a failed input again and expects the same result.
+func isFuzzing() bool {
+	pattern := flag.Lookup("test.fuzz")
+	return pattern != nil && pattern.Value.String() != ""
 }
 
 func roundTrips(seed int64, spoke conversion.Convertible, hub conversion.Hub, mend []func(client.Object)) error {
@@ -49,9 +60,10 @@ func roundTrips(seed int64, spoke conversion.Convertible, hub conversion.Hub, me
 		return fmt.Errorf("FuzzConversion needs an empty object of each version, and got %v and %v", spoke, hub)
 	}
 	filler := fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(seed), serializer.NewCodecFactory(runtime.NewScheme())).NilChance(0.2).NumElements(0, 2).MaxDepth(20).
-		Funcs(func(raw *runtime.RawExtension, c randfill.Continue) {
-			raw.Raw = fmt.Appendf(nil, `{"number":%d}`, c.Int31())
-		})
+		Funcs(
+			func(raw *runtime.RawExtension, c randfill.Continue) { raw.Raw = randomJSON(c) },
+			func(raw *apiextensionsv1.JSON, c randfill.Continue) { raw.Raw = randomJSON(c) },
+		)
 	toHub := func(from conversion.Convertible, to conversion.Hub) error { return from.ConvertTo(to) }
 	toSpoke := func(from conversion.Hub, to conversion.Convertible) error { return to.ConvertFrom(from) }
 	if err := roundTrip(filler, mend, spoke, hub, toHub, toSpoke); err != nil {
@@ -59,6 +71,8 @@ func roundTrips(seed int64, spoke conversion.Convertible, hub conversion.Hub, me
 	}
 	return roundTrip(filler, mend, hub, spoke, toSpoke, toHub)
 }
+
+func randomJSON(c randfill.Continue) []byte { return fmt.Appendf(nil, `{"number":%d}`, c.Int31()) }
 
 func roundTrip[A, B runtime.Object](filler *randfill.Filler, mend []func(client.Object), a A, b B, there func(A, B) error, back func(B, A) error) error {
 	random := emptyLike(a)
@@ -82,7 +96,14 @@ func roundTrip[A, B runtime.Object](filler *randfill.Filler, mend []func(client.
 	}
 	dropAddedAnnotations(got, want)
 	if !equality.Semantic.DeepEqual(got, want) {
-		return fmt.Errorf("a %T has changed on its way through %T (-before +after):\n%s", a, b, cmp.Diff(treeOf(want), treeOf(got)))
+		before, after := treeOf(want), treeOf(got)
+		for name, value := range before {
+			if reflect.DeepEqual(value, after[name]) {
+				delete(before, name)
+				delete(after, name)
+			}
+		}
+		return fmt.Errorf("a %T has changed on its way through %T (-before +after):\n%s", a, b, cmp.Diff(before, after))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package formationtest
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -29,11 +31,12 @@ func FuzzGadgetConversion(f *testing.F) { FuzzConversion(f, &v1alpha1.Gadget{}, 
 type sizeless struct {
 	metav1.PartialObjectMetadata
 
-	Hub v1.Gadget `json:"hub"`
+	Hub v1.Gadget             `json:"hub"`
+	Raw *apiextensionsv1.JSON `json:"raw,omitempty"`
 }
 
 func (s *sizeless) DeepCopyObject() runtime.Object {
-	return &sizeless{*s.DeepCopy(), *s.Hub.DeepCopy()}
+	return &sizeless{*s.DeepCopy(), *s.Hub.DeepCopy(), s.Raw.DeepCopy()}
 }
 
 func (s *sizeless) ConvertTo(hub conversion.Hub) error {
@@ -56,7 +59,10 @@ func (s *sizeless) ConvertFrom(hub conversion.Hub) error {
 func TestARoundTripNamesTheFieldThatIsLost(t *testing.T) {
 	onlyItsFields := func(obj client.Object) {
 		if s, ok := obj.(*sizeless); ok {
-			s.Hub = v1.Gadget{Status: s.Hub.Status, Spec: v1.GadgetSpec{Image: s.Hub.Spec.Image}}
+			if s.Raw != nil && !json.Valid(s.Raw.Raw) {
+				t.Errorf("%q is no JSON", s.Raw.Raw)
+			}
+			s.Raw, s.Hub = nil, v1.Gadget{Status: s.Hub.Status, Spec: v1.GadgetSpec{Image: s.Hub.Spec.Image}}
 		}
 	}
 	few := func(obj client.Object) {

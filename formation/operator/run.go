@@ -135,7 +135,7 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 	for _, c := range p.controllers {
 		errs = append(errs, c.SetupWithManager(mgr, opts))
 	}
-	if err := errors.Join(append(errs, hooks.register(mgr), p.addMigration(mgr, opts))...); err != nil {
+	if err := errors.Join(append(errs, p.addMigration(mgr, opts))...); err != nil {
 		return err
 	}
 	if p.setup != nil {
@@ -143,12 +143,15 @@ func (p *program) run(ctx context.Context, logger logr.Logger, f runFlags) error
 			return fmt.Errorf("Operator.Setup: %w", err)
 		}
 	}
+	if err := hooks.register(mgr); err != nil {
+		return err
+	}
 	stop, err := hooks.start(ctx, p.leaseName(opts, len(f.controllers) > 0), opts)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if err := p.checkConversion(ctx, mgr); err != nil {
+	if err := hooks.checkInstalled(ctx, mgr.GetAPIReader()); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

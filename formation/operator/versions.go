@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/upkeep"
 	"github.com/formation-sdk/formation/internal/convert"
 )
@@ -34,25 +36,35 @@ func (p *program) addMigration(mgr manager.Manager, opts formation.Options) erro
 	errs := []error{err}
 	for _, crd := range crds {
 		errs = append(errs, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			return upkeep.Migrate(ctx, mgr.GetConfig(), api, mgr.GetLogger().WithName("migration"), crd)
+			return upkeep.Migrate(ctx, mgr.GetConfig(), api, mgr.GetLogger().WithName("migration"), crd, p.checkConversion)
 		})))
 	}
 	return errors.Join(errs...)
 }
 
-// checkConversion refuses a CRD that was installed without its conversion settings. The API server would
+// checkConversion refuses a CRD that is installed without its conversion settings. The API server would
 // serve an old object without its renamed fields, and the controllers would act on what is left.
-func (p *program) checkConversion(ctx context.Context, mgr manager.Manager) error {
+func (p *program) checkConversion(installed *apiextensionsv1.CustomResourceDefinition) error {
 	converted, err := p.api.Converted()
-	errs := []error{err}
-	for _, own := range converted {
+	isOurs := slices.ContainsFunc(converted, func(own *apiextensionsv1.CustomResourceDefinition) bool { return own.Name == installed.Name })
+	if isOurs && len(installed.Spec.Versions) > 1 && !convert.UsesWebhook(installed) {
+		return fmt.Errorf(`CRD %s is installed without its conversion webhook, so objects would lose fields: apply what "%s manifests" prints`, installed.Name, p.name)
+	}
+	return err
+}
+
+// checkInstalled comes before the controllers start. A run with no address for webhooks is on a
+// developer's machine, where no other replica will come to convert.
+func (s *webhookServer) checkInstalled(ctx context.Context, api client.Reader) error {
+	var errs []error
+	for _, own := range s.converted {
 		var installed apiextensionsv1.CustomResourceDefinition
-		switch err := mgr.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(own), &installed); {
-		case client.IgnoreNotFound(err) != nil:
-			mgr.GetLogger().Error(err, "The conversion settings cannot be checked", "crd", own.Name)
-		case len(installed.Spec.Versions) > 1 && !convert.UsesWebhook(&installed):
-			errs = append(errs, fmt.Errorf(`CRD %s is installed without its conversion webhook, so objects would lose fields: apply what "%s manifests" prints`, own.Name, p.name))
+		if err := api.Get(ctx, client.ObjectKeyFromObject(own), &installed); client.IgnoreNotFound(err) != nil {
+			s.log.Error(err, "The conversion settings cannot be checked", "crd", own.Name)
 		}
+		neverServed := convert.UsesWebhook(&installed) && len(installed.Spec.Conversion.Webhook.ClientConfig.CABundle) == 0
+		errs = append(errs, s.program.checkConversion(&installed), fault.If(neverServed && s.flags.address == "",
+			"CRD %s has several versions, and nothing converts them: deploy the operator, or run it against a cluster that can call this machine, such as that of \"formation cluster\"", own.Name))
 	}
 	return errors.Join(errs...)
 }

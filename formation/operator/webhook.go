@@ -50,6 +50,9 @@ func (s webhookSet) isEmpty() bool { return len(s.ofOwners)+len(s.ofAuthor)+len(
 
 func (s webhookSet) newCertificate(service client.ObjectKey) *upkeep.Certificate {
 	c := &upkeep.Certificate{Service: service}
+	for _, h := range slices.Concat(s.ofOwners, s.ofAuthor) {
+		c.Mutates, c.Validates = c.Mutates || h.Mutating, c.Validates || !h.Mutating
+	}
 	for _, crd := range s.converted {
 		c.CRDs = append(c.CRDs, crd.Name)
 	}

@@ -67,7 +67,11 @@ func (p *program) newWebhookServer(f webhookFlags, config *rest.Config, namespac
 	s := &webhookServer{webhookSet: set, program: p, flags: f, config: config, log: log.WithName("webhooks")}
 	options := webhook.Options{WebhookMux: http.NewServeMux(), CertDir: f.certDir}
 	if !f.isBehindService() {
-		s.server = idleServer{webhook.NewServer(options)}
+		s.server = webhook.NewServer(options) // it starts only if an author's own code asks the manager for it
+		hasHandlers := !set.isEmpty() || slices.ContainsFunc(p.all, func(c formation.Controller) bool { return len(c.Webhooks()) > 0 })
+		if hasHandlers || f.address == "0" {
+			s.server = idleServer{s.server}
+		}
 		return s, fault.If(f.certDir != "", "--webhook-cert-dir needs --webhook-bind-address")
 	}
 	host, port, err := net.SplitHostPort(f.address)
@@ -95,7 +99,7 @@ func (s *webhookServer) register(mgr manager.Manager) error {
 			}
 		}
 	}
-	if len(s.converted) > 0 {
+	if len(s.converted) > 0 && !s.handles(webhooks.ConversionPath) { // controller-runtime's builder may have been first
 		mgr.GetWebhookServer().Register(webhooks.ConversionPath, webhooks.Converter(mgr.GetScheme()))
 	}
 	if s.flags.isBehindService() {
@@ -104,10 +108,15 @@ func (s *webhookServer) register(mgr manager.Manager) error {
 	return errors.Join(errs...)
 }
 
+func (s *webhookServer) handles(path string) bool {
+	_, pattern := s.server.WebhookMux().Handler(&http.Request{URL: &url.URL{Path: path}})
+	return pattern != ""
+}
+
 // start comes before the manager's, whose caches may need conversion. Share names what this replica serves.
 func (s *webhookServer) start(ctx context.Context, share string, opts formation.Options) (stop func(), _ error) {
 	for i, h := range s.ofAuthor {
-		if _, pattern := s.server.WebhookMux().Handler(&http.Request{URL: &url.URL{Path: h.Path}}); pattern == "" {
+		if !s.handles(h.Path) {
 			return nil, fmt.Errorf("Operator.Webhooks[%d]: Operator.Setup has registered no handler for %s", i, h.Path)
 		}
 	}
@@ -143,6 +152,10 @@ func (s *webhookServer) serveOnLoopback(ctx context.Context, api client.Client, 
 	const without = "Running without webhooks"
 	if !isLoopback(s.config) {
 		s.log.Info(without, "cause", "the API server is on another machine, and --webhook-bind-address is not set")
+		return func() {}, nil
+	}
+	if webhooks.IsServed(ctx, api, name) {
+		s.log.Info(without, "cause", "another process on this machine serves them")
 		return func() {}, nil
 	}
 	loopback, err := webhooks.Listen(ctx, s.server.WebhookMux())

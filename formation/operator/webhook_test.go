@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,6 +22,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +39,7 @@ import (
 	v1 "github.com/formation-sdk/formation/internal/dev/gadgets/v1"
 	"github.com/formation-sdk/formation/internal/dev/gadgets/v1alpha1"
 	"github.com/formation-sdk/formation/internal/dev/harness"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 )
 
 const gadgetCRD = "gadgets.test.formation-sdk.io"
@@ -188,7 +192,9 @@ func TestOperatorMovesToANewVersionAndDropsTheOld(t *testing.T) {
 	stop := in.deploy(first)(shard)
 	in.awaitApply("applied", gadget("v1alpha1", "shop", "image: 'shop:1', size: 2"))
 	in.awaitApply("applied", gadget("v1alpha1", "idle, labels: {idle: ''}", "size: 7"))
-	in.kubectl("", "wait", "--for=condition=Ready", "gadget/shop", "--timeout=1m")
+	in.awaitApply("applied", gadget("v1alpha1", "stalled", "image: stalled"))
+	in.kubectl("", "wait", "--for=condition=Ready", "gadget/shop", "gadget/stalled", "--timeout=1m")
+	in.kubectl("", "patch", "gadget/stalled", "--type=merge", `--patch={"spec":{"image":null,"size":-1}}`)
 	pods := in.pods()
 	expect.Equal(t, "pods", len(strings.Fields(pods)), 2)
 	stop()
@@ -210,8 +216,9 @@ func TestOperatorMovesToANewVersionAndDropsTheOld(t *testing.T) {
 	in.awaitApply("applied", gadget("v1", "shop", "image: 'shop:1', replicas: 2"))
 	in.kubectl("", "wait", "--for=condition=Ready", "gadget/shop", "--timeout=1m")
 	expect.Equal(t, "pods", in.pods(), pods)
-	expect.Equal(t, "ReplicaSets", len(strings.Fields(in.kubectl("", "get", "replicasets", "--output=name"))), 1)
+	expect.Equal(t, "ReplicaSets", len(strings.Fields(in.kubectl("", "get", "replicasets", "--output=name"))), 2)
 
+	expect.Equal(t, "the reference to a stalled owner", in.kubectl("", "get", "configmap/stalled", "--output=jsonpath={.metadata.ownerReferences[0].apiVersion}"), "test.formation-sdk.io/v1")
 	in.kubectl("", "delete", "gadget/shop", "--timeout=1m")
 	at := metav1.ObjectMeta{Namespace: "default", Name: "shop"}
 	in.AwaitGone(&appsv1.Deployment{ObjectMeta: at}, &corev1.ConfigMap{ObjectMeta: at}, &rbacv1.ClusterRole{ObjectMeta: harness.Named("gadget-shop")})
@@ -242,7 +249,11 @@ func TestAStandbyKeepsItsCertificateTrustedAndADeadOperatorBlocksOnlyNewSpecs(t 
 	in, started := newInstallation(t), make(chan struct{})
 	start := in.deploy(withOwnWebhook(gadgetOperator(), started))
 	stopLeader := start("--webhook-bind-address=0")
-	<-started
+	select {
+	case <-started:
+	case <-time.After(time.Minute):
+		t.Fatal("the author's runnable has not started")
+	}
 	stopStandby := start()
 	in.awaitApply("Warning: one replica is down during each restart", gadget("v1", "shop", "replicas: 1"))
 	in.awaitApply("no limits", limitRange)
@@ -304,16 +315,48 @@ func TestRunServesWebhooksOnLoopbackWithNoSetUp(t *testing.T) {
 		in.await("no limits", limitRange, "create", "--dry-run=server", "--filename=-")
 		in.awaitApply("applied", gadget("v1alpha1", name, "size: 2"))
 		in.await(`{"image":"`+name+`:1","replicas":2}`, "", "get", "gadget", name, "--output=jsonpath={.spec}")
+		probes := freeAddress(t) // a second process leaves the webhooks to the first
+		stopSecond := startOperator(t, o, append(run, "--health-probe-bind-address="+probes)...)
+		awaitPage(t, "http://"+probes+"/readyz", "ok")
+		stopSecond()
+		in.kubectl(gadget("v1alpha1", name, "size: 3"), "apply", "--server-side", "--filename=-")
+		in.awaitApply("it may at most be halved", gadget("v1alpha1", name, "size: 0"))
 		stop()
 		expect.Equal(t, "what is left", in.kubectl("", "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--output=name"), "")
 	}
 
-	in.kubectl("", "patch", "crd", gadgetCRD, "--type=merge", `--patch={"spec":{"conversion":null}}`)
+	in.kubectl(crds, "apply", "--server-side", "--filename=-")
 	_, err = execute(t.Context(), o, append(run, "--webhook-bind-address=0")...)
-	expect.Equal(t, "the error", fmt.Sprint(err), `CRD `+gadgetCRD+` is installed without its conversion webhook, so objects would lose fields: apply what "gadgets manifests" prints`)
+	expect.Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "has several versions, and nothing converts them"), true)
+
+	ended := make(chan error)
+	go func() {
+		_, err := execute(t.Context(), o, run...)
+		ended <- err
+	}()
+	in.awaitApply("applied", gadget("v1alpha1", "third", "size: 2"))
+	in.kubectl("", "patch", "crd", gadgetCRD, "--type=merge", `--patch={"spec":{"conversion":null}}`)
+	unconverted := `CRD ` + gadgetCRD + ` is installed without its conversion webhook, so objects would lose fields: apply what "gadgets manifests" prints`
+	expect.Equal(t, "the error of one that runs", fmt.Sprint(<-ended), unconverted)
+	_, err = execute(t.Context(), o, append(run, "--webhook-bind-address=0")...)
+	expect.Equal(t, "the error at the start", fmt.Sprint(err), unconverted)
 	o.Setup = nil
 	_, err = execute(t.Context(), o, run...)
 	expect.Equal(t, "the error", fmt.Sprint(err), "Operator.Webhooks[0]: Operator.Setup has registered no handler for /limits")
+}
+
+// An operator from before Operator.Setup reached the manager through a Controller of its own.
+func TestAnUndeclaredWebhookIsLeftToControllerRuntimesServer(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir()) // where that looks for its certificate, and finds none before it listens
+	o := widgets()
+	o.Setup = func(mgr manager.Manager) error {
+		mgr.GetWebhookServer().Register("/own", http.NotFoundHandler())
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	_, err := execute(ctx, o, "run", "--kubeconfig", cluster(t).Kubeconfig(), "--selector=none")
+	expect.Equal(t, fmt.Sprint("the server has looked for its certificate: ", err), strings.Contains(fmt.Sprint(err), "serving-certs/tls.crt"), true)
 }
 
 func TestOfflineCommandsTakeAnyServedVersionAndAskDefaultAndValidate(t *testing.T) {
@@ -352,6 +395,18 @@ func TestManifestsOfWebhooks(t *testing.T) {
 	expect.Equal(t, "injections", strings.Count(text, "cert-manager.io/inject-ca-from: gadgets-system/gadgets-operator\n"), 3)
 	expect.Equal(t, "uses of the certificate's Secret", strings.Count(text, "secretName: gadgets-operator-tls\n"), 2)
 	expect.Equal(t, "it may touch Secrets or configurations", strings.Contains(text, "- secrets") || strings.Contains(text, "webhookconfigurations"), false)
+
+	onlyConverts := gadgetOperator()
+	definition := gadgetDefinition
+	definition.Webhook = false
+	onlyConverts.Controllers = []formation.Controller{definition}
+	_, text = kindsIn(onlyConverts)
+	expect.Equal(t, "with only conversion, it may touch configurations", strings.Contains(text, "webhookconfigurations"), false)
+	foreign := widgets() // which only reads Gadgets, in the one version that it has a Go type for
+	foreign.CRDs = append(foreign.CRDs, gadgets.CRDs)
+	foreign.AddToScheme = func(s *runtime.Scheme) error { return errors.Join(testapi.AddToScheme(s), v1.AddToScheme(s)) }
+	kinds, text = kindsIn(foreign)
+	expect.Equal(t, text, len(kinds), len(plain)+2)
 
 	half := gadgetOperator()
 	half.AddToScheme = v1.AddToScheme

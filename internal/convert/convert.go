@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -81,18 +82,42 @@ func Object(scheme *runtime.Scheme, obj *unstructured.Unstructured, version stri
 		return nil, err
 	}
 	if err := manifest.FromUnstructured(obj.Object, source); err != nil {
+		return nil, errors.New(manifest.Misfit(obj.Object, err, func(part any) error {
+			content, _ := part.(map[string]any)
+			empty, _ := scheme.New(from) // it has just made one
+			return manifest.FromUnstructured(content, empty)
+		}))
+	}
+	plain, err := untyped(source, from)
+	if err != nil {
 		return nil, err
 	}
 	if err := throughHub(scheme, from.GroupKind(), source, target); err != nil {
 		return nil, err
 	}
-	target.GetObjectKind().SetGroupVersionKind(to)
-	data, err := json.Marshal(target)
+	converted, err := untyped(target, to)
 	if err != nil {
 		return nil, err
 	}
-	converted := &unstructured.Unstructured{}
-	return converted, converted.UnmarshalJSON(data)
+	respelled, _ := respell(converted.Object, plain.Object, obj.Object).(map[string]any)
+	// The same path may have another Go type now, in which the spellings differ in meaning.
+	check, _ := scheme.New(to)
+	if manifest.FromUnstructured(respelled, check) == nil {
+		if again, err := untyped(check, to); err == nil && reflect.DeepEqual(again, converted) {
+			converted.Object = respelled
+		}
+	}
+	return converted, nil
+}
+
+func untyped(obj runtime.Object, kind schema.GroupVersionKind) (*unstructured.Unstructured, error) {
+	obj.GetObjectKind().SetGroupVersionKind(kind)
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	u := &unstructured.Unstructured{}
+	return u, u.UnmarshalJSON(data)
 }
 
 func throughHub(scheme *runtime.Scheme, kind schema.GroupKind, source, target runtime.Object) error {

@@ -38,6 +38,7 @@ type API struct {
 
 	schemas  map[schema.GroupVersionKind]*crdSchema // compiled on first use
 	declared []schema.GroupVersionKind
+	owners   []schema.GroupKind
 }
 
 // NewAPI returns the built-in kinds, and those that addToScheme and the CRDs add.
@@ -62,7 +63,7 @@ func (a *API) Learn(controller formation.Controller) (schema.GroupVersionKind, e
 	}
 	owner, others, err := controller.Kinds(a.Scheme)
 	if err == nil {
-		a.declared = append(append(a.declared, owner), others...)
+		a.declared, a.owners = append(append(a.declared, owner), others...), append(a.owners, owner.GroupKind())
 	}
 	return owner, err
 }

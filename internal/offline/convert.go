@@ -1,8 +1,10 @@
 package offline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
@@ -23,6 +25,7 @@ func (a *API) crdOf(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefini
 }
 
 // Converted returns the CRDs whose conversion webhook is ours to serve. That is not so if a CRD has settings of its own.
+// A conversion that lacks a part is an error only for an owner's kind, as another project's is not ours to complete.
 func (a *API) Converted() (converted []*apiextensionsv1.CustomResourceDefinition, _ error) {
 	var errs []error
 	for _, file := range a.CRDs {
@@ -30,8 +33,10 @@ func (a *API) Converted() (converted []*apiextensionsv1.CustomResourceDefinition
 			continue
 		}
 		inGo, err := convert.InGo(a.Scheme, file.CRD)
-		if errs = append(errs, err); inGo {
+		if inGo {
 			converted = append(converted, file.CRD)
+		} else if slices.Contains(a.owners, convert.KindOf(file.CRD)) {
+			errs = append(errs, err)
 		}
 	}
 	return converted, errors.Join(errs...)
@@ -41,21 +46,19 @@ func (a *API) Converted() (converted []*apiextensionsv1.CustomResourceDefinition
 func (a *API) Convert(obj *unstructured.Unstructured, version string) error {
 	kind := obj.GroupVersionKind().GroupKind()
 	crd := a.crdOf(kind)
-	if crd == nil || len(crd.Spec.Versions) == 1 {
-		if obj.GroupVersionKind().Version == version {
-			return nil
-		}
+	isInVersion := obj.GroupVersionKind().Version == version
+	if isInVersion && (crd == nil || convert.StorageVersion(crd) == version) {
+		return nil
+	}
+	if crd == nil {
 		return fmt.Errorf("only a cluster can convert it to version %s", version)
 	}
 	inGo, err := convert.InGo(a.Scheme, crd)
-	if crd.Spec.Conversion != nil && (err != nil || !inGo) && convert.UsesWebhook(crd) {
-		if obj.GroupVersionKind().Version == version {
-			return nil
-		}
-		return fmt.Errorf("it must be given in version %s, as only its CRD's own webhook can convert it", version)
-	}
-	if err != nil {
-		return err
+	switch needsCluster := err != nil || !inGo && convert.UsesWebhook(crd); {
+	case needsCluster && isInVersion:
+		return nil
+	case needsCluster:
+		return cmp.Or(err, fmt.Errorf("it must be given in version %s, as only its CRD's own webhook can convert it", version))
 	}
 	for i, next := range [...]string{convert.StorageVersion(crd), version} {
 		converted := obj

@@ -97,8 +97,14 @@ func (c *goCode) names() sets.Set[string] {
 		switch node := node.(type) {
 		case *ast.SelectorExpr:
 			notReferences.Insert(node.Sel)
-		case *ast.KeyValueExpr:
-			notReferences.Insert(node.Key)
+		case *ast.CompositeLit:
+			_, isMap := node.Type.(*ast.MapType)
+			_, isArray := node.Type.(*ast.ArrayType)
+			for _, element := range node.Elts {
+				if field, ok := element.(*ast.KeyValueExpr); ok && !isMap && !isArray {
+					notReferences.Insert(field.Key)
+				}
+			}
 		case *ast.FuncDecl:
 			notReferences.Insert(node.Name)
 		case *ast.Field:
@@ -168,6 +174,12 @@ func (c *goCode) matchImports(other *goCode) {
 			c.addImport(other.text(spec), last)
 		}
 	}
+}
+
+// usesAny reports whether the file takes one of the names from a package.
+func (c *goCode) usesAny(path string, names sets.Set[string]) bool {
+	spec := c.importOf(path)
+	return spec != nil && slices.ContainsFunc(c.uses(nameOf(spec)), func(use *ast.SelectorExpr) bool { return names.Has(use.Sel.Name) })
 }
 
 // retarget has the file take some names from another package, and reports whether it uses any of them.

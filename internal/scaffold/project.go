@@ -21,6 +21,7 @@ type project struct {
 	crds          []crds.File
 	// changes are the files to write.
 	changes []file
+	notes   []string
 }
 
 func readProject(dir string) (*project, error) {

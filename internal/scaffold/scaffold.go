@@ -46,6 +46,8 @@ type Result struct {
 	Created, Updated []string
 	// Program and Sample are the paths of the operator, once built, and of the kind's sample.
 	Program, Sample string
+	// Notes say what the user has to look at.
+	Notes []string
 }
 
 // Init writes a project into dir, which may exist if it has none of the project's
@@ -120,7 +122,9 @@ func Add(ctx context.Context, dir string, kind Kind) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return v.result(p.changes), write(dir, p.changes, ctx.Err)
+	result := v.result(p.changes)
+	result.Notes = p.notes
+	return result, write(dir, p.changes, ctx.Err)
 }
 
 func (p *project) addKind(ctx context.Context, v values) error {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
-	"go/types"
 	"path"
 	"regexp"
 	"slices"
@@ -55,15 +54,19 @@ func (p *project) addVersion(crd crds.File, stored values, version string) error
 		hub, spoke = added, stored
 	}
 	spoke.Hub = hub.Version
+	isNewPackage := !slices.Contains(p.versions, version)
 	if err := p.addPackage(added); err != nil {
 		return err
 	}
-	names, err := p.copyTypes(stored, version)
+	if err := p.copyMarkers(stored.Version, version, isNewPackage); err != nil {
+		return err
+	}
+	own, shared, err := p.copyTypes(stored, version)
 	if err != nil {
 		return err
 	}
 	if hub == added {
-		if err := p.retarget(p.importPath(stored.Version), p.importPath(version), names); err != nil {
+		if err := p.moveUses(stored, version, own, shared); err != nil {
 			return err
 		}
 	}
@@ -83,7 +86,7 @@ func (p *project) addPackage(v values) error {
 	unlisted := []string{v.Version}
 	if _, hasList := p.find("api/scheme.go"); !hasList {
 		for _, version := range p.versions {
-			err = cmp.Or(err, p.retarget(p.importPath(version), p.module+"/api", sets.New("AddToScheme")))
+			err = cmp.Or(err, p.retarget(p.importPath(version), p.module+"/api", func(*goCode) sets.Set[string] { return sets.New("AddToScheme") }))
 		}
 		err, unlisted = cmp.Or(err, p.createPages(v, page{"scheme.go", "api/scheme.go"})), p.versions
 	}
@@ -93,8 +96,29 @@ func (p *project) addPackage(v values) error {
 	return err
 }
 
-// retarget has every file take the names from another package. It leaves alone the code that is generated.
-func (p *project) retarget(fromPath, toPath string, names sets.Set[string]) error {
+// moveUses has the project's code use the kind's new version. What the kind shares with others moves
+// only in the files that use none of those.
+func (p *project) moveUses(old values, version string, own, shared sets.Set[string]) error {
+	from, others := p.importPath(old.Version), sets.New[string]()
+	for _, f := range p.crds {
+		if kind := f.CRD.Spec.Names.Kind; kind != old.Kind && convert.StorageVersion(f.CRD) == old.Version {
+			others.Insert(kind)
+		}
+	}
+	return p.retarget(from, p.importPath(version), func(code *goCode) sets.Set[string] {
+		isOnlyAboutKind := code.usesAny(from, own) && !code.usesAny(from, others)
+		if others.Len() == 0 || isOnlyAboutKind {
+			return own.Union(shared).Insert("GroupVersion")
+		}
+		if code.usesAny(from, own) && code.usesAny(from, shared) {
+			p.notes = append(p.notes, code.path+" uses types that both versions have: check that each is from the right one")
+		}
+		return own
+	})
+}
+
+// retarget has every file take some names from another package. It leaves alone the code that is generated.
+func (p *project) retarget(fromPath, toPath string, namesFor func(*goCode) sets.Set[string]) error {
 	for _, f := range p.files() {
 		isTarget := p.module+"/"+path.Dir(f.path) == toPath
 		if path.Ext(f.path) != ".go" || isTarget || !bytes.Contains(f.content, []byte(fromPath+`"`)) {
@@ -104,7 +128,7 @@ func (p *project) retarget(fromPath, toPath string, names sets.Set[string]) erro
 		if err != nil {
 			return err
 		}
-		if !ast.IsGenerated(code.syntax) && code.retarget(fromPath, toPath, names) {
+		if !ast.IsGenerated(code.syntax) && code.retarget(fromPath, toPath, namesFor(code)) {
 			content, err := code.result()
 			if err != nil {
 				return err
@@ -113,104 +137,6 @@ func (p *project) retarget(fromPath, toPath string, names sets.Set[string]) erro
 		}
 	}
 	return nil
-}
-
-// copyTypes copies the file that declares a kind to another version, with the files that it needs.
-// It returns the names that no other kind needs from the old version.
-func (p *project) copyTypes(v values, version string) (moved sets.Set[string], _ error) {
-	sources, err := p.sourcesOf(v)
-	if err != nil {
-		return nil, err
-	}
-	present, err := declarations(p.filesIn(apiDir(version)))
-	if err != nil {
-		return nil, err
-	}
-	sharesPackage := slices.ContainsFunc(p.crds, func(other crds.File) bool {
-		return other.CRD.Spec.Names.Kind != v.Kind && convert.StorageVersion(other.CRD) == v.Version
-	})
-	moved, copied := sets.New[string](), sets.New[string]()
-	for i, code := range sources {
-		names := code.declared()
-		if i == 0 || !sharesPackage {
-			moved.Insert(names...)
-		}
-		cameWithAnotherKind := i > 0 && len(names) > 0 && present[identifier{apiDir(version), names[0]}] != ""
-		if cameWithAnotherKind {
-			continue
-		}
-		copied.Insert(names...)
-		code.setPackage(version)
-		content, err := code.result()
-		if err == nil {
-			err = p.create(v.Kind, file{path: path.Join(apiDir(version), path.Base(code.path)), content: content})
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	deepCopies, found := p.find(deepCopyFile(v.Version))
-	if !found {
-		return nil, fmt.Errorf("%s is missing: run 'make generate'", deepCopyFile(v.Version))
-	}
-	return moved, p.addDeepCopies(version, deepCopies, copied)
-}
-
-// sourcesOf returns the file that declares a kind, and then those with the names that it uses and the methods of its types.
-func (p *project) sourcesOf(v values) (needed []*goCode, _ error) {
-	var rest []*goCode
-	for _, f := range p.filesIn(apiDir(v.Version)) {
-		code, err := parse(f)
-		if err != nil {
-			return nil, err
-		}
-		switch names := code.declared(); {
-		case slices.Contains(names, v.Kind):
-			needed = append(needed, code)
-		case !slices.Contains(names, "knownTypes") && !matches(`(_test|conversion)\.go$`, f.path): // each version has its own
-			rest = append(rest, code)
-		}
-	}
-	if needed == nil {
-		return nil, fmt.Errorf("--version: no file in %s declares the type %s", apiDir(v.Version), v.Kind)
-	}
-	for i := 0; i < len(needed); i++ {
-		used, declared := needed[i].names(), needed[i].declared()
-		for _, other := range p.crds {
-			if kind := other.CRD.Spec.Names.Kind; kind != v.Kind && slices.Contains(declared, kind) {
-				return nil, fmt.Errorf("--version: %s needs %s, which also declares the kind %s: move what the two share to a file of its own", v.Kind, needed[i].path, kind)
-			}
-		}
-		rest = slices.DeleteFunc(rest, func(code *goCode) bool {
-			isNeeded := used.HasAny(code.declared()...) || code.receivers().HasAny(declared...)
-			if isNeeded {
-				needed = append(needed, code)
-			}
-			return isNeeded
-		})
-	}
-	return needed, nil
-}
-
-func (c *goCode) declared() (names []string) {
-	for _, decl := range c.syntax.Decls {
-		for _, name := range namesIn(decl) {
-			if name.Name != "_" {
-				names = append(names, name.Name)
-			}
-		}
-	}
-	return names
-}
-
-func (c *goCode) receivers() sets.Set[string] {
-	names := sets.New[string]()
-	for _, decl := range c.syntax.Decls {
-		if method, ok := decl.(*ast.FuncDecl); ok && method.Recv.NumFields() == 1 {
-			names.Insert(strings.TrimPrefix(types.ExprString(method.Recv.List[0].Type), "*"))
-		}
-	}
-	return names
 }
 
 // markStorage gives the kind's type the marker, or takes it away.

@@ -51,14 +51,29 @@ func TestANewVersionTakesAlongWhatItsTypesNeed(t *testing.T) {
 	before := added(t, dir, Kind{Name: "Backup"})
 	put(t, dir, "api/v1alpha1/site_types.go", strings.Replace(before["api/v1alpha1/site_types.go"], "	Page string", "	Backup Shared\n	Page string", 1))
 	put(t, dir, "api/v1alpha1/shared.go", "package v1alpha1\n\ntype Shared struct{}\n")
-	put(t, dir, "api/v1alpha1/methods.go", "package v1alpha1\n\nfunc (*Site) Host() string { return \"\" }\n")
+	put(t, dir, "api/v1alpha1/methods.go", "package v1alpha1\n\nfunc (*Site) Labels() any { return map[string]int{Key: 1} }\n")
+	put(t, dir, "api/v1alpha1/keys.go", "package v1alpha1\n\nconst Key = \"a\"\n")
+	put(t, dir, "api/v1alpha1/doc.go", "// +kubebuilder:validation:Optional\npackage v1alpha1\n")
+	uses := func(names string) string {
+		return "package more\n\nimport \"" + site().Module + "/api/v1alpha1\"\n\nvar _ = []any{" + names + "}\n"
+	}
+	put(t, dir, "more/site.go", uses("v1alpha1.Site{}, v1alpha1.Shared{}"))
+	put(t, dir, "more/backup.go", uses("v1alpha1.Backup{}, v1alpha1.Shared{}"))
 	put(t, dir, "api/v1alpha1/unrelated.go", "package v1alpha1\n\ntype Unrelated struct{}\n")
 	after := added(t, dir, Kind{Name: "Site", Version: "v1"})
 	expect.Equal(t, "a type that it uses", after["api/v1/shared.go"], "package v1\n\ntype Shared struct{}\n")
 	expect.Equal(t, "its methods", strings.HasPrefix(after["api/v1/methods.go"], "package v1\n"), true)
+	expect.Equal(t, "a map's key", after["api/v1/keys.go"] != "", true)
+	expect.Equal(t, "the package's marker", strings.Contains(after["api/v1/groupversion_info.go"], "\n// +kubebuilder:validation:Optional\npackage v1\n"), true)
+	expect.Equal(t, "a shared type beside the kind", after["more/site.go"], strings.ReplaceAll(uses("v1.Site{}, v1.Shared{}"), "v1alpha1", "v1"))
+	expect.Equal(t, "a shared type beside another", after["more/backup.go"], uses("v1alpha1.Backup{}, v1alpha1.Shared{}"))
 	expect.Equal(t, "other files", after["api/v1/unrelated.go"]+after["api/v1/backup_types.go"], "")
 	expect.Equal(t, "another kind's controller", after["internal/controller/backup_controller.go"], before["internal/controller/backup_controller.go"])
 	expect.Equal(t, "its controller has moved", strings.Contains(after["internal/controller/site_controller.go"], "Definition[*v1.Site]"), true)
+
+	put(t, dir, "api/v1alpha1/shared.go", "package v1alpha1\n\ntype Shared struct{}\ntype Later struct{}\n")
+	put(t, dir, "api/v1alpha1/backup_types.go", strings.Replace(before["api/v1alpha1/backup_types.go"], "	Page string", "	L Later\n	Page string", 1))
+	refused(t, dir, "api/v1 lacks Later", func() (Result, error) { return Add(t.Context(), dir, Kind{Name: "Backup", Version: "v1"}) })
 
 	alpha := added(t, dir, Kind{Name: "Site", Version: "v2alpha1"})
 	for _, path := range []string{"internal/controller/site_controller.go", "api/v1/site_types.go", "api/v1/site_conversion.go"} {
@@ -81,6 +96,7 @@ func TestAddRefusesAVersionOrAWebhookThatWouldBreakTheProject(t *testing.T) {
 		{v2, "api/v1/site_conversion.go", "package v1\nfunc (*Site) Hub() {}\nfunc mine() {}", "has more than the method Hub"},
 		{v2, "api/v1/site_types.go", "package v1\ntype Site struct{ B BackupSpec }", "also declares the kind Backup"},
 		{v2, "api/v1/site_types.go", "package v1", "no file in api/v1 declares the type Site"},
+		{v2, "api/v1/groupversion_info.go", "// +groupName=" + site().Group + "\npackage v1\nvar knownTypes []any\nfunc (*Site) M() {}", "move it to a file of its own"},
 		{v2, "api/v2.go", "package api", "would be overwritten"},
 	} {
 		dir := initialized(t, site())

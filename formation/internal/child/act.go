@@ -26,7 +26,8 @@ func (c *child) act(ctx context.Context, o *observation, action member.Action) (
 	}
 	prediction := func() (client.Object, error) {
 		predicted, err := predict(c, o, action)
-		if err == nil && len(o.immutable) > 0 && action != member.Mark {
+		isAccepted := o.preview != nil && o.preview.stored != nil
+		if err == nil && len(o.immutable) > 0 && action != member.Mark && !isAccepted {
 			err = cannotChange(o.immutable).Err()
 		}
 		return predicted, err

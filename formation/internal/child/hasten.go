@@ -23,6 +23,11 @@ func (OnlyChanges) findDrift(context.Context, *child, *observation) error { retu
 
 func (OnlyChanges) takesTurns() bool { return false }
 
+// sparesDryRun is true of the kinds whose content the builders check. Their dry runs would be most of a webhook's time.
+func (OnlyChanges) sparesDryRun(kind schema.GroupKind) bool {
+	return slices.Contains([]schema.GroupKind{kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.ConfigMap, kinds.Secret}, kind)
+}
+
 // Hasten returns a member that goes by the records of what was last written, where those say enough. The owner's
 // status must be current. It also reports whether the member is a child whose live object is likely to be needed.
 func Hasten(ctx context.Context, m member.Member) (_ member.Member, mayChange bool) {
@@ -99,9 +104,7 @@ func (h *hastened) describeRollout(ctx context.Context, d *member.Description) b
 	}
 	var wanted []managed.Change
 	for name, value := range o.want.Without(o.yielded).Map("spec") {
-		if name != "template" || !hadTemplate(applied, o.want) {
-			wanted = append(wanted, managed.Change{Path: manifest.Fields("spec", name), To: value})
-		}
+		wanted = append(wanted, managed.Change{Path: manifest.Fields("spec", name), To: value})
 	}
 	d.Action, d.Done, d.Changes, d.Restarts = action, true, []diff.Change{{Path: "spec"}}, c.kind.restarts(c, o, action == member.Replace, wanted)
 	return true

@@ -108,7 +108,7 @@ func (c delegate) Converge(ctx context.Context, gate member.Gate) member.Result 
 		return r
 	}
 	reconcile := func(ctx context.Context, cl client.Client) (bool, error) {
-		return c.hooks.Reconcile.Reconcile(ctx, cl, cache.Copy(env.Owner.Object))
+		return c.hooks.Reconcile.Reconcile(ctx, cl, cache.Copy(env.Defaulted))
 	}
 	attempt := member.Attempt{
 		ID: c.ID, Kind: c.cache, Action: member.Opaque, Token: fmt.Sprint(env.Owner.GetGeneration()), Proof: write.NoProof(), Retry: &c.memory.retry,

@@ -150,8 +150,13 @@ func (c *child) stampInputs(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", fault.Within(in.id.String(), err)
 		}
-		if live == nil && in.required && c.all.Compare.takesTurns() {
+		isUsed := func(use manifest.Use) bool { return use.Kind == in.id.Kind && use.Name == in.id.Key.Name }
+		switch takesTurns := c.all.Compare.takesTurns(); {
+		case live != nil:
+		case takesTurns && in.required:
 			return "", health.Waiting(status.ReasonInputMissing, "waiting for %s, which its pods need, to exist", in.id).Err()
+		case !takesTurns && in.id.Kind == kinds.Secret && !slices.ContainsFunc(c.uses, isUsed):
+			digests[in.id.String()] = "" // or the warning of a restart would show whether the Secret exists
 		}
 	}
 	if !c.rolls() {

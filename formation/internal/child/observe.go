@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
@@ -227,12 +228,16 @@ type Comparer interface {
 	findDrift(ctx context.Context, c *child, o *observation) error
 	// takesTurns reports whether children wait for their inputs, and for each other.
 	takesTurns() bool
+	// sparesDryRun reports whether a plan works out an ordinary change to the kind without the API server.
+	sparesDryRun(kind schema.GroupKind) bool
 }
 
 // InCluster compares objects that an API server has stored.
 type InCluster struct{}
 
 func (InCluster) stamp(_ *child, _ *observation, stamp string) string { return stamp }
+
+func (InCluster) sparesDryRun(schema.GroupKind) bool { return false }
 
 func (InCluster) takesTurns() bool { return true }
 

@@ -113,11 +113,16 @@ func (o *observation) previewed(c *child) *preview {
 		return o.preview
 	}
 	o.preview = &preview{}
-	if c.all.Preview == nil || o.edited != nil || len(o.immutable) > 0 || object.IsRendered(o.live) {
+	// An immutable field may be given the value that it has by default, which only the API server can tell.
+	isSpared := c.all.Compare.sparesDryRun(c.ID.Kind)
+	if len(o.immutable) > 0 {
+		isSpared = c.policy.OnChange == replace
+	}
+	if c.all.Preview == nil || o.edited != nil || isSpared || object.IsRendered(o.live) {
 		return o.preview
 	}
 	switch reply, err := c.all.Preview(c.applyRequest(o, member.Update)); {
-	case apierrors.IsInvalid(err):
+	case apierrors.IsInvalid(err) && len(o.immutable) == 0:
 		o.preview.refusal = err
 	case err == nil && reply.GetUID() == o.live.GetUID(): // a fake client sends no object back
 		o.preview.stored, _ = manifest.New(reply, c.cache.GVK) // it has just been decoded

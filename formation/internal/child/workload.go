@@ -49,17 +49,11 @@ func (workload) restarts(c *child, o *observation, replaced bool, changes []mana
 	rolls := slices.Contains([]schema.GroupKind{kinds.Deployment, kinds.StatefulSet, kinds.DaemonSet}, c.ID.Kind)
 	leftToPeople := next.Get(manifest.Fields("spec", "updateStrategy", "type")) == "OnDelete" && c.hooks.Members == nil
 	isHeld := next.Get(manifest.Fields("spec", "paused")) == true || leftToPeople
-	template := manifest.Fields("spec", "template")
-	applied, _ := readApplied(o.live)
-	wantsSameTemplate := hadTemplate(applied, o.want)
-	changesPods := slices.ContainsFunc(changes, func(change managed.Change) bool {
-		// Without a dry run, an atomic value such as a fieldRef seems to lose the defaults in it.
-		_, isObject := change.To.(map[string]any)
-		_, isList := change.To.([]any)
-		isAtomic := isObject || isList
-		onlyDefaults := wantsSameTemplate && isAtomic && change.From != nil && o.content == contentOutdated && !change.Reorders
-		return change.Path.HasPrefix(template) && !onlyDefaults
-	})
+	changesPods := slices.ContainsFunc(changes, func(change managed.Change) bool { return change.Path.HasPrefix(manifest.Fields("spec", "template")) })
+	if _, onlyChanges := c.all.Compare.(OnlyChanges); onlyChanges && changesPods {
+		// With no dry run, what admission has changed seems to change again, and so do the defaults in an atomic value.
+		changesPods = !hadTemplate(o)
+	}
 	if !rolls || isHeld || !changesPods {
 		return 0
 	}
@@ -67,8 +61,9 @@ func (workload) restarts(c *child, o *observation, replaced bool, changes []mana
 }
 
 // hadTemplate reports whether the wanted pod template is the one that was last applied. It asks at two levels, as each digest is short.
-func hadTemplate(applied managed.LastApplied, want manifest.Object) bool {
-	had := func(fields ...string) bool { return applied.Had(want.Get(manifest.Fields(fields...)), fields...) }
+func hadTemplate(o *observation) bool {
+	applied, _ := readApplied(o.live)
+	had := func(fields ...string) bool { return applied.Had(o.want.Get(manifest.Fields(fields...)), fields...) }
 	return had("spec", "template") && had("spec", "template", "spec") && had("spec", "template", "metadata")
 }
 

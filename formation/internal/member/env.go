@@ -33,6 +33,8 @@ import (
 // Env is all that the members of one pass may use. It is safe for concurrent use.
 type Env struct {
 	Owner *ownership.Owner
+	// Defaulted is the owner as an author's code is to see it.
+	Defaulted client.Object
 	// Pass numbers the passes over the owner.
 	Pass uint64
 	// Stored has the records in the owner's status. KeepsRecords is false if this pass will write none.

@@ -109,8 +109,12 @@ func (s *Snapshot) fail(kind schema.GroupKind, err error) {
 	}
 }
 
-// Err returns the first read that failed. The pass must have ended.
-func (s *Snapshot) Err() error { return s.err }
+// Err returns the first read that failed.
+func (s *Snapshot) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
 
 // Timer returns how soon time alone would start the next pass, or 0. The pass must have ended.
 func (s *Snapshot) Timer() time.Duration { return max(s.due.Sub(s.now), 0) }

@@ -39,6 +39,8 @@ const (
 type Certificate struct {
 	// Service is the operator's. The Secret and the two webhook configurations have its name.
 	Service client.ObjectKey
+	// Mutates and Validates say which of the configurations has any webhook.
+	Mutates, Validates bool
 	// CRDs names those whose conversion goes to the Service.
 	CRDs []string
 
@@ -56,17 +58,28 @@ func (c *Certificate) LocalRules() []rbacv1.PolicyRule {
 }
 
 // ClusterRules returns the other permissions that Keep needs.
-func (c *Certificate) ClusterRules() []rbacv1.PolicyRule {
-	verbs := []string{"get", "list", "patch", "watch"}
-	rules := []rbacv1.PolicyRule{{
-		APIGroups: []string{admissionregistrationv1.GroupName}, Resources: []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"},
-		ResourceNames: []string{c.Service.Name}, Verbs: verbs,
-	}}
-	if len(c.CRDs) > 0 {
-		crds := crdSubject("").resource
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{crds.Group}, Resources: []string{crds.Resource}, ResourceNames: c.CRDs, Verbs: verbs})
+func (c *Certificate) ClusterRules() (rules []rbacv1.PolicyRule) {
+	for _, s := range c.callers() {
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: []string{s.resource.Group}, Resources: []string{s.resource.Resource}, ResourceNames: []string{s.key.Name},
+			Verbs: []string{"get", "list", "patch", "watch"},
+		})
 	}
 	return rules
+}
+
+func (c *Certificate) callers() (callers []subject) {
+	configurations, name := admissionregistrationv1.SchemeGroupVersion, client.ObjectKey{Name: c.Service.Name}
+	if c.Mutates {
+		callers = append(callers, subject{configurations.WithResource("mutatingwebhookconfigurations"), "MutatingWebhookConfiguration", name})
+	}
+	if c.Validates {
+		callers = append(callers, subject{configurations.WithResource("validatingwebhookconfigurations"), "ValidatingWebhookConfiguration", name})
+	}
+	for _, name := range c.CRDs {
+		callers = append(callers, crdSubject(name))
+	}
+	return callers
 }
 
 // Get is for [tls.Config.GetCertificate].
@@ -79,14 +92,7 @@ func (c *Certificate) Get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 
 // Keep issues and renews the certificate, and has the API server trust it, until ctx ends.
 func (c *Certificate) Keep(ctx context.Context, config *rest.Config, api client.Client, log logr.Logger) error {
-	configurations, name := admissionregistrationv1.SchemeGroupVersion, client.ObjectKey{Name: c.Service.Name}
-	callers := []subject{
-		{configurations.WithResource("mutatingwebhookconfigurations"), "MutatingWebhookConfiguration", name},
-		{configurations.WithResource("validatingwebhookconfigurations"), "ValidatingWebhookConfiguration", name},
-	}
-	for _, name := range c.CRDs {
-		callers = append(callers, crdSubject(name))
-	}
+	callers := c.callers()
 	secret := subject{corev1.SchemeGroupVersion.WithResource("secrets"), "Secret", c.Service}
 	return loop(ctx, config, log, append([]subject{secret}, callers...), func(ctx context.Context) (time.Duration, error) {
 		// The callers are read before the Secret, so that a write to one never takes back a newer bundle.

@@ -45,17 +45,26 @@ func MigrationRules(crds []*apiextensionsv1.CustomResourceDefinition) (rules []r
 }
 
 // Migrate has all of a CRD's objects stored in its storage version, and then says so in status.storedVersions.
-// It acts while the installed CRD has the same storage version as the given one, until ctx ends.
-func Migrate(ctx context.Context, config *rest.Config, api client.Client, log logr.Logger, own *apiextensionsv1.CustomResourceDefinition) error {
+// It acts while the installed CRD has the same storage version as the given one, until ctx ends,
+// or until check refuses the installed CRD.
+func Migrate(ctx context.Context, config *rest.Config, api client.Client, log logr.Logger, own *apiextensionsv1.CustomResourceDefinition,
+	check func(installed *apiextensionsv1.CustomResourceDefinition) error,
+) (fatal error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	log, storage := log.WithValues("crd", own.Name), convert.StorageVersion(own)
 	var (
 		seen    string // the CRD's UID and generation
 		settled time.Time
 	)
-	return loop(ctx, config, log, []subject{crdSubject(own.Name)}, func(ctx context.Context) (time.Duration, error) {
+	err := loop(ctx, config, log, []subject{crdSubject(own.Name)}, func(ctx context.Context) (time.Duration, error) {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := api.Get(ctx, client.ObjectKeyFromObject(own), &crd); err != nil {
 			return longestRest, client.IgnoreNotFound(err)
+		}
+		if fatal = check(&crd); fatal != nil {
+			stop()
+			return 0, fatal
 		}
 		if convert.StorageVersion(&crd) != storage || slices.Equal(crd.Status.StoredVersions, []string{storage}) {
 			return longestRest, nil
@@ -81,6 +90,7 @@ func Migrate(ctx context.Context, config *rest.Config, api client.Client, log lo
 		log.Info("Migrated the stored objects", "version", storage, "objects", rewritten)
 		return longestRest, nil
 	})
+	return errors.Join(fatal, err)
 }
 
 // rewriteAll sends each object an empty patch, after which the API server stores it anew if its version has changed.
@@ -93,7 +103,7 @@ func rewriteAll(ctx context.Context, api client.Client, crd *apiextensionsv1.Cus
 	var errs []error
 	for next, first := "", true; first || next != ""; first = false {
 		var page metav1.PartialObjectMetadataList
-		page.SetGroupVersionKind(kind)
+		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 		if err := api.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil {
 			return n, err
 		}

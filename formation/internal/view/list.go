@@ -27,7 +27,7 @@ import (
 
 // List is formation.View.List.
 func (r *Reader) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
-	k, err := r.listable(list)
+	k, err := r.listable(list, opts)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
@@ -23,6 +25,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/wake"
+	"github.com/formation-sdk/formation/internal/kinds"
 )
 
 // ErrNoReader is what a nil Reader returns.
@@ -61,11 +64,29 @@ func (r *Reader) Note(id object.ID) {
 	}
 }
 
+// NoteList is Note for a list. One by a label whose value starts with the owner's name is taken to be of the owner's own objects.
+func (r *Reader) NoteList(kind schema.GroupKind, selector labels.Selector) {
+	if r.OnRead == nil {
+		return
+	}
+	var requirements labels.Requirements
+	if selector != nil {
+		requirements, _ = selector.Requirements()
+	}
+	namesOwner := slices.ContainsFunc(requirements, func(requirement labels.Requirement) bool {
+		return slices.ContainsFunc(requirement.ValuesUnsorted(), func(value string) bool { return strings.HasPrefix(value, r.Owner.Key.Name) })
+	})
+	if namesOwner && kind != kinds.Secret && !r.Caches.Catalog.Find(kind).Is(catalog.Read) {
+		kind = schema.GroupKind{}
+	}
+	r.OnRead(object.ID{Kind: kind})
+}
+
 // listable is Readable for a list.
-func (r *Reader) listable(obj runtime.Object) (*cache.Kind, error) {
+func (r *Reader) listable(obj runtime.Object, opts []client.ListOption) (*cache.Kind, error) {
 	k, err := r.Readable(obj)
-	if err == nil {
-		r.Note(object.ID{Kind: k.GVK.GroupKind()})
+	if err == nil && r.OnRead != nil {
+		r.NoteList(k.GVK.GroupKind(), (&client.ListOptions{}).ApplyOptions(opts).LabelSelector)
 	}
 	return k, err
 }
@@ -152,8 +173,8 @@ func (r *Reader) Readable(obj runtime.Object) (*cache.Kind, error) {
 }
 
 // Shared is Readable for a caller that gets the cache's own objects, and so needs their Go type.
-func (r *Reader) Shared(kind client.Object) (*cache.Kind, error) {
-	k, err := r.listable(kind)
+func (r *Reader) Shared(kind client.Object, opts ...client.ListOption) (*cache.Kind, error) {
+	k, err := r.listable(kind, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -220,7 +241,7 @@ func (l liveReader) Get(ctx context.Context, key client.ObjectKey, obj client.Ob
 
 func (l liveReader) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	r, options := l.view, (&client.ListOptions{}).ApplyOptions(opts)
-	k, err := r.listable(list)
+	k, err := r.listable(list, opts)
 	if err != nil {
 		return err
 	}

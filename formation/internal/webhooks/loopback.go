@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +25,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/pki"
@@ -155,7 +158,7 @@ func awaitProbe(ctx context.Context, c client.Client, labels map[string]string, 
 	return err
 }
 
-// Convert sends the conversions of an installed CRD here, unless a deployed operator serves them.
+// Convert sends the conversions of an installed CRD here, unless a deployed operator or another process serves them.
 // Nothing undoes that: without a server, a request fails where it would otherwise lose fields.
 func (l *Loopback) Convert(ctx context.Context, c client.Client, name string) error {
 	var crd apiextensionsv1.CustomResourceDefinition
@@ -163,7 +166,8 @@ func (l *Loopback) Convert(ctx context.Context, c client.Client, name string) er
 		return client.IgnoreNotFound(err)
 	}
 	if convert.UsesWebhook(&crd) {
-		if server := crd.Spec.Conversion.Webhook.ClientConfig; server.Service != nil && len(server.CABundle) > 0 {
+		server := crd.Spec.Conversion.Webhook.ClientConfig
+		if isDeployed := server.Service != nil && len(server.CABundle) > 0; isDeployed || answers(ctx, server.URL, server.CABundle) {
 			return nil
 		}
 	}
@@ -176,9 +180,30 @@ func (l *Loopback) Convert(ctx context.Context, c client.Client, name string) er
 		return err
 	}
 	err = c.Apply(ctx, client.ApplyConfigurationFromUnstructured(&unstructured.Unstructured{Object: content.Plain()}), client.FieldOwner("kubectl"), client.ForceOwnership)
-	if !apierrors.IsInvalid(err) {
-		return err
+	if apierrors.IsInvalid(err) { // the Service is someone else's field
+		return fmt.Errorf("install it with kubectl apply --server-side: %w", err)
 	}
-	crd.Spec.Conversion = l.Conversion() // the Service is someone else's field
-	return c.Update(ctx, &crd)
+	return err
+}
+
+// IsServed reports whether a [Loopback] that has registered under the name is still there.
+func IsServed(ctx context.Context, c client.Reader, name string) bool {
+	var configuration admissionregistrationv1.ValidatingWebhookConfiguration
+	if c.Get(ctx, client.ObjectKey{Name: name}, &configuration) != nil || len(configuration.Webhooks) == 0 {
+		return false
+	}
+	server := configuration.Webhooks[0].ClientConfig
+	return answers(ctx, server.URL, server.CABundle)
+}
+
+// answers reports whether the URL is on loopback, and a server there has a certificate of the CA.
+func answers(ctx context.Context, rawURL *string, ca []byte) bool {
+	server, err := url.Parse(ptr.Deref(rawURL, ""))
+	if err != nil || !net.ParseIP(server.Hostname()).IsLoopback() {
+		return false
+	}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: time.Second}, Config: &tls.Config{RootCAs: x509.NewCertPool()}}
+	dialer.Config.RootCAs.AppendCertsFromPEM(ca)
+	conn, err := dialer.DialContext(ctx, "tcp", server.Host)
+	return err == nil && conn.Close() == nil
 }
