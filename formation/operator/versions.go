@@ -53,8 +53,8 @@ func (p *program) checkConversion(installed *apiextensionsv1.CustomResourceDefin
 	return err
 }
 
-// checkInstalled comes before the controllers start. A run with no address for webhooks is on a
-// developer's machine, where no other replica will come to convert.
+// checkInstalled comes before the controllers start. A replica that converts nothing needs a CRD
+// whose CA bundle shows that another one does.
 func (s *webhookServer) checkInstalled(ctx context.Context, api client.Reader) error {
 	var errs []error
 	for _, own := range s.converted {
@@ -63,7 +63,7 @@ func (s *webhookServer) checkInstalled(ctx context.Context, api client.Reader) e
 			s.log.Error(err, "The conversion settings cannot be checked", "crd", own.Name)
 		}
 		neverServed := convert.UsesWebhook(&installed) && len(installed.Spec.Conversion.Webhook.ClientConfig.CABundle) == 0
-		errs = append(errs, s.program.checkConversion(&installed), fault.If(neverServed && s.flags.address == "",
+		errs = append(errs, s.program.checkConversion(&installed), fault.If(neverServed && !s.flags.isBehindService(),
 			"CRD %s has several versions, and nothing converts them: deploy the operator, or run it against a cluster that can call this machine, such as that of \"formation cluster\"", own.Name))
 	}
 	return errors.Join(errs...)

@@ -247,6 +247,9 @@ const limitRange = "{apiVersion: v1, kind: LimitRange, metadata: {name: limits},
 
 func TestAStandbyKeepsItsCertificateTrustedAndADeadOperatorBlocksOnlyNewSpecs(t *testing.T) {
 	in, started := newInstallation(t), make(chan struct{})
+	stopFirst := in.deploy(withOwnWebhook(gadgetOperator(), make(chan struct{})))()
+	in.await("LS0t", "", "get", "crd", gadgetCRD, "--output=jsonpath={.spec.conversion.webhook.clientConfig.caBundle}") // "---" in base64
+	stopFirst()
 	start := in.deploy(withOwnWebhook(gadgetOperator(), started))
 	stopLeader := start("--webhook-bind-address=0")
 	select {
@@ -347,6 +350,7 @@ func TestRunServesWebhooksOnLoopbackWithNoSetUp(t *testing.T) {
 
 // An operator from before Operator.Setup reached the manager through a Controller of its own.
 func TestAnUndeclaredWebhookIsLeftToControllerRuntimesServer(t *testing.T) {
+	kubeconfig := cluster(t).Kubeconfig()
 	t.Setenv("TMPDIR", t.TempDir()) // where that looks for its certificate, and finds none before it listens
 	o := widgets()
 	o.Setup = func(mgr manager.Manager) error {
@@ -355,7 +359,7 @@ func TestAnUndeclaredWebhookIsLeftToControllerRuntimesServer(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
-	_, err := execute(ctx, o, "run", "--kubeconfig", cluster(t).Kubeconfig(), "--selector=none")
+	_, err := execute(ctx, o, "run", "--kubeconfig", kubeconfig, "--selector=none")
 	expect.Equal(t, fmt.Sprint("the server has looked for its certificate: ", err), strings.Contains(fmt.Sprint(err), "serving-certs/tls.crt"), true)
 }
 
