@@ -35,5 +35,6 @@ vendor: ## Copy the dependencies to bin/vendor, for the Dockerfile
 image: vendor ## Build the image IMAGE
 	$(CONTAINER_TOOL) build -t $(IMAGE) .
 
-deploy: build ## Deploy IMAGE to the cluster of the current context
+# The CRDs go first, so that a refused one leaves the running operator alone.
+deploy: install ## Deploy IMAGE to the cluster of the current context
 	bin/etcd manifests --image=$(IMAGE) | kubectl apply --server-side -f -
