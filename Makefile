@@ -2,7 +2,7 @@
 
 TOOLS := go tool -modfile=internal/dev/tools/go.mod
 APIS  := internal/dev/testapi examples/minimal examples/embedded examples/webapp/api/v1alpha1
-MODULES := internal/dev/tools internal/dev/peers internal/dev/bench internal/dev/e2e examples/etcd
+MODULES := internal/dev/tools internal/dev/peers internal/dev/bench internal/dev/e2e examples/etcd examples/etcd/tools/image
 CONTROLLERS_API := controllers/api/v1alpha1
 
 # For example: make test TESTFLAGS='-race -run Prune' PACKAGES=./formation
@@ -23,9 +23,14 @@ demo: ## Run the webapp operator on a local cluster, and show what it does
 short: ## Run the tests that need no control plane
 	go test -short $(TESTFLAGS) $(PACKAGES)
 
+# With RACE=1 the race detector watches the engine's tests, and the soak, which runs every controller.
+RACING = $(if $(RACE),$(shell go list ./formation/... ./internal/dev/soak))
 # .ci/run vets everything already, and the race runtime would sleep a second at each exit.
+TEST = GORACE="atexit_sleep_ms=0 $$GORACE" go test -timeout 30m -vet=off $(TESTFLAGS)
+
 test: assets ## Run all tests, those on a real control plane included
-	GORACE="atexit_sleep_ms=0 $$GORACE" go test -timeout 30m -vet=off $(TESTFLAGS) $(PACKAGES)
+	@$(TEST) $(if $(RACE),$(filter-out $(RACING),$(shell go list $(PACKAGES))),$(PACKAGES))
+	@$(if $(RACE),CGO_ENABLED=1 $(TEST) -race -exec 'env CGO_ENABLED=$(shell go env CGO_ENABLED)' $(RACING))
 	$(if $(filter ./...,$(PACKAGES)),go test -C examples/etcd -vet=off $(TESTFLAGS) ./...)
 
 # For example: make e2e FORMATION_KUBECONFIG=kind.kubeconfig FORMATION_LOAD_IMAGE='kind load image-archive'

@@ -51,7 +51,7 @@ func (b *workload[Self, Object]) draft(p check.Problems) (*Object, *draft) {
 		volumeNames: map[*corev1.VolumeSource]string{},
 		quiet:       map[link]bool{},
 	}
-	d.Pod.Labels = maps.Clone(base.labels)
+	d.Pod.Labels = layer.Map(d.Pod.Labels, base.labels)
 	for _, step := range b.pods.steps {
 		step(d)
 	}
@@ -68,7 +68,9 @@ func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
 	d.joinVolumes()
 	d.labelVersion()
 	d.checkIdentity()
-	d.selectOwnPods()
+	if b.base().parsed == nil { // its running pods have the rules as they are
+		d.selectOwnPods()
+	}
 	d.extendGracePeriod()
 	if !b.pods.unrestricted {
 		d.restrict() // for what an Edit added
@@ -84,6 +86,13 @@ func (b *workload[Self, Object]) assemble(p check.Problems) client.Object {
 
 // label sets the selector, and the labels that the author has not set.
 func (d *draft) label() {
+	if kept := d.plan.selector; kept != nil {
+		d.Pod.Labels = layer.Map(kept.MatchLabels, d.Pod.Labels)
+		if d.Selector != nil {
+			*d.Selector = kept.DeepCopy()
+		}
+		return
+	}
 	derived := layer.Map(d.identity, map[string]string{instanceLabel: d.identity[workloadLabel]})
 	if len(d.Spec.Containers) > 0 {
 		derived[nameLabel] = dnsLabel(d.Spec.Containers[0].Name) // a bad name is reported once, as a container's
@@ -97,7 +106,7 @@ func (d *draft) label() {
 
 // labelVersion comes last, since a user may have chosen another image.
 func (d *draft) labelVersion() {
-	if len(d.Spec.Containers) == 0 {
+	if len(d.Spec.Containers) == 0 || d.plan.selector != nil {
 		return
 	}
 	main := max(slices.IndexFunc(d.Spec.Containers, func(c corev1.Container) bool { return c.Name == d.mainContainer }), 0)
@@ -108,8 +117,7 @@ func (d *draft) labelVersion() {
 	}
 }
 
-// selector returns what selects the pods. It differs from their identity only
-// after an Edit, which is how to adopt a workload that has another selector.
+// selector returns what selects the pods. It differs from their identity after an Edit, or if it has expressions.
 func (d *draft) selector() *metav1.LabelSelector {
 	if d.Selector != nil && *d.Selector != nil {
 		return (*d.Selector).DeepCopy()

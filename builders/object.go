@@ -3,7 +3,6 @@ package builders
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,13 +28,20 @@ type object[Self, Object any] struct {
 	name        string
 	fullName    string // before shortening
 	namespace   string
-	parent      peer // what the object is derived from, or nil
+	parsed      *parsedObject[Object] // what it starts from, or nil
+	parent      peer                  // what the object is derived from, or nil
 	labels      map[string]string
 	annotations map[string]string
 	policy      formation.Policy
 	groupID     int
 	steps       []func(*Object, check.Problems)
 	edits       []func(*Object) error
+}
+
+// A parsedObject is from a file, and is never changed.
+type parsedObject[Object any] struct {
+	object *Object
+	place  string
 }
 
 // A peer is the builder of another object, which is read when Create is called.
@@ -197,6 +203,9 @@ func (b *object[Self, Object]) Create() (client.Object, error) {
 	}
 	var obj client.Object
 	err := check.Collect(func(p check.Problems) {
+		if b.parsed != nil {
+			p = p.In("%s", b.parsed.place)
+		}
 		obj = asObject(b.build(p))
 		check.Object(p, b.kind, obj)
 	})
@@ -256,11 +265,14 @@ func (b *object[Self, Object]) build(p check.Problems) *Object {
 // begin returns the object as the With methods describe it.
 func (b *object[Self, Object]) begin(p check.Problems) *Object {
 	obj := new(Object)
+	if b.parsed != nil {
+		obj, _ = any(asObject(b.parsed.object).DeepCopyObject()).(*Object)
+	}
 	meta := asObject(obj)
 	meta.SetName(b.name)
 	meta.SetNamespace(b.placement())
-	meta.SetLabels(maps.Clone(b.labels))
-	meta.SetAnnotations(maps.Clone(b.annotations))
+	meta.SetLabels(layer.Map(meta.GetLabels(), b.labels))
+	meta.SetAnnotations(layer.Map(meta.GetAnnotations(), b.annotations))
 	for _, step := range b.steps {
 		step(obj, p)
 	}

@@ -1,7 +1,10 @@
 package builders
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/formation-sdk/formation/builders/config"
 	"github.com/formation-sdk/formation/builders/internal/layer"
@@ -43,6 +46,8 @@ type podPlan struct {
 
 // attached is what other calls have recorded about this very workload, and not its clones.
 type attached struct {
+	// selector, if set, is kept in place of the derived one. No label is derived then.
+	selector   *metav1.LabelSelector
 	autoscaled bool
 	layers     []Layer
 	claimed    []string // the volumes for which Configure returned a claim
@@ -71,10 +76,25 @@ func (b *workload[Self, Object]) withContainer(container *ContainerBuilder, add 
 
 // Selector returns the labels that select this workload's pods and no others, for use in a
 // NetworkPolicy or in another workload's affinity. They depend only on the workload's kind
-// and name. A selector that Edit sets does not change the result.
+// and name, unless they are from WithSelector or [FromYAML]. A selector that Edit sets does not
+// change the result.
 func (b *workload[Self, Object]) Selector() map[string]string {
+	if kept := b.pods.selector; kept != nil {
+		return maps.Clone(kept.MatchLabels)
+	}
 	base := b.base()
 	return map[string]string{kindLabel: base.Type(), workloadLabel: labelValue(base.name)}
+}
+
+// WithSelector keeps the selector of a workload that already runs, since that cannot change. The pods get
+// these labels, and none of the derived ones, which would restart them. Derived objects, such as a Service,
+// select by them too. A clone has a derived selector again.
+func (b *workload[Self, Object]) WithSelector(labels map[string]string) *Self {
+	if len(labels) == 0 {
+		return b.base().fail("WithSelector has no label, and would select every pod")
+	}
+	b.pods.selector = &metav1.LabelSelector{MatchLabels: maps.Clone(labels)}
+	return b.base().chain()
 }
 
 // ExplainPod returns what a pod's status shows to be wrong with it, as [resources.Object.ExplainPod]

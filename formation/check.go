@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -28,6 +29,7 @@ const maxDefinitionName = 50
 type checked struct {
 	catalog     *catalog.Catalog
 	eventSource string
+	stallAfter  time.Duration
 	externals   map[string]external.Kind
 	exec        bool
 
@@ -48,7 +50,7 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
 	def := &checked{
 		catalog: c, eventSource: cmp.Or(d.EventSource, ownership.FieldManager(d.Name)),
 		build: erase(d.Build), finalize: erase(d.Finalize), orderedTeardown: d.OrderedTeardown, buildsWhileDeleting: d.BuildWhileDeleting,
-		skipsFinalize: d.SkipFinalizeInDeletedNamespace, externals: map[string]external.Kind{}, exec: d.Exec,
+		skipsFinalize: d.SkipFinalizeInDeletedNamespace, externals: map[string]external.Kind{}, exec: d.Exec, stallAfter: d.StallAfter,
 	}
 	if d.Status != nil {
 		def.status = func(ctx context.Context, obj client.Object, view View, report Report) error {
@@ -86,6 +88,8 @@ func (d Definition[T]) check(scheme *runtime.Scheme) (*checked, error) {
 		catalog.Each("Externals", d.Externals, def.declareExternal),
 		fault.If(d.BuildWhileDeleting && len(d.Externals) > 0, "BuildWhileDeleting does not go with Externals, which need a teardown"),
 		fault.If(d.SkipFinalizeInDeletedNamespace && d.Finalize == nil, "SkipFinalizeInDeletedNamespace: there is no Finalize to skip"),
+		fault.If(d.StallAfter < 0, "StallAfter: %s is negative", d.StallAfter),
+		fault.If(d.StallAfter > 0 && c.Owner != nil && !def.keepsStatus(), "StallAfter needs an owner with a FormationStatus"),
 		catalog.Each("Cached", d.Cached, c.DeclareWhole),
 		catalog.Each("Indexes", d.Indexes, func(index Index) error { return c.DeclareIndex(catalog.Index(index)) }),
 		catalog.Each("Triggers", d.Triggers, func(trigger Trigger) error { return trigger.declare(c) }),

@@ -3,7 +3,9 @@ package formation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -19,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/lazylog"
 )
 
@@ -136,6 +139,11 @@ type Definition[T client.Object] struct {
 	// such child only after it was deleted, they are removed after it. It does not go with Finalize or Externals.
 	BuildWhileDeleting bool
 
+	// StallAfter, if set, stalls an owner with the reason NoProgress once it has waited that long with no
+	// change in the state or the content of any resource. The engine goes on as before. A wait that a pause
+	// or a freeze causes does not count. The owner needs a FormationStatus.
+	StallAfter time.Duration
+
 	// EventSource is who events say they are from. The default is "formation/" and the Name.
 	EventSource string
 }
@@ -202,6 +210,8 @@ type Trigger struct {
 type Options struct {
 	// Namespace limits owners, children and reads of namespaced kinds to one namespace.
 	Namespace string
+	// Namespaces does the same for several, in place of Namespace. Each has watches of its own.
+	Namespaces []string
 	// Selector limits owners by label, to shard them over replicas.
 	Selector labels.Selector
 	// Workers is how many owners converge at once. The default is 8.
@@ -211,6 +221,8 @@ type Options struct {
 	// ignored, and the owner is stalled until a later try succeeds. A slow call does not count
 	// against Workers, and is also cancelled when its owner changes or goes.
 	CallTimeout time.Duration
+	// StallAfter, if set, takes the place of [Definition.StallAfter].
+	StallAfter time.Duration
 	// Clock gives the time to [View] and to the engine's timers. The default is the real one.
 	Clock clock.WithDelayedExecution
 	// AroundCall, if set, wraps each call of a task, a member hook or a function of an external resource,
@@ -219,6 +231,16 @@ type Options struct {
 }
 
 const defaultWorkers = 8
+
+func (o Options) check() error {
+	return errors.Join(
+		fault.If(o.Workers < 0, "the number of workers, %d, is negative", o.Workers),
+		fault.If(o.CallTimeout < 0, "the CallTimeout, %s, is negative", o.CallTimeout),
+		fault.If(o.StallAfter < 0, "the options' StallAfter, %s, is negative", o.StallAfter),
+		fault.If(o.Namespace != "" && len(o.Namespaces) > 0, "the options have both a Namespace and Namespaces: set one"),
+		fault.If(slices.Contains(o.Namespaces, ""), "one of the options' Namespaces is empty"),
+	)
+}
 
 // Controller is a [Definition] of any owner type. To run a hand-written reconciler
 // as one, embed a Definition in a struct and override SetupWithManager.

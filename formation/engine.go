@@ -77,6 +77,7 @@ type engine struct {
 	dropped  sync.Map // whether an apiVersion of the owner's kind is no longer served
 
 	callTimeout time.Duration
+	stallAfter  time.Duration
 	workers     deadline.Workers
 	executor    write.Executor
 	aroundCall  call.Around
@@ -141,11 +142,8 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	}
 	name, owner := def.catalog.Controller, def.catalog.Owner.GVK
 	fail := func(err error) (*engine, error) { return nil, fmt.Errorf("definition %q: %w", name, err) }
-	if opts.Workers < 0 {
-		return fail(fmt.Errorf("the number of workers, %d, is negative", opts.Workers))
-	}
-	if opts.CallTimeout < 0 {
-		return fail(fmt.Errorf("the CallTimeout, %s, is negative", opts.CallTimeout))
+	if err := opts.check(); err != nil {
+		return fail(err)
 	}
 	switch _, err := mgr.GetRESTMapper().RESTMapping(owner.GroupKind(), owner.Version); {
 	case meta.IsNoMatchError(err):
@@ -180,7 +178,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 		log: mgr.GetLogger().WithValues("controller", name), recorder: recorder.New(events, def.eventSource), metrics: telemetry.NewMetrics(name),
 		drafts: lru.New(recentOwners), memories: map[client.ObjectKey]*memory{}, mapper: mgr.GetRESTMapper(),
 		schema: &ownerstatus.Schema{API: documents.RESTClient(), GVK: owner}, callTimeout: cmp.Or(opts.CallTimeout, deadline.Default),
-		executor: write.Executor{Config: mgr.GetConfig(), Core: core.RESTClient()}, aroundCall: opts.around(),
+		executor: write.Executor{Config: mgr.GetConfig(), Core: core.RESTClient()}, aroundCall: opts.around(), stallAfter: cmp.Or(opts.StallAfter, def.stallAfter),
 	}
 	e.causes = diagnose.NewSource(
 		func(ctx context.Context, namespace string, opts metav1.ListOptions) (*corev1.PodList, error) {
@@ -194,7 +192,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	}
 	e.watches = watch.New(watch.Config{
 		Catalog: def.catalog, Cluster: cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()},
-		Namespace: opts.Namespace, Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry, Stalled: e.anyStalled,
+		Namespaces: watch.Namespaces(opts.Namespace, opts.Namespaces), Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry, Stalled: e.anyStalled,
 	})
 	if def.buildsWhileDeleting && def.catalog.Uses(catalog.Prunable) {
 		e.watches.Collector = &watch.Collector{Caches: e.watches.Caches, API: direct, Write: e.client, Log: e.log}
@@ -246,7 +244,7 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 		judge:   func(owner *ownership.Owner) ownership.Judge { return owner },
 		compare: child.InCluster{}, drafts: drafts, causes: e.causes,
 		log: log.FromContext(ctx), metrics: e.metrics, record: running.record,
-		server: e, callTimeout: e.callTimeout, workers: &e.workers, wakeOwner: wakeOwner,
+		server: e, stallAfter: e.stallAfter, callTimeout: e.callTimeout, workers: &e.workers, wakeOwner: wakeOwner,
 		runner: func(owner client.Object, explainer explain.Explainer) call.Runner {
 			return e.runner(owner, explainer, wakeOwner)
 		}, claims: &e.claims,
@@ -350,7 +348,7 @@ func (e *engine) forget(m *memory) {
 	m.slots.Sweep(math.MaxUint64)
 	m.calls.OwnerChanged()
 	e.dropContents(e.hub.Forget(&m.wake))
-	e.metrics.Move(&m.status.State, "")
+	e.metrics.Move(&m.status.State, m.wake.Key, "", "")
 	e.drafts.Remove(m)
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -71,6 +71,7 @@ type cluster struct {
 	causes       *diagnose.Source
 	server       server
 
+	stallAfter  time.Duration
 	callTimeout time.Duration
 	workers     *deadline.Workers
 	wakeOwner   func()
@@ -90,6 +91,8 @@ type pass struct {
 	env    *member.Env
 	memory *memory
 	server server
+	// stallAfter is as in the Definition.
+	stallAfter time.Duration
 	// runnerFor makes the env's Runner, whose calls are given the owner.
 	runnerFor func(client.Object, explain.Explainer) call.Runner
 	// tracker is the env's Wake.
@@ -141,7 +144,7 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 		Release: req.releaseWorker, Returned: c.wakeOwner,
 	}
 	return &pass{
-		def: def, req: req, env: env, memory: m, server: c.server, runnerFor: c.runner, tracker: tracker, paused: ownership.IsPaused(obj),
+		def: def, req: req, env: env, memory: m, server: c.server, stallAfter: c.stallAfter, runnerFor: c.runner, tracker: tracker, paused: ownership.IsPaused(obj),
 		children:  &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare, Preview: c.preview, Causes: c.causes, Replaced: &m.replaced},
 		edits:     &edit.Edits{Env: env, Memories: &m.edits},
 		tasks:     &task.Tasks{Env: env},
@@ -235,7 +238,10 @@ func (p *pass) callStatus(ctx context.Context, owner client.Object, report Repor
 }
 
 func (p *pass) reporter() ownerstatus.Reporter {
-	return ownerstatus.Reporter{Env: p.env, Memory: &p.memory.status, CRDFields: p.server.statusFields, Paused: p.paused, Deleting: p.watching, HasSets: len(p.sets.all) > 0}
+	return ownerstatus.Reporter{
+		Env: p.env, Memory: &p.memory.status, CRDFields: p.server.statusFields, StallAfter: p.stallAfter,
+		Paused: p.paused, Deleting: p.watching, HasSets: len(p.sets.all) > 0,
+	}
 }
 
 // converge is the pass for an owner that is not being deleted.

@@ -325,9 +325,14 @@ func (r *rig) acceptedChildWrites() []string {
 }
 
 // awaitRolledOut waits for a change that did not come through the owner's generation.
-func (r *rig) awaitRolledOut(obj client.Object) {
+func (r *rig) awaitRunning(obj client.Object) {
 	r.Helper()
 	await(r, obj, status.Ready, func(live client.Object) status.ResourceState { return resources.Health(live).State })
+}
+
+func (r *rig) awaitRolledOut(obj client.Object) {
+	r.Helper()
+	r.awaitRunning(obj)
 	r.awaitReady()
 }
 

@@ -50,6 +50,8 @@ const (
 	ReasonHookFailed = "HookFailed"
 	// ReasonTimedOut says that Build or another of the author's functions did not return within its deadline.
 	ReasonTimedOut = "TimedOut"
+	// ReasonNoProgress says that an owner has waited for longer than its Definition's StallAfter.
+	ReasonNoProgress = "NoProgress"
 	// ReasonNamespaceTerminating says that a namespace which is being deleted waits for a Finalize that cannot go on.
 	ReasonNamespaceTerminating = "NamespaceTerminating"
 	// ReasonOutdatedCRD says that the owner's CRD lacks a field of [FormationStatus] that the engine needs.

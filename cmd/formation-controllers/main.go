@@ -3,7 +3,7 @@
 package main
 
 import (
-	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -65,8 +65,9 @@ func program() operator.Operator {
 			s.bind(root)
 			root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 				names, _ := cmd.Flags().GetStringSlice("controllers") // not every command has it
-				if cmd.Name() == "run" && cmd.Flags().Changed("namespace") && (slices.Contains(names, "persistentvolume") || slices.Contains(names, "localpath")) {
-					return errors.New("--namespace does not go with the controllers of volumes, which are in no namespace")
+				hasVolumes := slices.Contains(names, "persistentvolume") || slices.Contains(names, "localpath")
+				if limit := map[string]string{"run": "namespace", "manifests": "watch-namespaces"}[cmd.Name()]; hasVolumes && cmd.Flags().Changed(limit) {
+					return fmt.Errorf("--%s does not go with the controllers of volumes, which are in no namespace", limit)
 				}
 				configured, err := s.controllers()
 				copy(controllers, configured) // only now have the flags been read

@@ -21,7 +21,7 @@ func initCommand(name string) *cobra.Command {
 		Use:   "init DIR --module MODULE --group GROUP --kind KIND",
 		Short: "Write a new operator",
 		Long: `Write an operator that builds and passes its tests: a kind, a controller that
-serves a web page, a sample, golden and contract tests, a Makefile and a Dockerfile.
+serves a web page, a sample, golden and contract tests, and a Makefile that also builds its image.
 
 DIR may exist, but no file is ever overwritten. If anything fails, nothing is written.`,
 		Example: fmt.Sprintf(`  %[1]s init guestbook --module example.com/guestbook --group demo.example.com --kind Guestbook

@@ -21,23 +21,28 @@ import (
 )
 
 type statusFlags struct {
-	kube   kubeFlags
-	output format
-	watch  bool
+	kube          kubeFlags
+	output        format
+	watch         bool
+	allNamespaces bool
 }
 
 func statusCommand(name string) *cobra.Command {
 	var f statusFlags
 	cmd := &cobra.Command{
-		Use:   "status (KIND/NAME | KIND NAME)",
+		Use:   "status (KIND | KIND/NAME | KIND NAME)",
 		Short: "Show a formation as a tree of groups and children",
 		Long: `Show the groups and children of a custom resource, with the state of each, how
 long it has been in that state, and what it waits for. For an ExtendedDaemonSet it
-also shows its canary's progress, and the time that is left.
+also shows its canary's progress, and the time that is left. With no name, it lists the
+resources of the kind, each with its state.
 
 KIND is written as for kubectl: a plural, singular or short name, with or without its group.`,
 		Example: fmt.Sprintf(`  # Why is it not ready?
   %[1]s status webapp/shop -n prod
+
+  # Which ones are not?
+  %[1]s status webapps -A
 
   # Follow a rollout
   %[1]s status webapp shop --watch
@@ -47,6 +52,13 @@ KIND is written as for kubectl: a plural, singular or short name, with or withou
 		ValidArgsFunction: f.kube.completer(owners),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kind, name, err := parseOwner(args)
+			switch {
+			case err != nil:
+			case name == "" && f.watch:
+				err = errors.New("--watch follows one resource: give its name")
+			case name != "" && f.allNamespaces:
+				err = errors.New("--all-namespaces is for a list: leave out the name")
+			}
 			if err != nil {
 				return usageError(cmd, err)
 			}
@@ -55,6 +67,7 @@ KIND is written as for kubectl: a plural, singular or short name, with or withou
 	}
 	cmd.Flags().SortFlags = false // ours come before kubectl's many
 	cmd.Flags().BoolVarP(&f.watch, "watch", "w", false, "show it again whenever it changes, until it is deleted")
+	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "list the resources of every namespace")
 	f.output.bind(cmd)
 	f.kube.bind(cmd)
 	return cmd
@@ -62,9 +75,12 @@ KIND is written as for kubectl: a plural, singular or short name, with or withou
 
 func parseOwner(args []string) (kind, name string, err error) {
 	if len(args) == 0 {
-		return "", "", errors.New("name a resource, as KIND/NAME or KIND NAME")
+		return "", "", errors.New("name a KIND, or a resource as KIND/NAME or KIND NAME")
 	}
 	parts := strings.Split(strings.Join(args, "/"), "/")
+	if len(parts) == 1 && parts[0] != "" {
+		return parts[0], "", nil
+	}
 	if len(parts) != 2 || parts[0] == "" || parts[1] == "" {
 		return "", "", fmt.Errorf("%q is neither KIND/NAME nor KIND NAME", strings.Join(args, " "))
 	}
@@ -82,6 +98,9 @@ func (f *statusFlags) run(cmd *cobra.Command, kind, name string) error {
 	}
 	if gk := mapping.GroupVersionKind.GroupKind(); kinds.BuiltIn(gk.Group) {
 		return fmt.Errorf("%q is the built-in kind %s, whose status holds no formation: for a custom kind of that name, write KIND.GROUP", kind, gk)
+	}
+	if name == "" {
+		return f.list(cmd, c, mapping)
 	}
 	objects := c.objects(mapping)
 	owner, err := objects.Get(cmd.Context(), name, metav1.GetOptions{})
@@ -115,19 +134,25 @@ type screen struct {
 }
 
 func (s *screen) showOwner(owner *unstructured.Unstructured) error {
+	t, err := treeOf(owner)
+	if err != nil {
+		return err
+	}
+	return s.show(t)
+}
+
+func treeOf(owner *unstructured.Unstructured) (tree.Tree, error) {
 	var stored status.FormationStatus
 	encoded, err := json.Marshal(owner.Object["status"])
 	if err == nil {
 		err = json.Unmarshal(encoded, &stored)
 	}
 	if err != nil {
-		return fmt.Errorf("the status of %s %s is not that of a formation: %w", owner.GetKind(), owner.GetName(), err)
+		return tree.Tree{}, fmt.Errorf("the status of %s %s is not that of a formation: %w", owner.GetKind(), owner.GetName(), err)
 	}
 	t := tree.New(owner.GetKind(), owner, stored)
-	if t.Canary, err = canaryOf(owner); err != nil {
-		return err
-	}
-	return s.show(t)
+	t.Canary, err = canaryOf(owner)
+	return t, err
 }
 
 func (s *screen) show(t tree.Tree) (err error) {

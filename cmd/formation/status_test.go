@@ -236,3 +236,15 @@ func TestWatchOutlivesAnOutage(t *testing.T) {
 	}
 	wantIn(t, watch.stderr.String(), "Watching again.")
 }
+
+func TestStatusListsAKind(t *testing.T) {
+	w, flags := shop(t)
+	stall(t, w, "no \x1b[2J room")
+	other, _ := shop(t)
+	expect.Equal(t, "the list", plain(startStatus(t, flags, "widgets").succeeds(t)), "NAME STATE FOR WHY\nshop Stalled AGE Refused: no \\x1b[2J room\n")
+	wantIn(t, plain(startStatus(t, flags, "widgets -A").succeeds(t)), w.Namespace+"/shop Stalled", other.Namespace+"/shop Unknown it has no status yet")
+	var list tree.List
+	expect.NoError(t, json.Unmarshal([]byte(startStatus(t, flags, "widget -o json").succeeds(t)), &list))
+	expect.Equal(t, "the item", []string{list.Items[0].Name, list.Items[0].Reason}, []string{"shop", "Refused"})
+	expect.Equal(t, "an empty list", startStatus(t, flags, "collasets -o json").succeeds(t), "{\n  \"items\": []\n}\n")
+}

@@ -191,10 +191,5 @@ func TestTutorial(t *testing.T) {
 		r.follow(fromArchive, rest[0])
 		wantSDK(r, "v0.7.1")
 		r.enter("go test -run Golden ./...")
-
-		// Go cannot vendor from a path with a space, so this takes the way out that the project's README gives.
-		r.enter("go mod edit -replace " + scaffold.SDKModule + "=../formation; make vendor")
-		// The Dockerfile builds from that alone, with neither the SDK's folder nor a proxy in reach.
-		r.enter("mv bin/vendor vendor; rm -r ../formation; GOPROXY=off go list -mod=vendor -deps ./cmd >/dev/null")
 	})
 }

@@ -135,7 +135,7 @@ func (c *Cluster) Run(t testing.TB, restConfig *rest.Config, controller formatio
 func (c *Cluster) run(t testing.TB, restConfig *rest.Config, controller formation.Controller, opts formation.Options, hooks []formation.Webhook) (stop func()) {
 	t.Helper()
 	selects := opts.Selector != nil && !opts.Selector.Empty()
-	if c.connected() && opts.Namespace == "" && !selects {
+	if c.connected() && opts.Namespace == "" && len(opts.Namespaces) == 0 && !selects {
 		t.Fatalf("controller %s would act on every owner in the cluster of %s: set Namespace or Selector in its formation.Options",
 			controller.ControllerName(), c.kubeconfig)
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/internal/watch"
 	"github.com/formation-sdk/formation/formation/internal/webhooks"
 )
 
@@ -33,7 +34,7 @@ func (c *Cluster) serveWebhooks(t testing.TB, mgr manager.Manager, controller fo
 		handler, err := w.Handler(mgr)
 		check(err)
 		mux.Handle(w.Path, handler)
-		hooks = append(hooks, webhooks.ForOwners(controller.ControllerName(), w.Path, w.Mutating, mapping.Resource).LimitedTo(opts.Namespace, opts.Selector))
+		hooks = append(hooks, webhooks.ForOwners(controller.ControllerName(), w.Path, w.Mutating, mapping.Resource).LimitedTo(watch.Namespaces(opts.Namespace, opts.Namespaces), opts.Selector))
 	}
 	loopback, err := webhooks.Listen(t.Context(), mux)
 	check(err)

@@ -74,8 +74,8 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 	}
 
 	var (
-		errs    []error
-		differs bool
+		errs      []error
+		differing []formation.Plan
 	)
 	for _, j := range jobs {
 		plan, err := p.planChange(ctx, c, j)
@@ -83,15 +83,16 @@ func (p *program) diff(cmd *cobra.Command, files fileFlags, cluster clusterFlags
 		if err != nil {
 			errs = append(errs, j.Errorf("%w", err))
 		} else if show.Differs(plan) {
-			differs = true
+			differing = append(differing, plan)
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s", offline.Describe(j.Object), show.Diff(plan))
 			errs = append(errs, err)
 		}
 	}
-	if err := errors.Join(errs...); err != nil || !differs {
+	if err := errors.Join(errs...); err != nil || len(differing) == 0 {
 		return err
 	}
-	return errDiffers
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), show.Restarts(differing))
+	return cmp.Or(err, errDiffers)
 }
 
 func (p *program) planChange(ctx context.Context, c client.Client, j job) (formation.Plan, error) {

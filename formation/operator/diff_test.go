@@ -114,6 +114,7 @@ group serve:
   + create  Deployment shop/w (waiting for group "migrate")
   + create  Service shop/w (waiting for group "migrate")
   + create  ServiceAccount shop/w (waiting for group "migrate")
+No pod would restart.
 `}, v.diff(oneWidget))
 	v.converge(oneWidget)
 	assertSame(t, outcome{}, v.diff(oneWidget))
@@ -134,6 +135,7 @@ group serve:
   + create  ServiceAccount shop/ww (waiting for group "migrate")
 no longer wanted:
   - prune   ServiceAccount shop/w (waiting for group "migrate")
+In all, this restarts 1 pod.
 `}, v.diff(atRevision("2")))
 
 	// Nor does it write for someone who could.
@@ -168,6 +170,7 @@ group serve:
   ~ repair  Deployment shop/w (restarts 3 pods)
       ~ spec.template.spec.containers[name=web].env[name=REVISION].value: "\u001b[2J\x9b" -> "1"
   + create  ServiceAccount shop/w
+In all, this restarts 3 pods.
 `}, v.diff(oneWidget))
 }
 

@@ -1,52 +1,58 @@
 package operator
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	"github.com/formation-sdk/formation/formation/internal/upkeep"
+	"github.com/formation-sdk/formation/formation/internal/chart"
+	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/show"
 )
 
+const formatYAML, formatHelm, formatKustomize = "yaml", "helm", "kustomize"
+
 type manifestsFlags struct {
-	controllers      []string
-	image, namespace string
-	onlyCRDs         bool
-	certManager      bool
+	controllers, watched []string
+	image, namespace     string
+	format, output       string
+	onlyCRDs, noCRDs     bool
+	certManager          bool
+	monitoring           bool
 }
 
-func (o Operator) manifestsCommand() *cobra.Command {
+func (o Operator) manifestsCommand(relay *flagRelay) *cobra.Command {
 	var f manifestsFlags
 	cmd := &cobra.Command{
-		Use:   "manifests",
-		Short: "Print the CRDs, least-privilege RBAC and a Deployment",
+		Use:   "manifests [flags] [-- FLAGS OF run]",
+		Short: "Print the CRDs, least-privilege RBAC and a Deployment, or write them as a chart",
+		Long: `Print what deploys the operator, or write it as a Helm chart or for Kustomize.
+
+Deleting a CRD deletes every resource of its kind, and their workloads. To remove the operator, use "uninstall".`,
 		Example: fmt.Sprintf(`  # Deploy the operator
   %[1]s manifests --image=example.com/%[1]s:1.0.0 | kubectl apply --server-side -f -
 
+  # Write a chart, whose operator has more workers
+  %[1]s manifests --image=example.com/%[1]s:1.0.0 --format=helm --output=chart -- --workers=16
+
   # Install only the CRDs, to run it from here
   %[1]s manifests --crds | kubectl apply --server-side -f -`, o.Name),
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			passed, err := relay.passed(cmd, args)
+			if err := errors.Join(err, f.check()); err != nil {
+				return err
+			}
 			load := o.loadToRun
 			if f.onlyCRDs {
 				load = o.load
@@ -55,86 +61,105 @@ func (o Operator) manifestsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			objects, err := p.manifests(f)
-			if err != nil {
-				return err
-			}
-			return p.print(cmd.OutOrStdout(), objects)
+			return p.writeManifests(cmd, f, passed)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.image, "image", o.Name+":latest", "the operator's image, whose entry point is this program")
 	flags.StringVar(&f.namespace, "namespace", "", "the namespace to deploy it in (default "+o.Name+"-system)")
+	flags.StringSliceVar(&f.watched, "watch-namespaces", nil, "serve only these namespaces, with a Role in each (default all)")
 	flags.StringSliceVar(&f.controllers, "controllers", nil, "the controllers to deploy "+o.byDefault())
+	flags.StringVar(&f.format, "format", formatYAML, "yaml, helm or kustomize")
+	flags.StringVar(&f.output, "output", "", "the folder to write into, which helm and kustomize need (default standard output)")
 	flags.BoolVar(&f.onlyCRDs, "crds", false, "print only the CRDs")
+	flags.BoolVar(&f.noCRDs, "no-crds", false, "leave out the CRDs, and a namespace that you have named")
+	flags.BoolVar(&f.monitoring, "monitoring", false, "add a ServiceMonitor, alert rules and a Grafana dashboard")
 	flags.BoolVar(&f.certManager, "cert-manager", false, "have cert-manager issue the webhooks' certificate (default the operator itself)")
+	_ = cmd.MarkFlagDirname("output") // it is defined just above
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{formatYAML, formatHelm, formatKustomize}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-func (p *program) manifests(f manifestsFlags) ([]client.Object, error) {
-	namespace := cmp.Or(f.namespace, p.name+"-system")
-	if err := checkNamespace("namespace", namespace); err != nil {
-		return nil, err
+func (f manifestsFlags) check() error {
+	isKnown := slices.Contains([]string{formatYAML, formatHelm, formatKustomize}, f.format)
+	errs := []error{
+		fault.If(!isKnown, "--format: %q is none of yaml, helm and kustomize", f.format),
+		fault.If(isKnown && f.format != formatYAML && f.output == "", "--format=%s needs --output, a folder to write into", f.format),
+		fault.If(f.format == formatHelm && f.namespace != "", "--namespace: a chart goes into the namespace of its release, so pass that to helm"),
+		fault.If(f.onlyCRDs && f.noCRDs, "--crds and --no-crds leave nothing to print"),
+		fault.If(f.onlyCRDs && f.output != "", "--crds only prints: without it, --output keeps the CRDs in a folder of their own"),
+		fault.If(!f.onlyCRDs && (f.image == "" || strings.ContainsAny(f.image, " \t\r\n")), "--image: %q is not the name of an image", f.image),
 	}
-	hooks, err := p.deployedWebhooks(namespace, f.certManager)
-	if err != nil {
-		return nil, err
+	if f.namespace != "" {
+		errs = append(errs, checkNamespace("namespace", f.namespace))
 	}
-	var objects []client.Object
-	for _, file := range p.api.CRDs {
-		objects = append(objects, hooks.withConversion(file.CRD))
+	for _, namespace := range f.watched {
+		errs = append(errs, checkNamespace("watch-namespaces", namespace))
 	}
-	if f.onlyCRDs {
-		return objects, nil
-	}
-	if f.image == "" || strings.ContainsAny(f.image, " \t\r\n") {
-		return nil, fmt.Errorf("--image: %q is not the name of an image", f.image)
-	}
-	rules, err := p.rules()
-	if err != nil {
-		return nil, err
-	}
-
-	labels := map[string]string{"app.kubernetes.io/name": p.name, "app.kubernetes.io/component": "operator"}
-	local := metav1.ObjectMeta{Name: p.objectName(), Namespace: namespace, Labels: labels}
-	global := metav1.ObjectMeta{Name: local.Name, Labels: labels}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: local.Name, Namespace: namespace}}
-	rules = slices.Concat(rules, hooks.clusterRules(), upkeep.MigrationRules(p.versionedCRDs()))
-	operator := deployment(local, f)
-	hooks.addTo(operator)
-	objects = append(objects,
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
-		&corev1.ServiceAccount{ObjectMeta: local},
-		&rbacv1.ClusterRole{ObjectMeta: global, Rules: rules},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: global, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: global.Name}},
-		&rbacv1.Role{ObjectMeta: local, Rules: append([]rbacv1.PolicyRule{ // for leader election
-			{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, Verbs: []string{"create", "get", "update"}},
-			{APIGroups: []string{corev1.GroupName}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
-		}, hooks.localRules()...)},
-		&rbacv1.RoleBinding{ObjectMeta: local, Subjects: subjects, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: local.Name}},
-	)
-	// The operator may only edit its configurations, so they are there before it starts.
-	return slices.Concat(objects, hooks.objects(labels), []client.Object{operator}), nil
+	return errors.Join(errs...)
 }
 
-// objectName is that of the objects which deploy the operator.
-func (p *program) objectName() string { return p.name + "-operator" }
-
-func (p *program) rules() ([]rbacv1.PolicyRule, error) {
-	var (
-		all  []rbacv1.PolicyRule
-		errs []error
-	)
-	for _, c := range p.controllers {
-		rules, err := c.Rules(p.api.Scheme, p.api.Mapper)
-		errs = append(errs, err)
-		for _, rule := range rules {
-			if !slices.ContainsFunc(all, func(other rbacv1.PolicyRule) bool { return reflect.DeepEqual(other, rule) }) {
-				all = append(all, rule)
-			}
-		}
+func (p *program) writeManifests(cmd *cobra.Command, f manifestsFlags, passed []string) (err error) {
+	in := installation{
+		program: p, namespace: cmp.Or(f.namespace, p.ownNamespace()), image: f.image,
+		watched: slices.Compact(slices.Sorted(slices.Values(f.watched))), chosen: f.controllers, passed: passed,
 	}
-	return all, errors.Join(errs...)
+	if f.format == formatHelm {
+		in.namespace = chart.Namespace
+	}
+	if in.hooks, err = p.deployedWebhooks(in.namespace, f.certManager); err != nil {
+		return err
+	}
+	if f.output == "" {
+		text, err := in.stream(f)
+		if err == nil {
+			_, err = io.WriteString(cmd.OutOrStdout(), text)
+		}
+		return err
+	}
+	files := in.plainFolder
+	if f.format == formatHelm {
+		files = in.chartFolder
+	}
+	out, err := files(f)
+	if err != nil {
+		return err
+	}
+	return out.write(f.output, cmd.ErrOrStderr())
+}
+
+func (p *program) ownNamespace() string { return p.name + "-system" }
+
+func (in installation) stream(f manifestsFlags) (string, error) {
+	var crds []client.Object
+	if !f.noCRDs {
+		crds = in.crds()
+	}
+	if f.onlyCRDs {
+		return in.yaml(crds...)
+	}
+	rest, err := in.withoutCRDs(f, !f.noCRDs)
+	if err != nil {
+		return "", err
+	}
+	text, err := in.yaml(append(crds, rest...)...)
+	if len(crds) > 0 {
+		text = fmt.Sprintf("# Deleting these CRDs deletes every resource of their kinds. To remove the operator, run: %s uninstall\n", in.name) + text
+	}
+	return text, err
+}
+
+// withoutCRDs has the Namespace if that is the operator's own, or if asked to. Deleting one that is shared would take everything in it.
+func (in installation) withoutCRDs(f manifestsFlags, anyNamespace bool) ([]client.Object, error) {
+	objects, err := in.operator()
+	if anyNamespace || in.namespace == in.ownNamespace() {
+		objects = slices.Insert(objects, 0, client.Object(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: in.namespace}}))
+	}
+	if err != nil || !f.monitoring {
+		return objects, err
+	}
+	monitoring, err := in.monitoring()
+	return append(objects, monitoring...), err
 }
 
 const imageVariable = "FORMATION_IMAGE"
@@ -143,63 +168,29 @@ const imageVariable = "FORMATION_IMAGE"
 // the variable FORMATION_IMAGE, which "manifests" sets, or else the fallback.
 func Image(fallback string) string { return cmp.Or(os.Getenv(imageVariable), fallback) }
 
-func deployment(meta metav1.ObjectMeta, f manifestsFlags) *appsv1.Deployment {
-	args := []string{"run", "--leader-elect", "--metrics-bind-address=:8080", "--health-probe-bind-address=:8081"}
-	if len(f.controllers) > 0 {
-		args = append(args, "--controllers="+strings.Join(f.controllers, ","))
+func (p *program) tree(obj client.Object) (manifest.Object, error) {
+	gvk, err := apiutil.GVKForObject(obj, p.api.Scheme)
+	if err != nil {
+		return nil, err
 	}
-	probe := func(path string) *corev1.Probe {
-		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("probes")}}}
-	}
-	return &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
-		Selector: &metav1.LabelSelector{MatchLabels: meta.Labels},
-		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: meta.Labels},
-			Spec: corev1.PodSpec{
-				ServiceAccountName: meta.Name,
-				SecurityContext: &corev1.PodSecurityContext{
-					RunAsNonRoot:   ptr.To(true),
-					SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-				},
-				Containers: []corev1.Container{{
-					Name: "operator", Image: f.image, Args: args,
-					Env:            []corev1.EnvVar{{Name: imageVariable, Value: f.image}},
-					Ports:          []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8080}, {Name: "probes", ContainerPort: 8081}},
-					LivenessProbe:  probe("/healthz"),
-					ReadinessProbe: probe("/readyz"),
-					Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-						corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
-					}},
-					SecurityContext: &corev1.SecurityContext{
-						AllowPrivilegeEscalation: ptr.To(false),
-						ReadOnlyRootFilesystem:   ptr.To(true),
-						Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-					},
-				}},
-			},
-		},
-	}}
+	tree, err := manifest.New(obj, gvk)
+	return tree.Plain(), err
 }
 
-// print writes the objects as YAML documents, or on an error writes nothing.
-func (p *program) print(out io.Writer, objects []client.Object) error {
-	var text bytes.Buffer
+// yaml returns the objects as documents.
+func (p *program) yaml(objects ...client.Object) (string, error) {
+	var text strings.Builder
 	for _, obj := range objects {
-		gvk, err := apiutil.GVKForObject(obj, p.api.Scheme)
+		tree, err := p.tree(obj)
 		if err != nil {
-			return err
+			return "", err
 		}
-		tree, err := manifest.New(obj, gvk)
+		document, err := show.YAML(tree)
 		if err != nil {
-			return err
-		}
-		document, err := show.YAML(tree.Plain())
-		if err != nil {
-			return err
+			return "", err
 		}
 		text.WriteString("---\n")
 		text.Write(document)
 	}
-	_, err := text.WriteTo(out)
-	return err
+	return text.String(), nil
 }

@@ -10,7 +10,7 @@
 //	}
 //
 // The program runs the controllers with "run", shows what they would do with "render",
-// "diff" and "graph", and prints what deploys them with "manifests".
+// "diff" and "graph", prints what deploys them with "manifests", and removes that with "uninstall".
 package operator
 
 import (
@@ -66,7 +66,8 @@ type Operator struct {
 	// certificates, as those of a Definition do.
 	Webhooks []Webhook
 	// Extend, if set, is called with the root command after the built-in commands have been
-	// added. It may add commands and flags.
+	// added. It may add commands and flags. "manifests" takes each flag that it adds to "run"
+	// or to the root, and passes that on to the deployed operator.
 	Extend func(root *cobra.Command)
 	// Includes lets one controller's name stand for several controllers, for a feature that
 	// needs a Definition for each of several kinds. Naming a key in --controllers or OptIn
@@ -154,9 +155,11 @@ func (o Operator) command(onLogger func(logr.Logger)) *cobra.Command {
 		Short:        "The " + o.Name + " operator",
 		SilenceUsage: true,
 	}
-	root.AddCommand(o.runCommand(onLogger), o.renderCommand(), o.diffCommand(), o.graphCommand(), o.manifestsCommand(), o.versionCommand())
+	relay := &flagRelay{run: o.runCommand(onLogger)}
+	manifests := o.manifestsCommand(relay)
+	root.AddCommand(relay.run, o.renderCommand(), o.diffCommand(), o.graphCommand(), manifests, o.uninstallCommand(), o.versionCommand())
 	if o.Extend != nil {
-		o.Extend(root)
+		relay.extend(root, manifests, o.Extend)
 	}
 	return root
 }

@@ -3,7 +3,6 @@ package operator_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -120,19 +119,7 @@ func freeAddress(t *testing.T) string {
 
 func awaitPage(t *testing.T, url, want string) {
 	t.Helper()
-	formationtest.Eventually(t, func() error {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-		expect.NoError(t, err)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		body, err := io.ReadAll(response.Body)
-		if err = errors.Join(err, response.Body.Close()); err == nil && !strings.Contains(string(body), want) {
-			return fmt.Errorf("%s lacks %q:\n%s", url, want, body)
-		}
-		return err
-	})
+	awaitAnswer(t, url, "", http.StatusOK, want)
 }
 
 func TestOperatorRunsAsItsManifestsDeployIt(t *testing.T) {
@@ -167,7 +154,8 @@ func TestOperatorRunsAsItsManifestsDeployIt(t *testing.T) {
 	metrics, _, stopLeader := replica()
 	first := createWidget(t, home, "first", "")
 	formationtest.Eventually(t, func() error { return ready(t, first) })
-	awaitPage(t, "http://"+metrics+"/metrics", `formation_writes_total{action="Create",controller="widget",kind="ConfigMap"}`)
+	kubectl(t, "", "create", "clusterrolebinding", home, "--clusterrole=widgets-operator-metrics-reader", "--serviceaccount", home+":"+pod.ServiceAccountName)
+	awaitAnswer(t, "https://"+metrics+"/metrics", user.Token, http.StatusOK, `formation_writes_total{action="Create",controller="widget",kind="ConfigMap"}`)
 
 	_, probes, _ := replica()
 	awaitPage(t, "http://"+probes+pod.Containers[0].LivenessProbe.HTTPGet.Path, "ok")
@@ -253,6 +241,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		{args: "run --leader-election-namespace=a", want: "needs --leader-elect"},
 		{args: "run extra", want: "extra"},
 		{args: "manifests --namespace=a.b", want: `--namespace: "a.b"`},
+		{args: "run --namespace=a,", want: `--namespace: ""`},
+		{args: "run --stall-after=-1s", want: "--stall-after: -1s is negative"},
+		{args: "manifests --watch-namespaces=a,B", want: `--watch-namespaces: "B"`},
+		{args: "manifests --format=chart", want: "none of yaml, helm and kustomize"},
+		{args: "manifests --format=helm --namespace=a", want: "needs --output, a folder to write into\n--namespace: a chart goes into the namespace of its release"},
+		{args: "manifests --crds --no-crds", want: "leave nothing to print"},
+		{args: "manifests extra", want: `"extra" is no flag`},
+		{args: "manifests -- --wrokers=2", want: `the flags for "run": unknown flag: --wrokers`},
+		{args: "manifests -- --namespace=a", want: "pass --watch-namespaces to manifests itself"},
+		{args: "uninstall", want: "pass --kubeconfig, or set KUBECONFIG"},
 		{args: "manifests --image=", want: "--image"},
 		{"manifests", `Operator.Name ""`, func(o *operator.Operator) { o.Name = "" }},
 		{"manifests", "Controllers is empty", func(o *operator.Operator) { o.Controllers = nil }},

@@ -29,7 +29,7 @@ func (p *program) versionedCRDs() (versioned []*apiextensionsv1.CustomResourceDe
 // addMigration has the leader migrate stored objects. That takes all namespaces, so an operator for one leaves it.
 func (p *program) addMigration(mgr manager.Manager, opts formation.Options) error {
 	crds := p.versionedCRDs()
-	if len(crds) == 0 || opts.Namespace != "" {
+	if len(crds) == 0 || opts.Namespace != "" || len(opts.Namespaces) > 0 {
 		return nil
 	}
 	api, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})

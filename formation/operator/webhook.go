@@ -65,9 +65,7 @@ func (p *program) webhookSet() (s webhookSet, err error) {
 	errs := []error{err}
 	for _, c := range p.controllers {
 		for _, w := range c.Webhooks() {
-			kind, _, _ := c.Kinds(p.api.Scheme) // load has had its error
-			mapping, _ := p.api.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
-			s.ofOwners = append(s.ofOwners, webhooks.ForOwners(c.ControllerName(), w.Path, w.Mutating, mapping.Resource))
+			s.ofOwners = append(s.ofOwners, webhooks.ForOwners(c.ControllerName(), w.Path, w.Mutating, p.ownerOf(c).Resource))
 		}
 	}
 	for i, w := range p.webhooks {

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,7 +9,6 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/formation-sdk/formation/formation/internal/upkeep"
 	"github.com/formation-sdk/formation/formation/internal/webhooks"
 )
 
@@ -45,20 +46,12 @@ func (p *program) deployedWebhooks(namespace string, certManager bool) (deployed
 	return d, nil
 }
 
-func (d deployedWebhooks) issuesItsOwn() bool { return !d.isEmpty() && !d.certManager }
-
-func (d deployedWebhooks) localRules() []rbacv1.PolicyRule {
-	if !d.issuesItsOwn() {
+// certificate returns nil unless the operator issues its own.
+func (d deployedWebhooks) certificate() *upkeep.Certificate {
+	if d.isEmpty() || d.certManager {
 		return nil
 	}
-	return d.newCertificate(d.service).LocalRules()
-}
-
-func (d deployedWebhooks) clusterRules() []rbacv1.PolicyRule {
-	if !d.issuesItsOwn() {
-		return nil
-	}
-	return d.newCertificate(d.service).ClusterRules()
+	return d.newCertificate(d.service)
 }
 
 // trust has cert-manager fill in an object's CA bundles.
@@ -93,7 +86,6 @@ func (d deployedWebhooks) addTo(operator *appsv1.Deployment) {
 	}}
 	container.Args = append(container.Args, fmt.Sprintf("--webhook-bind-address=:%d", webhookPort))
 	container.Ports = append(container.Ports, corev1.ContainerPort{Name: webhookPortName, ContainerPort: webhookPort})
-	container.ReadinessProbe.PeriodSeconds = 2
 	// The Service goes on sending to a pod for a moment after its deletion.
 	container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
 	if d.certManager {
@@ -103,11 +95,16 @@ func (d deployedWebhooks) addTo(operator *appsv1.Deployment) {
 	}
 }
 
-// objects returns the Service, the configurations, and what cert-manager is to issue. The labels select the operator's pods.
-func (d deployedWebhooks) objects(labels map[string]string) []client.Object {
+// objects is server, or nothing if there is no webhook.
+func (d deployedWebhooks) objects(labels map[string]string, watched []string) []client.Object {
 	if d.isEmpty() {
 		return nil
 	}
+	return d.server(labels, watched)
+}
+
+// server returns the Service, the configurations, and what cert-manager is to issue. The labels select the operator's pods.
+func (d deployedWebhooks) server(labels map[string]string, watched []string) []client.Object {
 	objects := []client.Object{&corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.service.Namespace, Name: d.service.Name, Labels: labels},
 		Spec:       corev1.ServiceSpec{Selector: labels, Ports: []corev1.ServicePort{{Name: webhookPortName, Port: 443, TargetPort: intstr.FromString(webhookPortName)}}},
@@ -115,12 +112,17 @@ func (d deployedWebhooks) objects(labels map[string]string) []client.Object {
 	if d.certManager {
 		objects = append(objects, d.certManagerObjects(labels)...)
 	}
-	hooks := slices.Clone(d.ofOwners)
+	var hooks []webhooks.Hook
+	for _, h := range d.ofOwners {
+		hooks = append(hooks, h.LimitedTo(watched, nil))
+	}
 	for _, h := range d.ofAuthor {
+		h = h.LimitedTo(watched, nil)
 		// A webhook for pods would otherwise keep its own server from starting.
-		h.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+		h.NamespaceSelector = cmp.Or(h.NamespaceSelector, &metav1.LabelSelector{})
+		h.NamespaceSelector.MatchExpressions = append(h.NamespaceSelector.MatchExpressions, metav1.LabelSelectorRequirement{
 			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{d.service.Namespace},
-		}}}
+		})
 		hooks = append(hooks, h)
 	}
 	meta := metav1.ObjectMeta{Name: d.service.Name, Labels: labels}

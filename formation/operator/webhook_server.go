@@ -24,6 +24,7 @@ import (
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/upkeep"
+	"github.com/formation-sdk/formation/formation/internal/watch"
 	"github.com/formation-sdk/formation/formation/internal/webhooks"
 )
 
@@ -178,7 +179,7 @@ func (s *webhookServer) serveOnLoopback(ctx context.Context, api client.Client, 
 	}
 	hooks := slices.Clone(s.ofAuthor)
 	for _, h := range s.ofOwners {
-		hooks = append(hooks, h.LimitedTo(opts.Namespace, opts.Selector))
+		hooks = append(hooks, h.LimitedTo(watch.Namespaces(opts.Namespace, opts.Namespaces), opts.Selector))
 	}
 	remove, err = loopback.Register(ctx, api, name, hooks, configurationPatience)
 	for _, crd := range s.converted {

@@ -151,9 +151,9 @@ func (in installation) awaitApply(want, text string) {
 
 // deploy applies the operator's manifests. Its pods are simulated, so the Service leads to this
 // process, and start runs a replica here, with the pod's arguments and its service account's token.
-func (in installation) deploy(o operator.Operator) (start func(flags ...string) (stop func())) {
+func (in installation) deploy(o operator.Operator, more ...string) (start func(flags ...string) (stop func())) {
 	in.Helper()
-	manifests, err := execute(in.Context(), o, "manifests")
+	manifests, err := execute(in.Context(), o, append([]string{"manifests"}, more...)...)
 	expect.NoError(in, err)
 	_, port, _ := net.SplitHostPort(in.address)
 	manifests = regexp.MustCompile(`(?m)^( +)path: /(convert|validate/.*|default/.*|limits)$`).ReplaceAllString(manifests, "$0\n${1}port: "+port)
@@ -388,7 +388,7 @@ func TestManifestsOfWebhooks(t *testing.T) {
 		}
 		return kinds, got.Stdout + got.Stderr
 	}
-	plain := []string{"CustomResourceDefinition", "Namespace", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}
+	plain := []string{"CustomResourceDefinition", "Namespace", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "ClusterRole", "ClusterRole", "ClusterRole"}
 	last := []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "Deployment"}
 	kinds, text := kindsIn(widgets())
 	expect.Equal(t, "with no webhook", kinds, append(slices.Clip(plain), "Deployment"))

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,6 +47,20 @@ func (m *Mapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.R
 		mapping.Scope = meta.RESTScopeRoot
 	}
 	return mapping, nil
+}
+
+// IsClusterScoped reports whether a resource is known to have no namespace.
+func (m *Mapper) IsClusterScoped(resource schema.GroupResource) bool {
+	known := slices.Collect(maps.Keys(m.added))
+	for kind := range NewScheme().AllKnownTypes() {
+		known = append(known, kind.GroupKind())
+	}
+	for _, kind := range known {
+		if mapping, _ := m.RESTMapping(kind, "any"); mapping.Resource.GroupResource() == resource {
+			return mapping.Scope.Name() == meta.RESTScopeNameRoot
+		}
+	}
+	return clusterScoped(schema.GroupKind{Group: resource.Group})
 }
 
 // plural is not meta.UnsafeGuessKindToResource, which makes "gatewaies".

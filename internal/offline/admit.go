@@ -122,7 +122,7 @@ func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespa
 	var holder struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 	}
-	if problems := decodeStrictly(map[string]any{"metadata": obj.Object["metadata"]}, &holder); problems != nil {
+	if problems := manifest.DecodeStrictly(map[string]any{"metadata": obj.Object["metadata"]}, &holder); problems != nil {
 		return problems
 	}
 	mapping, _ := a.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
@@ -145,7 +145,7 @@ func (a *API) admit(ctx context.Context, obj *unstructured.Unstructured, namespa
 	}
 	problems := describe(invalid)
 	if typed != nil {
-		problems = append(problems, decodeStrictly(obj.Object, typed)...)
+		problems = append(problems, manifest.DecodeStrictly(obj.Object, typed)...)
 	}
 	if secret, ok := typed.(*corev1.Secret); ok && problems == nil && len(secret.StringData) > 0 {
 		folded, _ := manifest.New(secret, gvk) // it has just been decoded

@@ -118,7 +118,7 @@ func operatorName(module string) string {
 	name = strings.ToLower(name[strings.LastIndex(name, "/")+1:])
 	name = strings.TrimSuffix(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(name, "-"), "-operator")
 	name = strings.Trim(name[:min(len(name), maxOperatorName)], "-")
-	if name == "" || name == "vendor" { // the Makefile has another use for bin/vendor
+	if name == "" {
 		return "manager"
 	}
 	return name

@@ -58,14 +58,15 @@ type page struct{ template, path string }
 // projectFiles returns the files that all kinds share.
 func (v values) projectFiles() ([]file, error) {
 	files, err := v.render(
-		page{"dockerignore", ".dockerignore"},
 		page{"gitattributes", ".gitattributes"},
 		page{"gitignore", ".gitignore"},
-		page{"Dockerfile", "Dockerfile"},
 		page{"Makefile", "Makefile"},
 		page{"README.md", "README.md"},
 		page{"go.mod", "go.mod"},
 		page{"main.go", "cmd/main.go"},
+		page{"image.go", "tools/image/main.go"},
+		page{"image.mod", "tools/image/go.mod"},
+		page{"image.sum", "tools/image/go.sum"},
 		page{"groupversion_info.go", apiDir(v.Version) + "/groupversion_info.go"},
 		page{"crd.go", crdDir + "/crd.go"},
 		page{"controller.go", controllerDir + "/controller.go"},

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/formation-sdk/formation/internal/dev/expect"
 )
 
 func site() Project {
@@ -260,7 +262,6 @@ func TestOperatorIsNamedAfterItsModule(t *testing.T) {
 		"guestbook":                        "guestbook",
 		"example.com/My_Cache-operator/v2": "my-cache",
 		"example.com/_":                    "manager",
-		"example.com/vendor-operator":      "manager",
 		strings.Repeat("a", 80):            strings.Repeat("a", maxOperatorName),
 	} {
 		if got := operatorName(module); got != want {
@@ -273,5 +274,17 @@ func TestProjectsGenerateWithTheSDKsControllerGen(t *testing.T) {
 	tools, err := readIn("../dev/tools", "go.mod")
 	if want := "sigs.k8s.io/controller-tools " + controllerGenVersion; err != nil || !strings.Contains(string(tools), want) {
 		t.Errorf("internal/dev/tools/go.mod does not require %s (%v)", want, err)
+	}
+}
+
+// The example's copy is the one that is compiled and linted.
+func TestTheImageToolIsTheExamples(t *testing.T) {
+	dir := initialized(t, site())
+	for _, name := range []string{"main.go", "go.mod", "go.sum"} {
+		written, err := readIn(dir, "tools/image/"+name)
+		expect.NoError(t, err)
+		example, err := readIn("../../examples/etcd", "tools/image/"+name)
+		expect.NoError(t, err)
+		expect.Equal(t, name, string(written), string(example))
 	}
 }

@@ -5,9 +5,11 @@ package show
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/tree"
 	"github.com/formation-sdk/formation/status"
 )
@@ -124,6 +126,39 @@ func Diff(plan formation.Plan) string {
 		}
 		return step.Message, step.State != status.Ready
 	})
+}
+
+// Restarts says whether the plans would restart any pod. It says no only if that is certain.
+func Restarts(plans []formation.Plan) string {
+	pods, doubtful := 0, ""
+	for _, plan := range plans {
+		for _, step := range steps(plan) {
+			if pods += step.Restarts; doubtful == "" && mayAffectPods(step) {
+				doubtful = tree.Printable(name(step))
+			}
+		}
+	}
+	switch {
+	case pods > 0:
+		return "In all, this " + restarts(formation.PlannedStep{Restarts: pods}) + "."
+	case doubtful != "":
+		return "No pod is known to restart, but see " + doubtful + "."
+	}
+	return "No pod would restart."
+}
+
+// mayAffectPods is true of a step whose effect on running pods the plan does not count.
+func mayAffectPods(step formation.PlannedStep) bool {
+	switch {
+	case step.Blocked, step.Action == formation.ActionOpaque:
+		return true
+	case !pending(step), step.Action == formation.ActionCreate, step.Action == formation.ActionMark, step.Action == formation.ActionRelease:
+		return false
+	case step.Action == formation.ActionDelete, step.Action == formation.ActionReplace, step.Action == formation.ActionEdit:
+		return step.Kind == kinds.Pod || kinds.MakesPods(step.Kind) || !kinds.BuiltIn(step.Kind.Group)
+	}
+	changesContent := slices.ContainsFunc(step.Changes, func(c formation.Change) bool { return !strings.HasPrefix(c.Path, "metadata.") })
+	return step.Action == formation.ActionRun || changesContent && (step.Kind == kinds.Pod || !kinds.BuiltIn(step.Kind.Group))
 }
 
 func restarts(step formation.PlannedStep) string {

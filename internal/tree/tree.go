@@ -99,8 +99,10 @@ func (t Tree) Gone() Tree {
 }
 
 // JSON returns the tree as an indented document, which is as safe to show as its text.
-func (t Tree) JSON() (string, error) {
-	document, err := json.MarshalIndent(t, "", "  ")
+func (t Tree) JSON() (string, error) { return safeJSON(t) }
+
+func safeJSON[T Tree | List](value T) (string, error) {
+	document, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return "", err
 	}
@@ -124,13 +126,7 @@ type row struct {
 
 // Text draws the tree, with ages as of now.
 func (t Tree) Text(now time.Time, color bool) string {
-	age := func(since metav1.Time) string {
-		if since.IsZero() {
-			return ""
-		}
-		return duration.HumanDuration(max(0, now.Sub(since.Time)))
-	}
-	rows := []row{{t.Kind + " " + strings.TrimPrefix(t.Namespace+"/"+t.Name, "/"), string(t.State), age(t.Since), t.Message}}
+	rows := []row{{t.Kind + " " + strings.TrimPrefix(t.Namespace+"/"+t.Name, "/"), string(t.State), age(now, t.Since), t.Message}}
 	for i, group := range t.Groups {
 		branch, stem := branches(i == len(t.Groups)-1)
 		if group.Name == "" {
@@ -150,10 +146,20 @@ func (t Tree) Text(now time.Time, color bool) string {
 			if m := r.Members; m != nil {
 				name += fmt.Sprintf(" (%d/%d available, %d up to date)", m.Available, m.Wanted, m.UpToDate)
 			}
-			rows = append(rows, row{stem + twig + name, string(r.State), age(r.LastUpdate), why})
+			rows = append(rows, row{stem + twig + name, string(r.State), age(now, r.LastUpdate), why})
 		}
 	}
+	return table(rows, color) + t.Canary.text(now)
+}
 
+func age(now time.Time, since metav1.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(max(0, now.Sub(since.Time)))
+}
+
+func table(rows []row, color bool) string {
 	var labelWidth, stateWidth, ageWidth int
 	for i, r := range rows {
 		r = row{Printable(r.label), Printable(r.state), r.age, Printable(r.why)}
@@ -164,12 +170,12 @@ func (t Tree) Text(now time.Time, color bool) string {
 	var b strings.Builder
 	for _, r := range rows {
 		state := fmt.Sprintf("%-*s", stateWidth, r.state)
-		if color && r.state != "" {
+		if color && r.state != "" && r.state != stateHeading {
 			state = "\x1b[" + colorOf(r.state) + "m" + state + "\x1b[0m"
 		}
 		b.WriteString(strings.TrimRight(fmt.Sprintf("%-*s  %s  %*s  %s", labelWidth, r.label, state, ageWidth, r.age, r.why), " ") + "\n")
 	}
-	return b.String() + t.Canary.text(now)
+	return b.String()
 }
 
 func branches(last bool) (branch, stem string) {

@@ -74,6 +74,13 @@ func (f *feed) attach(abort context.CancelCauseFunc) {
 	}
 }
 
+// retire ends a feed that has nothing to show.
+func (f *feed) retire() {
+	f.attach(nil)
+	f.settle(nil)
+	f.setErr(nil)
+}
+
 // invalidate makes the feed list again at once.
 func (f *feed) invalidate() {
 	f.mu.Lock()

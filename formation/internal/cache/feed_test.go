@@ -10,7 +10,7 @@ import (
 
 func TestOnlyKindsThatAskForTheSameInTimeShareAWatch(t *testing.T) {
 	var hub Hub
-	first, second, elsewhere, late := podCache(""), podCache(""), podCache("other"), podCache("")
+	first, second, elsewhere, late := podCache(), podCache(), podCache("other"), podCache()
 	for _, k := range []*Kind{first, second, elsewhere} {
 		hub.Share(k)
 	}

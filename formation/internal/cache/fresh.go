@@ -22,8 +22,8 @@ const maxProbes = 64
 
 // Probe notes a write that was sent at that time, and that made the version. The caller
 // must know that it did: a write that changes nothing returns a version of any age.
-func (k *Kind) Probe(sent time.Time, version string) {
-	if s := k.whole; s != nil {
+func (k *Kind) Probe(namespace string, sent time.Time, version string) {
+	if s := k.whole.in(namespace); s != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.passProbes()
@@ -33,9 +33,9 @@ func (k *Kind) Probe(sent time.Time, version string) {
 	}
 }
 
-// CurrentAsOf returns a time, before which the cache has missed no change to an object that it holds whole.
-func (k *Kind) CurrentAsOf() time.Time {
-	s := k.whole
+// CurrentAsOf returns a time, before which the cache has missed no change to an object of the namespace that it holds whole.
+func (k *Kind) CurrentAsOf(namespace string) time.Time {
+	s := k.whole.in(namespace)
 	if s == nil {
 		return time.Time{}
 	}

@@ -47,7 +47,7 @@ func (w *watcher) itemwise(mapping *meta.RESTMapping) (*toolscache.ListWatch, er
 	}
 	request := func(options metav1.ListOptions) *rest.Request {
 		options.LabelSelector = w.selector.String()
-		return c.Get().MaxRetries(0).NamespaceIfScoped(k.Namespace, mapping.Scope.Name() == meta.RESTScopeNameNamespace).
+		return c.Get().MaxRetries(0).NamespaceIfScoped(w.store.namespace, mapping.Scope.Name() == meta.RESTScopeNameNamespace).
 			Resource(mapping.Resource.Resource).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	}
 	return &toolscache.ListWatch{

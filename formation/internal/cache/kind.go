@@ -30,8 +30,8 @@ type Spec struct {
 	GVK schema.GroupVersionKind
 	// Empty is an empty object of the kind, in the Go type that it is cached in.
 	Empty client.Object
-	// Namespace limits a namespaced kind to one namespace.
-	Namespace string
+	// Namespaces, if there are any, limit a namespaced kind. They are distinct.
+	Namespaces []string
 	// Whole selects the objects that are cached whole, and Stripped those of which
 	// only metadata is. The two must not overlap. Nil selects nothing.
 	Whole, Stripped labels.Selector
@@ -60,7 +60,8 @@ type Kind struct {
 	cluster Cluster
 	monitor *Monitor
 
-	whole, stripped *store
+	whole, stripped *store // the first of each table
+	stores          []*store
 	settled         chan struct{} // closed once each watch has listed or failed
 
 	mu         sync.Mutex
@@ -81,14 +82,14 @@ func NewKind(c Cluster, monitor *Monitor, spec Spec) *Kind {
 	switch {
 	case spec.Whole == nil:
 	case spec.Project != nil:
-		k.whole = k.newStore(k.project)
+		k.whole = k.newTable(k.project)
 	case spec.Slim:
-		k.whole = k.newStore(k.slim)
+		k.whole = k.newTable(k.slim)
 	default:
-		k.whole = k.newStore(nil)
+		k.whole = k.newTable(nil)
 	}
 	if spec.Stripped != nil {
-		k.stripped = k.newStore(k.strip)
+		k.stripped = k.newTable(k.strip)
 	}
 	if monitor != nil {
 		monitor.kinds = append(monitor.kinds, k)
@@ -96,17 +97,25 @@ func NewKind(c Cluster, monitor *Monitor, spec Spec) *Kind {
 	return k
 }
 
-func (k *Kind) newStore(strip func(client.Object) client.Object) *store {
-	s := &store{
-		kind: k, strip: strip, indexers: k.Indexes, orders: k.Orders, changed: k.Changed,
+// newTable adds a store for each namespace, and returns the first.
+func (k *Kind) newTable(strip func(client.Object) client.Object) *store {
+	t := &table{
+		indexers: k.Indexes, orders: k.Orders,
 		entries: map[client.ObjectKey]entry{},
 		sorted:  map[indexKey][]client.Object{},
 		index:   map[indexKey]sets.Set[client.ObjectKey]{},
 	}
-	s.feed = newFeed(s)
-	s.listed = func() { k.setErr(s, nil) }
-	k.errs[s] = errNotListed
-	return s
+	namespaces := k.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		s := &store{table: t, kind: k, namespace: namespace, strip: strip, changed: k.Changed}
+		s.feed = newFeed(s)
+		s.listed = func() { k.setErr(s, nil) }
+		k.errs[s], k.stores, t.stores = errNotListed, append(k.stores, s), append(t.stores, s)
+	}
+	return t.stores[0]
 }
 
 func (k *Kind) project(obj client.Object) client.Object {
@@ -189,13 +198,13 @@ func (k *Kind) Peek(key client.ObjectKey) client.Object {
 
 // Outside reports whether the namespace is one that is not watched.
 func (k *Kind) Outside(namespace string) bool {
-	return k.Namespace != "" && namespace != "" && namespace != k.Namespace
+	return len(k.Namespaces) > 0 && namespace != "" && !slices.Contains(k.Namespaces, namespace)
 }
 
 // Check reports why the cache cannot answer for a namespace. Empty means all that it watches.
 func (k *Kind) Check(namespace string) error {
 	if k.Outside(namespace) {
-		return errors.NewBadRequest(fmt.Sprintf("the operator is limited to namespace %q", k.Namespace))
+		return errors.NewBadRequest(fmt.Sprintf("the operator is limited to namespace %q", strings.Join(k.Namespaces, ",")))
 	}
 	return k.Err()
 }
@@ -289,9 +298,9 @@ func (k *Kind) Put(obj client.Object) {
 func (k *Kind) storeFor(obj client.Object) *store {
 	switch set := labels.Set(obj.GetLabels()); {
 	case k.whole != nil && k.Whole.Matches(set):
-		return k.whole
+		return k.whole.in(obj.GetNamespace())
 	case k.stripped != nil && k.Stripped.Matches(set):
-		return k.stripped
+		return k.stripped.in(obj.GetNamespace())
 	}
 	return nil
 }
@@ -299,8 +308,8 @@ func (k *Kind) storeFor(obj client.Object) *store {
 // MarkDeleting records that the API server has accepted a delete. It saves reading the object
 // back: whether it is gone or only terminating, it shows as terminating until the watch tells.
 func (k *Kind) MarkDeleting(key client.ObjectKey, uid types.UID, at time.Time) {
-	k.whole.markDeleting(key, uid, at)
-	k.stripped.markDeleting(key, uid, at)
+	k.whole.in(key.Namespace).markDeleting(key, uid, at)
+	k.stripped.in(key.Namespace).markDeleting(key, uid, at)
 }
 
 // Deleting returns obj as terminating.

@@ -50,8 +50,8 @@ func NewMonitor(c Cluster, config MonitorConfig) *Monitor {
 func (m *Monitor) feeds() iter.Seq[*feed] {
 	return func(yield func(*feed) bool) {
 		for _, k := range m.kinds {
-			for _, s := range [...]*store{k.whole, k.stripped} {
-				if s != nil && !yield(s.feed) {
+			for _, s := range k.stores {
+				if !yield(s.feed) {
 					return
 				}
 			}

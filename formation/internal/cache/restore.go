@@ -19,7 +19,8 @@ type Baseline struct {
 
 // BeforeRead comes before a live read of the latest version of an object.
 func (k *Kind) BeforeRead(key client.ObjectKey) Baseline {
-	return Baseline{k, map[*store]sighting{k.whole: k.whole.sight(key), k.stripped: k.stripped.sight(key)}}
+	whole, stripped := k.whole.in(key.Namespace), k.stripped.in(key.Namespace)
+	return Baseline{k, map[*store]sighting{whole: whole.sight(key), stripped: stripped.sight(key)}}
 }
 
 // Compare has the controller's caches list again if the object that was read shows a restore.
@@ -76,7 +77,7 @@ func (s *store) beginList() {
 func (s *store) dropOverlays() sets.Set[client.ObjectKey] {
 	dropped := sets.New[client.ObjectKey]()
 	for key, e := range s.entries {
-		if e.overlaid() && e.noted < s.lists {
+		if e.overlaid() && e.noted < s.lists && s.in(key.Namespace) == s {
 			e.ahead, e.gone, e.deletedAt = false, false, time.Time{}
 			s.entries[key] = e
 			dropped.Insert(key)

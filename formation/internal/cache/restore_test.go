@@ -41,7 +41,7 @@ func TestListOverrulesWhatOurRequestsShowedBeforeIt(t *testing.T) {
 		"a read that fails": func(k *Kind) { k.whole.markGone(key, "") },
 	} {
 		for _, duringList := range []bool{false, true} {
-			k, announced := podCache(""), false
+			k, announced := podCache(), false
 			expect.NoError(t, k.whole.Replace([]any{podAt("5")}, "80"))
 			k.whole.changed = func(_, _ client.Object) { announced = true }
 			if duringList {

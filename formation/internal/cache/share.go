@@ -22,6 +22,7 @@ type subject struct {
 	gvk                 schema.GroupVersionKind
 	goType              reflect.Type // nil for metadata
 	namespace, selector string
+	isFirst             bool
 }
 
 // Share must come before the kind's Start. Its callbacks may be called from then on.
@@ -31,10 +32,12 @@ func (h *Hub) Share(k *Kind) {
 	if h.feeds == nil {
 		h.feeds = map[subject]*feed{}
 	}
-	share := func(s *store, goType reflect.Type, selector labels.Selector) {
-		about := subject{k.GVK, goType, k.Namespace, selector.String()}
-		if f := h.feeds[about]; f == nil || !f.admit(s) {
-			h.feeds[about] = s.feed
+	share := func(first *store, goType reflect.Type, selector labels.Selector) {
+		for _, s := range first.stores {
+			about := subject{k.GVK, goType, s.namespace, selector.String(), s.isFirst()}
+			if f := h.feeds[about]; f == nil || !f.admit(s) {
+				h.feeds[about] = s.feed
+			}
 		}
 	}
 	if k.whole != nil && k.Slim && k.Project == nil {

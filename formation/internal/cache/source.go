@@ -91,7 +91,7 @@ func (t noRetries) RoundTrip(req *http.Request) (*http.Response, error) {
 // namespace returns the one to list in, which is empty for all.
 func (w *watcher) namespace() string {
 	if w.mapping.Scope.Name() == meta.RESTScopeNameNamespace {
-		return w.kind.Namespace
+		return w.store.namespace
 	}
 	return ""
 }

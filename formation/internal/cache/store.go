@@ -16,24 +16,44 @@ import (
 // store holds what one watch has shown, overlaid with what our own requests have
 // shown since. Stored objects are never changed, so readers share them.
 type store struct {
-	kind     *Kind
-	feed     *feed
-	strip    func(client.Object) client.Object // nil keeps objects whole
+	*table
+	kind *Kind
+	feed *feed
+	// namespace is the one that its watch is limited to, or empty.
+	namespace string
+	strip     func(client.Object) client.Object // nil keeps objects whole
+	changed   func(old, current client.Object)  // either may be nil
+	listed    func()
+
+	// The table's lock guards these too.
+	seen        string // the version that the watch has reached
+	lists       int    // how many have begun
+	probes      []probe
+	currentAsOf time.Time
+}
+
+// A table has the objects of one or more stores. No watch covers just some namespaces, so
+// each of those has a store, and any of the stores can be read for all.
+type table struct {
+	stores   []*store
 	indexers map[string]IndexFunc
 	orders   map[string]OrderFunc
-	changed  func(old, current client.Object) // either may be nil
-	listed   func()
 
 	mu      sync.RWMutex
 	entries map[client.ObjectKey]entry
 	index   map[indexKey]sets.Set[client.ObjectKey]
 	sorted  map[indexKey][]client.Object
-	seen    string // the version that the watch has reached
-	lists   int    // how many have begun
-
-	probes      []probe
-	currentAsOf time.Time
 }
+
+// in returns the store whose watch shows a namespace. The first has the objects that are in none.
+func (s *store) in(namespace string) *store {
+	if s == nil {
+		return nil
+	}
+	return s.stores[max(0, slices.IndexFunc(s.stores, func(other *store) bool { return other.namespace == namespace }))]
+}
+
+func (s *store) isFirst() bool { return s == s.stores[0] }
 
 type entry struct {
 	obj   client.Object
@@ -255,7 +275,7 @@ func (s *store) Replace(items []any, version string) error {
 	s.seen = version
 	overruled := s.dropOverlays()
 	for key := range s.entries {
-		if listed[key] == nil {
+		if listed[key] == nil && s.in(key.Namespace) == s {
 			changes = append(changes, [2]client.Object{s.show(key, nil, version), nil})
 		}
 	}

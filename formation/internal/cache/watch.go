@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,10 @@ import (
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-var errNotListed = errors.New("its watch has not started yet")
+var (
+	errNotListed = errors.New("its watch has not started yet")
+	errNotNeeded = errors.New("the kind has no namespaces, so the first one's watch shows it")
+)
 
 const (
 	firstRetry = 100 * time.Millisecond
@@ -30,11 +32,15 @@ const (
 
 // Start starts the watches, once. They end with ctx.
 func (k *Kind) Start(ctx context.Context) {
-	if k.whole != nil && k.whole.feed.begin() {
-		go (&watcher{kind: k, feed: k.whole.feed, selector: k.Whole, empty: k.Empty}).run(ctx)
-	}
-	if k.stripped != nil && k.stripped.feed.begin() {
-		go (&watcher{kind: k, feed: k.stripped.feed, selector: k.Stripped, empty: k.strip(k.Empty)}).run(ctx)
+	for _, s := range k.stores {
+		if !s.feed.begin() {
+			continue
+		}
+		w := &watcher{kind: k, store: s, feed: s.feed, selector: k.Whole, empty: k.Empty}
+		if s.stores[0] == k.stripped {
+			w.selector, w.empty = k.Stripped, k.strip(k.Empty)
+		}
+		go w.run(ctx)
 	}
 }
 
@@ -57,7 +63,12 @@ func (k *Kind) Err() error {
 }
 
 func (k *Kind) err() error {
-	return cmp.Or(k.errs[k.whole], k.errs[k.stripped])
+	for _, s := range k.stores {
+		if err := k.errs[s]; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (k *Kind) setErr(s *store, err error) {
@@ -76,12 +87,13 @@ func (k *Kind) setErr(s *store, err error) {
 }
 
 func (k *Kind) pending() bool {
-	return errors.Is(k.errs[k.whole], errNotListed) || errors.Is(k.errs[k.stripped], errNotListed)
+	return slices.ContainsFunc(k.stores, func(s *store) bool { return errors.Is(k.errs[s], errNotListed) })
 }
 
 // A watcher fills a feed with the objects that the selector matches, in the Go type of empty.
 type watcher struct {
 	kind     *Kind
+	store    *store
 	feed     *feed
 	selector labels.Selector
 	empty    client.Object
@@ -109,6 +121,10 @@ func (w *watcher) run(ctx context.Context) {
 
 		pause, mayPoll := wait.Jitter(delay, 0.2), func() bool { return true }
 		switch {
+		case errors.Is(err, errNotNeeded):
+			w.outage.end()
+			f.retire()
+			return
 		case err == nil || ctx.Err() != nil:
 			announced = nil
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
@@ -178,6 +194,9 @@ func (w *watcher) listAndWatch(ctx context.Context) error {
 	w.feed.attach(abort)
 	w.outage.begin(abort)
 	source, expected, err := w.source(ctx)
+	if err == nil && w.namespace() == "" && !w.store.isFirst() {
+		return errNotNeeded
+	}
 	if err == nil {
 		err = (&attempt{feed: w.feed, watcher: w, source: source, abort: abort}).run(ctx, expected)
 	}

@@ -89,6 +89,9 @@ func (c *child) finish(o *observation, action member.Action, body manifest.Objec
 			annotations[ownership.ImmutableKey] = strings.Join(digests, " ")
 		}
 	}
+	if action != member.Replace {
+		o.noteAdoptedData(c, body)
+	}
 	c.env.Owner.SetMark(body, o.mark)
 	c.env.Secrets.NoteValues(c.ID.Kind, &unstructured.Unstructured{Object: body})
 	return nil

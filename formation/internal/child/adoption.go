@@ -4,8 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
+	"github.com/formation-sdk/formation/formation/internal/helm"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -19,6 +24,8 @@ type trialMemory struct {
 	retry member.Retry
 	// passed identifies the adoption that last passed, so that one which waits is not tried in every pass.
 	passed string
+	// leftHelm is the object that its Helm release is known to list no more.
+	leftHelm types.UID
 }
 
 // tryAdoptions holds back every adoption unless all can be made. Objects that someone else has
@@ -31,14 +38,51 @@ func (all *Children) tryAdoptions(ctx context.Context) {
 		}
 	}
 	pace.InParallel(len(adoptions), func(i int) { adoptions[i].waits.refusal = adoptions[i].tryAdoption(ctx) })
-	for _, refused := range adoptions {
-		if !refused.waits.refusal.IsSet() {
-			continue
-		}
+	isRefused := func(c *child) bool { return c.waits.refusal.IsSet() }
+	if !slices.ContainsFunc(adoptions, isRefused) {
+		leaveHelm(ctx, adoptions)
+	}
+	if i := slices.IndexFunc(adoptions, isRefused); i >= 0 {
 		for _, c := range adoptions {
-			c.waits.adoption = refused
+			c.waits.adoption = adoptions[i]
 		}
-		return
+	}
+}
+
+// leaveHelm takes the objects out of their Helm releases, whose uninstall would delete them whatever
+// they say themselves. It comes before the adoptions, as those remove the annotations that name the release.
+func leaveHelm(ctx context.Context, adoptions []*child) {
+	members := map[helm.Release][]*child{}
+	for _, c := range adoptions {
+		live, _ := c.env.Read.Object(ctx, c.ID) // its trial has just read it
+		if release, ok := helm.ReleaseOf(live); ok && c.memory.trial.leftHelm != live.GetUID() {
+			members[release] = append(members[release], c)
+		}
+	}
+	for release, children := range members {
+		env, first := children[0].env, children[0]
+		ids := make([]object.ID, len(children))
+		for i, c := range children {
+			ids[i] = c.ID
+		}
+		err := env.Write.Confirm(ctx, write.ReadFromNow())
+		if err == nil {
+			err = env.Write.LeaveRelease(ctx, release, ids)
+		}
+		if err != nil {
+			first.waits.refusal = env.Explain.Error(err)
+			first.waits.refusal.Message = fmt.Sprintf("it is not adopted while uninstalling the Helm release %s would delete it: %s", release, first.waits.refusal.Message)
+			if apierrors.IsForbidden(err) {
+				first.waits.refusal.Message += "; let the operator list and patch the Secrets there, or delete the release's own and remove the annotation " + helm.NameKey
+			}
+			env.Wake.RetryIn(first.memory.polls.NextPoll())
+			return
+		}
+		for _, c := range children {
+			if live := c.env.Read.Peek(c.ID); live != nil {
+				c.memory.trial.leftHelm = live.GetUID()
+			}
+		}
 	}
 }
 

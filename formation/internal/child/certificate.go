@@ -124,7 +124,8 @@ func (c *child) hasRolledOut(ctx context.Context, id object.ID) bool {
 	}
 	stamp, stampErr := c.stampInputs(ctx)
 	tree, err := manifest.Decode(live)
-	return errors.Join(stampErr, err) == nil && tree.Get(diff.StampPath(c.ID.Kind)) == stamp && c.askHealth(ctx, live).IsReady()
+	running := cmp.Or(tree.Get(diff.StampPath(c.ID.Kind)), tree.Get(manifest.Annotation(ownership.BaselineKey)))
+	return errors.Join(stampErr, err) == nil && running == stamp && c.askHealth(ctx, live).IsReady()
 }
 
 // ownData returns nil for a Secret that is missing, or is a stranger's.

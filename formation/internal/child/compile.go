@@ -155,7 +155,10 @@ func fingerprint(obj client.Object, policy Policy) (sum [sha256.Size]byte, ok bo
 
 // engineAnnotations are the annotations that the engine sets on a child.
 func engineAnnotations() []string {
-	return []string{ownership.HashKey, ownership.MarkKey, ownership.ImmutableKey, ownership.GeneratedKey, ownership.AppliedKey, ownership.StampKey, ownership.MembersKey}
+	return []string{
+		ownership.HashKey, ownership.MarkKey, ownership.ImmutableKey, ownership.GeneratedKey, ownership.AppliedKey, ownership.StampKey,
+		ownership.MembersKey, ownership.AdoptedKey,
+	}
 }
 
 func checkMetadata(obj client.Object, name string) error {

@@ -31,6 +31,8 @@ type observation struct {
 	hash    string
 	mark    ownership.Mark
 	yielded []manifest.Path
+	// hasBaseline is set if the stamp is on the workload, and not in its pod template.
+	hasBaseline bool
 	// record is what was last applied, and recordHash is the hash as a record would have it.
 	record     member.Record
 	recordHash string

@@ -144,6 +144,9 @@ func (o *observation) setWanted(ctx context.Context, c *child) error {
 		}
 	}
 	o.hash, o.recordHash = c.hash, c.recordHash
+	if o.hasBaseline = o.keepsBaseline(c); o.hasBaseline {
+		o.want = o.stamped(c, o.want)
+	}
 	return nil
 }
 
@@ -213,7 +216,7 @@ func (o *observation) runUpdateHook(ctx context.Context, c *child) (err error) {
 	if o.edited, err = manifest.Decode(edited); err != nil {
 		return err
 	}
-	c.setStamp(o.edited, o.stamp)
+	o.edited = o.stamped(c, o.edited)
 	o.edited["status"], o.unedited["status"] = nil, nil // not written through the object
 	if !reflect.DeepEqual(o.unedited, o.edited) {
 		o.drift = []string{"what its Update hook sets"}

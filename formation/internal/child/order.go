@@ -27,7 +27,7 @@ type waits struct {
 }
 
 // LookAhead comes before the first group, and finds the changes that depend on children in any
-// group. It writes nothing. Awaiting is set if the formation awaits something, and so may lack children.
+// group. It writes to no child. Awaiting is set if the formation awaits something, and so may lack children.
 func (all *Children) LookAhead(ctx context.Context, gate member.Gate, awaiting bool) {
 	all.awaiting = awaiting
 	if !all.Compare.takesTurns() {

@@ -62,7 +62,7 @@ func plannedChanges(c *child) (changes []managed.Change) {
 		return nil
 	}
 	if !o.sealed {
-		c.setStamp(o.want, o.stamp)       // the Create after a Replace has put its own on the same manifest
+		o.want = o.stamped(c, o.want)     // the Create after a Replace has put its own on the same manifest
 		changes, _ = contentChanges(c, o) // if that fails, so has the prediction, and the result says why
 	}
 	return append(changes, o.additions...)
@@ -86,6 +86,7 @@ func contentChanges(c *child, o *observation) ([]managed.Change, error) {
 	}
 	skipped := slices.Concat(o.yielded, enginePaths(), []manifest.Path{
 		manifest.Fields("metadata", "ownerReferences"), manifest.Annotation(corev1.LastAppliedConfigAnnotation), manifest.Annotation(appsv1.DeprecatedTemplateGeneration),
+		manifest.Annotation(ownership.BaselineKey), // it would show a digest of Secrets
 	})
 	if stored := o.previewed(c).stored; stored != nil {
 		return managed.Between(live.Without(skipped).Plain(), stored.Without(skipped).Plain()), nil
@@ -157,6 +158,7 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 		for _, added := range o.additions {
 			next.Set(added.Path, added.To)
 		}
+		o.noteAdoptedData(c, next)
 	}
 	next.Map("metadata")["generation"] = generation
 	c.env.Owner.SetMark(next, o.mark)

@@ -47,7 +47,7 @@ func (g *growth) newHandOver(live client.Object, set *appsv1.StatefulSet) (*hand
 	except := slices.Concat(c.yielded, []manifest.Path{
 		manifest.Fields("spec", "template"), templatesPath(), manifest.Fields("metadata", "labels", ownership.ManagedByLabel),
 	})
-	for _, key := range append(engineAnnotations(), corev1.LastAppliedConfigAnnotation) {
+	for _, key := range append(engineAnnotations(), ownership.BaselineKey, corev1.LastAppliedConfigAnnotation) {
 		except = append(except, manifest.Annotation(key))
 	}
 	h := &handOver{DeletesClaims: deletesClaims(c.manifest)}

@@ -27,6 +27,8 @@ const (
 	MembersKey     = "formation/members"    // StatefulSet: the replicas that its member hooks have granted
 	MemberOfKey    = "formation/member-of"  // member of a Set that neither adopts nor releases: its owner
 	InputsKey      = "formation/inputs"     // pod template: the stamp of its ConfigMaps and Secrets
+	BaselineKey    = "formation/baseline"   // adopted workload: the stamp that its pods run with, though their template has none
+	AdoptedKey     = "formation/adopted"    // adopted ConfigMap or Secret: whether its data has changed since
 	FinishedKey    = "formation/finished"   // owner: the hashes with which Jobs that expire have succeeded
 	OrphanKey      = "formation/orphan"     // owner: it is being deleted without its children
 	LifetimeKey    = "formation/lifetime"   // the Secret of an operator's webhooks: how long its certificate lasts

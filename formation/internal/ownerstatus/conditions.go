@@ -1,6 +1,8 @@
 package ownerstatus
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,7 +26,40 @@ func (r Reporter) fill(owner client.Object, into *status.FormationStatus, s *mem
 	}
 	into.ObservedGeneration = r.Env.Owner.GetGeneration()
 	s.Health = r.Memory.outdated.report(s.Health, into, r.Env.Owner.GVK.Kind)
+	s.Health = r.stallIfOverdue(s.Health, into)
 	r.fillConditions(into, s.Health)
+}
+
+// stallIfOverdue is given the new resources, and the conditions from before the pass. It goes by
+// those alone, so a restart of the operator neither ends the stall nor starts the wait again.
+func (r Reporter) stallIfOverdue(h health.Health, s *status.FormationStatus) health.Health {
+	isOnPurpose := r.Paused || h.Reason == status.ReasonFrozen
+	if r.StallAfter == 0 || h.IsReady() || h.IsFailed() || isOnPurpose {
+		return h
+	}
+	var progressed time.Time
+	for _, entry := range s.Resources {
+		if entry != nil && entry.LastUpdate.After(progressed) {
+			progressed = entry.LastUpdate.Time
+		}
+	}
+	overdue := health.Failed(status.ReasonNoProgress, "no progress for %s: %s", r.StallAfter, h.Message)
+	stalled := meta.FindStatusCondition(s.Conditions, status.ConditionStalled)
+	wasOverdue := stalled != nil && stalled.Reason == status.ReasonNoProgress && stalled.ObservedGeneration == r.Env.Owner.GetGeneration()
+	if wasOverdue && progressed.Before(stalled.LastTransitionTime.Time) {
+		return overdue
+	}
+	began := r.now().Time
+	if waiting := meta.FindStatusCondition(s.Conditions, status.ConditionReconciling); waiting != nil && waiting.Status == metav1.ConditionTrue {
+		began = waiting.LastTransitionTime.Time
+	}
+	if progressed.After(began) {
+		began = progressed
+	}
+	if r.Env.Wake.Reached(began.Add(r.StallAfter)) {
+		return overdue
+	}
+	return h
 }
 
 func (r Reporter) fillConditions(into *status.FormationStatus, h health.Health) {

@@ -19,7 +19,7 @@ func (r Reporter) Announce(s *member.Summary, events []member.Event, shownInStat
 	saidBefore := !m.lastHealth.IsSet() && !env.Write.Wrote() && shownInStatus
 	quiet, changed := r.Paused || saidBefore, s.Health != m.lastHealth
 	m.lastHealth = s.Health
-	env.Metrics.Move(&m.State, s.State)
+	env.Metrics.Move(&m.State, env.Owner.ID.Key, s.State, s.Reason)
 	if changed {
 		env.Log.V(1).Info("Status changed", "state", s.State, "reason", s.Reason, "message", s.Message)
 	}

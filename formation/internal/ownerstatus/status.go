@@ -4,6 +4,7 @@ package ownerstatus
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,6 +48,8 @@ type Reporter struct {
 	Hook func(owner client.Object) error
 	// CRDFields is as [Schema.Fields].
 	CRDFields func(context.Context) func(field string) bool
+	// StallAfter, if set, is how long a wait may go on with no progress.
+	StallAfter time.Duration
 	// Paused is set if the pass wrote nothing but status.
 	Paused bool
 	// Deleting is as in [member.Gate].

@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/formation-sdk/formation/status"
 )
@@ -15,7 +16,7 @@ import (
 // Metrics are one controller's.
 type Metrics struct {
 	writes, failures *prometheus.CounterVec
-	owners           *prometheus.GaugeVec
+	owners, states   *prometheus.GaugeVec
 	passes           prometheus.Histogram
 }
 
@@ -32,6 +33,9 @@ func NewMetrics(controller string) *Metrics {
 		owners: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "formation_owners", Help: "Owners by state: Ready, Waiting or Failed.", ConstLabels: labels,
 		}, []string{"state"}),
+		states: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "formation_owner_state", Help: "1 for each owner, with its state and the reason of its conditions.", ConstLabels: labels,
+		}, []string{"namespace", "name", "state", "reason"}),
 		passes: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "formation_pass_duration_seconds", Help: "How long a pass over one owner takes.", ConstLabels: labels,
 			Buckets: prometheus.ExponentialBuckets(0.0005, 4, 9),
@@ -41,7 +45,7 @@ func NewMetrics(controller string) *Metrics {
 
 // Register adds the metrics to a registry, or takes over those of an earlier engine of the same name.
 func (m *Metrics) Register(r prometheus.Registerer) error {
-	err := errors.Join(register(r, &m.writes), register(r, &m.failures), register(r, &m.owners), register(r, &m.passes))
+	err := errors.Join(register(r, &m.writes), register(r, &m.failures), register(r, &m.owners), register(r, &m.states), register(r, &m.passes))
 	for _, state := range [...]status.ResourceState{status.Ready, status.Waiting, status.Failed} {
 		m.owners.WithLabelValues(string(state)) // an alert needs the zero
 	}
@@ -75,8 +79,9 @@ func (m *Metrics) TimePass(began time.Time) { m.passes.Observe(time.Since(began)
 
 // OwnerState is the state under which one owner is counted. It is safe for concurrent use.
 type OwnerState struct {
-	mu    sync.Mutex
-	state status.ResourceState
+	mu     sync.Mutex
+	state  status.ResourceState
+	reason string
 }
 
 // Get returns the state, which is empty before the first pass has ended.
@@ -87,14 +92,19 @@ func (s *OwnerState) Get() status.ResourceState {
 }
 
 // Move counts an owner under another state, or with "" no longer.
-func (m *Metrics) Move(s *OwnerState, to status.ResourceState) {
+func (m *Metrics) Move(s *OwnerState, owner types.NamespacedName, to status.ResourceState, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.state == to && s.reason == reason {
+		return
+	}
+	if to != "" { // before the old series goes, so that no scrape misses the owner
+		m.owners.WithLabelValues(string(to)).Inc()
+		m.states.WithLabelValues(owner.Namespace, owner.Name, string(to), reason).Set(1)
+	}
 	if s.state != "" {
 		m.owners.WithLabelValues(string(s.state)).Dec()
+		m.states.DeleteLabelValues(owner.Namespace, owner.Name, string(s.state), s.reason)
 	}
-	if to != "" {
-		m.owners.WithLabelValues(string(to)).Inc()
-	}
-	s.state = to
+	s.state, s.reason = to, reason
 }

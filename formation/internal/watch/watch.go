@@ -26,17 +26,25 @@ import (
 type Config struct {
 	Catalog *catalog.Catalog
 	Cluster cache.Cluster
-	// Namespace limits all watches, and Selector that of the owners.
-	Namespace string
-	Selector  labels.Selector
-	Log       logr.Logger
-	Hub       *wake.Hub
+	// Namespaces limit all watches, and Selector that of the owners.
+	Namespaces []string
+	Selector   labels.Selector
+	Log        logr.Logger
+	Hub        *wake.Hub
 	// OwnerChanged is called before the owner is woken. Either object may be nil.
 	OwnerChanged func(old, current client.Object)
 	// Hurry may wake an owner whose own child has changed, and reports whether it did.
 	Hurry func(client.ObjectKey) bool
 	// Stalled reports whether some owner is stalled.
 	Stalled func() bool
+}
+
+// Namespaces returns the distinct ones that the two options of that name give, sorted. None means all.
+func Namespaces(one string, several []string) []string {
+	if one != "" {
+		return []string{one}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(several)))
 }
 
 // Watches fill a controller's caches.
@@ -54,12 +62,12 @@ func New(config Config) *Watches {
 	w := &Watches{config: config, Caches: &catalog.Caches{Catalog: c, Kinds: map[schema.GroupKind]*cache.Kind{}}}
 	w.Monitor = cache.NewMonitor(config.Cluster, cache.MonitorConfig{Log: config.Log, Restored: w.wakeAll, Stalled: config.Stalled})
 	w.Caches.Owners = cache.NewKind(config.Cluster, w.Monitor, cache.Spec{
-		GVK: c.Owner.GVK, Empty: c.Owner.Empty, Namespace: config.Namespace, Whole: config.Selector, Slim: true,
+		GVK: c.Owner.GVK, Empty: c.Owner.Empty, Namespaces: config.Namespaces, Whole: config.Selector, Slim: true,
 		Changed: w.ownerChanged, StateChanged: func() {},
 	})
 	for _, k := range c.Kinds {
 		spec := c.CacheSpec(k, config.Log)
-		spec.Namespace, spec.StateChanged = config.Namespace, w.wakeAll
+		spec.Namespaces, spec.StateChanged = config.Namespaces, w.wakeAll
 		spec.Changed = func(old, current client.Object) { w.objectChanged(k, spec.Indexes, old, current) }
 		w.Caches.Kinds[k.GVK.GroupKind()] = cache.NewKind(config.Cluster, w.Monitor, spec)
 	}

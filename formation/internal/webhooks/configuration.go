@@ -44,9 +44,11 @@ func ForOwners(controller, path string, mutating bool, owners schema.GroupVersio
 }
 
 // LimitedTo returns the hook for only the objects that the options of a controller select.
-func (h Hook) LimitedTo(namespace string, selector labels.Selector) Hook {
-	if namespace != "" {
-		h.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}}
+func (h Hook) LimitedTo(namespaces []string, selector labels.Selector) Hook {
+	if len(namespaces) > 0 {
+		h.NamespaceSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: namespaces,
+		}}}
 	}
 	if selector == nil {
 		return h

@@ -116,7 +116,7 @@ func (c *OwnerCheck) confirm(ctx context.Context, proof Proof) error {
 }
 
 func (c *OwnerCheck) knownCurrentAfter(t time.Time) bool {
-	asOf := c.Owners.CurrentAsOf()
+	asOf := c.Owners.CurrentAsOf(c.Owner.GetNamespace())
 	if read := c.LastRead.Load(); read != nil && read.After(asOf) {
 		asOf = *read
 	}
@@ -155,6 +155,6 @@ func (c *OwnerCheck) noteWrite(sent time.Time, before, after client.Object) {
 	version := after.GetResourceVersion()
 	c.ownVersion.Store(&version)
 	if version != before.GetResourceVersion() {
-		c.Owners.Probe(sent, version)
+		c.Owners.Probe(after.GetNamespace(), sent, version)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/cache"
+	"github.com/formation-sdk/formation/formation/internal/helm"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
@@ -23,6 +24,8 @@ type Precautions interface {
 	TrySuccessor(ctx context.Context, successor Successor) error
 	// CreateBackup creates an object that only a restarted operator reads. A plan leaves it out.
 	CreateBackup(ctx context.Context, k *cache.Kind, obj manifest.Object) error
+	// LeaveRelease has Helm forget that the objects are in a release. A plan leaves it out.
+	LeaveRelease(ctx context.Context, release helm.Release, objects []object.ID) error
 }
 
 // TryApply is [Precautions.TryApply] for a plan, which has no Live.

@@ -26,12 +26,10 @@ func (o operator) object() metav1.ObjectMeta {
 
 // handOverToKilled leaves the deployed replicas only the webhooks, as a shard with no owners. The
 // controllers then run in the Deployment "killed", whose program is killed again and again.
-func (s site) handOverToKilled(o operator) {
+func (s site) handOverToKilled(o operator, release chartRelease) {
 	s.Helper()
 	deployed := harness.Get(s.Site, &appsv1.Deployment{ObjectMeta: o.object()})
-	s.kubectl("patch", o.namespace(), "deployment", deployed.Name, "--type=json",
-		`--patch=[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--selector=shard=none"}]`)
-	s.kubectl("rollout", "status", o.namespace(), "deployment", deployed.Name, "--timeout=3m")
+	release.install("--set=extraArgs={--selector=shard=none}")
 	s.await(func() error { // the old leader must be gone, as the killed one takes no lease
 		return harness.Differ("pods", fmt.Sprint(len(strings.Fields(s.kubectl("get", o.namespace(), "pods", "--output=name")))), "2")
 	})

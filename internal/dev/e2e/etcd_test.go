@@ -117,11 +117,16 @@ func (s site) startWriter() {
 	}, 3*time.Second, s.Context().Done())
 }
 
-// stopWriter returns the acknowledged keys, the longest wait for one since a time, and when that wait began.
+// stopWriter returns what acknowledgements does, once the writer has ended.
 func (s site) stopWriter(since time.Time) (keys []string, longest time.Duration, began time.Time) {
 	end := time.Now()
 	s.kubectl("patch", "pod", "writer", `--patch={"spec": {"activeDeadlineSeconds": 1}}`)
 	s.kubectl("wait", "pod/writer", "--for=jsonpath={.status.containerStatuses[0].state.terminated}", "--timeout=1m")
+	return s.acknowledgements(since, end)
+}
+
+// acknowledgements returns the acknowledged keys, the longest wait for one between two times, and when that wait began.
+func (s site) acknowledgements(since, end time.Time) (keys []string, longest time.Duration, began time.Time) {
 	last := since
 	waitEnds := func(at time.Time) {
 		if at.Sub(last) > longest {
@@ -172,12 +177,15 @@ func TestEtcdLosesNoWriteWhileItsOperatorIsKilled(t *testing.T) {
 	t.Parallel()
 	s := newControllersSite(t)
 	killed := operator{name: "etcd", dir: root + "/examples/etcd", pkg: "./cmd", hasKiller: true}
-	s.deploy(killed)
+	release := s.chartOf(killed)
+	release.install()
+	s.stopAtTheEnd(killed)
 	s.applyEtcd("store", oldEtcd, "")
 	s.awaitReady(etcdClusters, "store")
-	finishApplies := s.applySteadily(killed)
-	s.handOverToKilled(killed)
 	s.startWriter()
+	s.serveThroughUpgradeAndUninstall(release)
+	finishApplies := s.applySteadily(killed)
+	s.handOverToKilled(killed, release)
 
 	s.changeEtcd(`{"replicas": 3}`)
 	s.expectVoters(3)

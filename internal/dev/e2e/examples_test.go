@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/harness"
 )
 
@@ -120,23 +117,4 @@ spec:
 		s.awaitOutput("client", `psql -Atc 'SELECT item FROM orders'`, "one kettle")
 		s.awaitReady(webApps, "shop")
 	}
-}
-
-func TestScaffoldLosesNoRequestAndSaysWhyAPodCannotStart(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	command, err := buildHere(t.Context(), root, "./cmd/formation", "formation")
-	expect.NoError(t, err)
-	project := filepath.Join(built, "guestbook")
-	expect.NoError(t, os.RemoveAll(project))
-	s.run(".", nil, command, "init", project, "--module=example.com/guestbook", "--group=demo.example.com", "--kind=Guestbook", "--sdk="+root)
-	s.deploy(operator{name: "guestbook", dir: project, pkg: "./cmd"})
-
-	const guestbooks, sample = "guestbooks.demo.example.com", "guestbook-sample"
-	s.kubectl("apply", "--filename", filepath.Join(project, "config", "samples"))
-	s.awaitReady(guestbooks, sample)
-	s.expectNoLostRequest(sample, "<h1>Hello</h1>", "Goodbye", func() { s.changePage(guestbooks, sample, `{"spec": {"page": "Goodbye"}}`) })
-
-	s.kubectl("patch", guestbooks, sample, "--type=merge", `--patch={"spec": {"image": "`+busybox+`"}}`)
-	s.awaitCondition(guestbooks, sample, metav1.ConditionFalse, "runAsNonRoot")
 }

@@ -80,11 +80,16 @@ func publishApp(ctx context.Context) error {
 // publish gives the nodes an image.
 func publish(ctx context.Context, as string, files *image.Files, config v1.Config) error {
 	img, err := files.Image(config)
-	switch {
-	case err != nil:
-	case ownNodes != nil:
+	if err != nil {
+		return fmt.Errorf("make the image %s: %w", as, err)
+	}
+	return publishImage(ctx, as, img)
+}
+
+func publishImage(ctx context.Context, as string, img v1.Image) (err error) {
+	if ownNodes != nil {
 		err = ownNodes.Push(ctx, as, img)
-	default:
+	} else {
 		err = loadIntoNamedCluster(ctx, as, img)
 	}
 	if err != nil {

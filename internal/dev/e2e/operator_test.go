@@ -38,6 +38,10 @@ func (o operator) namespace() string { return "--namespace=" + o.name + "-system
 func (s site) deploy(o operator) {
 	s.Helper()
 	expect.NoError(s, s.install(o))
+	s.stopAtTheEnd(o)
+}
+
+func (s site) stopAtTheEnd(o operator) {
 	s.Cleanup(func() {
 		s.checkPermissions(o)
 		if out, err := s.Cluster.Kubectl(context.Background(), "delete", o.namespace(), "--ignore-not-found",
@@ -47,32 +51,39 @@ func (s site) deploy(o operator) {
 	})
 }
 
-func (s site) install(o operator) error {
+// publishOperator returns the program for this machine, and the name of its image.
+func (s site) publishOperator(o operator) (program, as string, _ error) {
 	program, err := build(s.Context(), o.dir, o.pkg, o.name)
 	if err != nil {
-		return err
+		return "", "", err
 	}
 	content, err := os.ReadFile(program)
 	if err != nil {
-		return err
+		return "", "", err
 	}
 	var files image.Files
 	files.Program("/operator", program)
-	as := fmt.Sprintf("formation.test/%s:%.6x", o.name, sha256.Sum256(content)) // a cluster that is used again rolls it out
+	as = fmt.Sprintf("formation.test/%s:%.6x", o.name, sha256.Sum256(content)) // a cluster that is used again rolls it out
 	if o.hasKiller {
 		killer, err := build(s.Context(), ".", "./killer", "killer")
 		if err != nil {
-			return err
+			return "", "", err
 		}
 		files.Program("/killer", killer)
 	}
 	if err := publish(s.Context(), as, &files, v1.Config{Entrypoint: []string{"/operator"}, User: "65532:65532"}); err != nil {
-		return err
+		return "", "", err
 	}
 	if runtime.GOOS != "linux" {
-		if program, err = buildHere(s.Context(), o.dir, o.pkg, o.name); err != nil {
-			return err
-		}
+		program, err = buildHere(s.Context(), o.dir, o.pkg, o.name)
+	}
+	return program, as, err
+}
+
+func (s site) install(o operator) error {
+	program, as, err := s.publishOperator(o)
+	if err != nil {
+		return err
 	}
 	manifests, err := exec.CommandContext(s.Context(), program, append([]string{"manifests", "--image=" + as}, o.flags...)...).Output()
 	if err != nil {

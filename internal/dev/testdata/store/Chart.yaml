@@ -1,0 +1,4 @@
+# A release for the tests to take over.
+apiVersion: v2
+name: store
+version: 1.0.0
