@@ -25,11 +25,14 @@ const (
 func buildPrograms(t *testing.T) string {
 	dir, start := t.TempDir(), time.Now()
 	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}
+	env := os.Environ()
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1")
 	}
 	args = append(args, "../../../cmd/"+controllersProgram, "../../../examples/"+webappProgram)
-	if out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput(); err != nil {
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Env = env
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build the operators: %v\n%s", err, out)
 	}
 	t.Logf("built the operators in %s", time.Since(start).Round(time.Second))
