@@ -1,6 +1,7 @@
 package builders
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -68,9 +69,11 @@ func (b *workload[Self, Object]) finish(p check.Problems) (*Object, *draft) {
 	d.joinVolumes()
 	d.labelVersion()
 	d.checkIdentity()
-	if b.base().parsed == nil { // its running pods have the rules as they are
-		d.selectOwnPods()
+	var written corev1.PodSpec
+	if parsed := b.base().parsed; parsed != nil {
+		written = *pods.Of(asObject(parsed.object)).Spec
 	}
+	d.selectOwnPods(&written)
 	d.extendGracePeriod()
 	if !b.pods.unrestricted {
 		d.restrict() // for what an Edit added
@@ -125,27 +128,59 @@ func (d *draft) selector() *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: maps.Clone(d.identity)}
 }
 
-// selectOwnPods fills in the scheduling rules that have no label selector. To
-// Kubernetes such a rule matches no pod, which nobody means.
-func (d *draft) selectOwnPods() {
-	own := *d.selector()
-	for i := range d.Spec.TopologySpreadConstraints {
-		fill(&d.Spec.TopologySpreadConstraints[i].LabelSelector, *own.DeepCopy())
+// selectOwnPods fills in the scheduling rules that have no label selector. To Kubernetes such a
+// rule matches no pod, which nobody means. Those written in a file stay, as running pods have them.
+func (d *draft) selectOwnPods(written *corev1.PodSpec) {
+	isKept := func(rule schedulingRule) bool {
+		return slices.ContainsFunc(schedulingRules(written), func(other schedulingRule) bool { return other.sort == rule.sort && *other.selector == nil })
 	}
-	if d.Spec.Affinity == nil {
-		return
+	for _, rule := range schedulingRules(d.Spec) {
+		if *rule.selector == nil && !isKept(rule) {
+			*rule.selector = d.selector()
+			if err := d.checkSelectable(); err != nil {
+				d.problems.Addf("%w", err)
+			}
+		}
 	}
-	for _, rules := range [...]*corev1.PodAffinity{d.Spec.Affinity.PodAffinity, (*corev1.PodAffinity)(d.Spec.Affinity.PodAntiAffinity)} {
+}
+
+type schedulingRule struct {
+	// sort tells it from a rule of another kind or topology.
+	sort     string
+	selector **metav1.LabelSelector
+}
+
+func schedulingRules(spec *corev1.PodSpec) (all []schedulingRule) {
+	for i, c := range spec.TopologySpreadConstraints {
+		all = append(all, schedulingRule{string(c.WhenUnsatisfiable) + " " + c.TopologyKey, &spec.TopologySpreadConstraints[i].LabelSelector})
+	}
+	if spec.Affinity == nil {
+		return all
+	}
+	add := func(sort string, rules *corev1.PodAffinity) {
 		if rules == nil {
-			continue
+			return
 		}
 		for i := range rules.RequiredDuringSchedulingIgnoredDuringExecution {
-			fill(&rules.RequiredDuringSchedulingIgnoredDuringExecution[i].LabelSelector, *own.DeepCopy())
+			term := &rules.RequiredDuringSchedulingIgnoredDuringExecution[i]
+			all = append(all, schedulingRule{"required " + sort + term.TopologyKey, &term.LabelSelector})
 		}
 		for i := range rules.PreferredDuringSchedulingIgnoredDuringExecution {
-			fill(&rules.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm.LabelSelector, *own.DeepCopy())
+			term := &rules.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm
+			all = append(all, schedulingRule{"preferred " + sort + term.TopologyKey, &term.LabelSelector})
 		}
 	}
+	add("affinity ", spec.Affinity.PodAffinity)
+	add("anti-affinity ", (*corev1.PodAffinity)(spec.Affinity.PodAntiAffinity))
+	return all
+}
+
+// checkSelectable is for a Job or a Pod from a file, which may have no label. Its empty selector would select every pod.
+func (d *draft) checkSelectable() error {
+	if kept := d.plan.selector; kept != nil && len(kept.MatchLabels)+len(kept.MatchExpressions) == 0 {
+		return fmt.Errorf("the workload %s has no pod label to select by: give it some with WithSelector", d.Meta.Name)
+	}
+	return nil
 }
 
 // checkIdentity keeps the pods in their own selector, and out of any other workload's.

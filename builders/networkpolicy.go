@@ -52,7 +52,11 @@ func namespaceNamed(name string) *metav1.LabelSelector {
 }
 
 func (b *workload[Self, Object]) peers(namespace string) ([]networkingv1.NetworkPolicyPeer, error) {
-	peer, own := networkingv1.NetworkPolicyPeer{PodSelector: b.outline().selector()}, b.base().placement()
+	d := b.outline()
+	if err := d.checkSelectable(); err != nil {
+		return nil, err
+	}
+	peer, own := networkingv1.NetworkPolicyPeer{PodSelector: d.selector()}, b.base().placement()
 	switch own {
 	case namespace:
 	case "":

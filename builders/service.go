@@ -80,6 +80,9 @@ func (b *ServiceBuilder) assemble(p check.Problems) client.Object {
 func inherit(p check.Problems, meta *metav1.ObjectMeta, workload Workload) *draft {
 	checkBeside(p, meta.Namespace, workload)
 	d := workload.outline()
+	if err := d.checkSelectable(); err != nil {
+		p.Addf("%w", err)
+	}
 	meta.Labels = layer.Map(d.Meta.Labels, meta.Labels)
 	return d
 }

@@ -33,6 +33,8 @@ type entry struct {
 	documents.Document
 	// workload is nil for any other kind.
 	workload parsedWorkload
+	// substitute, if set, takes the object's place.
+	substitute formation.Resource
 }
 
 type parsedWorkload interface {
@@ -51,7 +53,7 @@ func FromYAML(files fs.FS, patterns ...string) *Manifests {
 	found, err := documents.Read(files, patterns)
 	m := &Manifests{mistakes: []error{err}}
 	for _, d := range found {
-		m.entries = append(m.entries, &entry{d, workloadOf(d)})
+		m.entries = append(m.entries, &entry{Document: d, workload: workloadOf(d)})
 	}
 	return m
 }
@@ -87,7 +89,7 @@ func startFrom[Self, Object any](self *Self, b *object[Self, Object], plan *podP
 	switch parts := pods.Of(asObject(obj)); {
 	case parts.Selector != nil && *parts.Selector != nil:
 		plan.selector = *parts.Selector
-	case parts.Selector == nil && len(parts.Pod.Labels) > 0:
+	case parts.Selector == nil:
 		plan.selector = &metav1.LabelSelector{MatchLabels: parts.Pod.Labels}
 	}
 	return self
@@ -129,7 +131,7 @@ func find[B Workload](m *Manifests, kind schema.GroupKind, name string, standIn 
 		if found, ok := m.entries[i].workload.(B); ok {
 			return found
 		}
-		m.mistakes = append(m.mistakes, m.entries[i].Errorf("it is not the built-in %s", kind))
+		m.mistakes = append(m.mistakes, m.entries[i].Errorf("it has been replaced, or is not the built-in %s", kind))
 	}
 	return standIn
 }
@@ -172,7 +174,18 @@ func (m *Manifests) WithPolicy(policy formation.Policy) *Manifests {
 	return m
 }
 
-// Without leaves out an object, such as "Secret" "db", for a builder of your own to take its place.
+// Replace puts a resource of your own into the place of an object, such as "Secret" "db". It keeps its own policy.
+func (m *Manifests) Replace(kind, name string, substitute formation.Resource) *Manifests {
+	switch i := m.index(kind, name); {
+	case substitute == nil:
+		m.mistakes = append(m.mistakes, fmt.Errorf("the resource that is to replace %s %s is nil", kind, name))
+	case i >= 0:
+		m.entries[i].substitute, m.entries[i].workload = substitute, nil
+	}
+	return m
+}
+
+// Without leaves out an object.
 func (m *Manifests) Without(kind, name string) *Manifests {
 	if i := m.index(kind, name); i >= 0 {
 		m.entries = slices.Delete(m.entries, i, i+1)
@@ -181,7 +194,7 @@ func (m *Manifests) Without(kind, name string) *Manifests {
 }
 
 // ReplaceNamespace moves the objects of one namespace to another, such as from the one that "helm template" was given
-// to the owner's. The subjects of bindings and the Services of webhooks follow. Other text, such as a DNS name, does not.
+// to the owner's. The subjects of bindings and the Services of admission webhooks follow. Other text, such as a DNS name, does not.
 func (m *Manifests) ReplaceNamespace(from, to string) *Manifests {
 	for _, e := range m.entries {
 		if e.workload != nil && e.workload.placement() == from {
@@ -214,6 +227,9 @@ func (m *Manifests) AddTo(f *formation.Formation) (*formation.Formation, error) 
 }
 
 func (e *entry) resource(policy formation.Policy) formation.Resource {
+	if e.substitute != nil {
+		return e.substitute
+	}
 	if e.workload != nil {
 		e.workload.inherit(policy)
 		return e.workload

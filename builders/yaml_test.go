@@ -7,7 +7,9 @@ import (
 	"testing/fstest"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/formation-sdk/formation/builders"
@@ -95,4 +97,32 @@ func TestMistakesInManifestsNameTheirPlace(t *testing.T) {
 	}
 	_, err := builders.FromYAML(filesOf(strings.Replace(webYAML, "name: web, image", "name: Web, image", 1))).Deployment("web").Create()
 	expect.Equal(t, fmt.Sprint(err), strings.HasPrefix(fmt.Sprint(err), "chart/1.yaml: document 1 (line 1): "), true)
+}
+
+func TestRulesThatAreAddedToAWorkloadFromYAMLAreAboutItsPods(t *testing.T) {
+	got, err := builders.FromYAML(filesOf(webYAML)).Deployment("web").
+		WithTopologySpreadConstraints(corev1.TopologySpreadConstraint{MaxSkew: 1, TopologyKey: "rack", WhenUnsatisfiable: corev1.DoNotSchedule}).Create()
+	expect.NoError(t, err)
+	rules := got.(*appsv1.Deployment).Spec.Template.Spec.TopologySpreadConstraints
+	expect.Equal(t, "the selectors", []*metav1.LabelSelector{rules[0].LabelSelector, rules[1].LabelSelector}, []*metav1.LabelSelector{nil, {MatchLabels: map[string]string{"app": "web"}}})
+}
+
+func TestAJobFromYAMLGetsNoLabelAndSoCannotBeSelected(t *testing.T) {
+	job := builders.FromYAML(filesOf(`{apiVersion: batch/v1, kind: Job, metadata: {name: seed},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: seed, image: "seed:1"}]}}}}`)).Job("seed")
+	got, err := job.Create()
+	expect.NoError(t, err)
+	expect.Equal(t, "its labels", len(got.GetLabels())+len(got.(*batchv1.Job).Spec.Template.Labels), 0)
+	for _, policy := range []*builders.NetworkPolicyBuilder{job.NetworkPolicy(), builders.Deployment("db").NetworkPolicy().AllowFrom(job)} {
+		_, err := policy.Create()
+		expect.Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "has no pod label to select by"), true)
+	}
+}
+
+func TestAnExportedObjectLosesWhatTheClusterHasWrittenOnIt(t *testing.T) {
+	exported := strings.Replace(webYAML, "labels: {team: shop}",
+		"annotations: {deployment.kubernetes.io/revision: '3', meta.helm.sh/release-name: shop, kubectl.kubernetes.io/last-applied-configuration: '{}', mine: kept}", 1)
+	got, err := builders.FromYAML(filesOf(exported)).Deployment("web").Create()
+	expect.NoError(t, err)
+	expect.Equal(t, "the annotations", got.GetAnnotations(), map[string]string{"mine": "kept"})
 }

@@ -232,13 +232,13 @@ type Options struct {
 
 const defaultWorkers = 8
 
-func (o Options) check() error {
+func (opts Options) check() error {
 	return errors.Join(
-		fault.If(o.Workers < 0, "the number of workers, %d, is negative", o.Workers),
-		fault.If(o.CallTimeout < 0, "the CallTimeout, %s, is negative", o.CallTimeout),
-		fault.If(o.StallAfter < 0, "the options' StallAfter, %s, is negative", o.StallAfter),
-		fault.If(o.Namespace != "" && len(o.Namespaces) > 0, "the options have both a Namespace and Namespaces: set one"),
-		fault.If(slices.Contains(o.Namespaces, ""), "one of the options' Namespaces is empty"),
+		fault.If(opts.Workers < 0, "the number of workers, %d, is negative", opts.Workers),
+		fault.If(opts.CallTimeout < 0, "the CallTimeout, %s, is negative", opts.CallTimeout),
+		fault.If(opts.StallAfter < 0, "the options' StallAfter, %s, is negative", opts.StallAfter),
+		fault.If(opts.Namespace != "" && len(opts.Namespaces) > 0, "the options have both a Namespace and Namespaces: set one"),
+		fault.If(slices.Contains(opts.Namespaces, ""), "one of the options' Namespaces is empty"),
 	)
 }
 

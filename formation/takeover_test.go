@@ -169,3 +169,26 @@ func TestWhatIsTakenOverFromHelmOutlivesItsRelease(t *testing.T) {
 		})
 	}
 }
+
+func TestHelmCannotTakeBackWhatAwaitsAdoptionOrKeepsItsContent(t *testing.T) {
+	path := expect.Program(t, "helm3")
+	r := newRig(t, &corev1.Secret{}, &corev1.Service{}, &appsv1.Deployment{})
+	helm, release := harness.Helm(t, path, r.Cluster.Kubeconfig(), r.ns), []string{"shop", "../internal/dev/testdata/store", "--set=image=db:1"}
+	helm.Run(append([]string{"install"}, release...)...)
+	uid := get(r, secret("shop")).UID
+	password := builders.Secret("shop").WithGenerated("PASSWORD", 16).WithPolicy(adopting)
+	stuck := builders.Deployment("stuck").WithContainer(builders.Container("main", "web:1").WithEnvFrom(builders.ExistingSecret("missing")))
+	refusesUpgrade := func(when string) {
+		if _, err := helm.Try(append([]string{"upgrade"}, release...)...); err == nil {
+			t.Fatalf("Helm has taken the Secret back %s", when)
+		}
+	}
+	r.want(stuck, password)
+	r.awaitReconciling(status.ReasonInputMissing)
+	refusesUpgrade("while its adoption waited")
+	r.want(password)
+	r.awaitReady()
+	refusesUpgrade("after its adoption")
+	helm.Run("uninstall", "shop")
+	equal(r, "the Secret", []any{get(r, secret("shop")).UID, valuesOf(get(r, secret("shop")))["PASSWORD"]}, []any{uid, "first password"})
+}

@@ -300,7 +300,7 @@ func TestWebhookRefusesNothingThatMayStillArrive(t *testing.T) {
 		}
 	}
 	fails := func(error) (*formation.Formation, error) { return nil, errors.New("it has no key image") }
-	mistaken := func(error) (*formation.Formation, error) {
+	mistaken := func(error) (*formation.Formation, error) { //nolint:unparam // it has the type of the others
 		return formation.New(builders.Deployment("web").WithContainer(builders.Container("web", ""))), nil
 	}
 	unbound := func(size string) formation.Resource {

@@ -49,8 +49,8 @@ func (in installation) chartFolder(f manifestsFlags) (folder, error) {
 
 const notes = `The %[1]s operator is in the namespace {{ $.Release.Namespace }}.
 
-"helm uninstall" keeps the CRDs, your resources and their workloads. It also keeps the operator's
-finalizers, so that deleting a resource would then wait. To remove those too, run: %[1]s uninstall
+To remove it, run "%[1]s uninstall", and then "helm uninstall". The CRDs, your resources and their
+workloads stay. Helm alone would leave the operator's finalizers, and deleting a resource would then wait.
 `
 
 func withTemplateHeader(template string) string {

@@ -192,13 +192,17 @@ func TestOutputReplacesOnlyItsOwnFiles(t *testing.T) {
 	expect.Equal(t, got.Stderr, strings.Contains(got.Stderr, "values.yaml was not written by this command") && os.IsNotExist(staleErr), true)
 }
 
-func TestWhatPeopleMayDeleteHasNoCRDAndNoSharedNamespace(t *testing.T) {
+func TestWhatPeopleMayDeleteHasNoCRDAndNoNamespace(t *testing.T) {
 	dir := t.TempDir()
-	manifestsOf(t, widgets(), "--namespace=prod", "--output", dir)
+	manifestsOf(t, widgets(), "--format=kustomize", "--output", dir)
+	manifestsOf(t, widgets(), "--output", dir)
+	left, err := fs.Glob(os.DirFS(dir), "*.yaml")
+	expect.NoError(t, err)
+	expect.Equal(t, "what kubectl -f reads", left, []string{"operator.yaml"})
 	written, err := os.ReadFile(filepath.Join(dir, "operator.yaml"))
 	expect.NoError(t, err)
-	for _, text := range []string{string(written), manifestsOf(t, widgets(), "--namespace=prod", "--no-crds")} {
-		expect.Equal(t, "it has the Deployment", objectsIn(t, text)["Deployment prod/widgets-operator"] != nil, true)
+	for _, text := range []string{string(written), manifestsOf(t, widgets(), "--no-crds")} {
+		expect.Equal(t, "it has the Deployment", objectsIn(t, text)["Deployment widgets-system/widgets-operator"] != nil, true)
 		expect.Equal(t, "it has a CRD or a Namespace", strings.Contains(text, "kind: CustomResourceDefinition") || strings.Contains(text, "kind: Namespace"), false)
 	}
 }

@@ -39,7 +39,10 @@ func (f folder) write(dir string, progress io.Writer) error {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			errs = append(errs, fmt.Errorf("--output: %w", err))
-		case !bytes.Contains(present, []byte(generated)):
+		case bytes.Contains(present, []byte(generated)):
+		case f.files[path] == "":
+			paths = slices.DeleteFunc(slices.Clone(paths), func(other string) bool { return other == path })
+		default:
 			errs = append(errs, fmt.Errorf("--output: %s was not written by this command: move it, or choose another folder", filepath.Join(dir, path)))
 		}
 	}
@@ -76,7 +79,7 @@ const (
 
 // plainFolder keeps the CRDs in a folder that the rest does not refer to, so that "kubectl delete" of the rest is safe.
 func (in installation) plainFolder(f manifestsFlags) (folder, error) {
-	objects, err := in.withoutCRDs(f, false)
+	objects, err := in.removable(f)
 	if err != nil {
 		return folder{}, err
 	}
@@ -85,19 +88,19 @@ func (in installation) plainFolder(f manifestsFlags) (folder, error) {
 	if err == nil && !f.noCRDs {
 		crds, err = in.yaml(in.crds()...)
 	}
-	files, flag := map[string]string{"operator.yaml": withHeader(operator), "crds/crds.yaml": withHeader(crds)}, "-f"
+	flag, files := "-f", map[string]string{
+		"operator.yaml": withHeader(operator), "crds/crds.yaml": withHeader(crds), "kustomization.yaml": "", "fields.yaml": "", "crds/kustomization.yaml": "",
+	}
 	if f.format == formatKustomize {
 		flag = "-k"
 		files["kustomization.yaml"] = withHeader(kustomization + "resources:\n- operator.yaml\nconfigurations:\n- fields.yaml\n")
-		files["fields.yaml"], files["crds/kustomization.yaml"] = withHeader(imageFields), ""
+		files["fields.yaml"] = withHeader(imageFields)
 		if crds != "" {
 			files["crds/kustomization.yaml"] = withHeader(kustomization + "resources:\n- crds.yaml\n")
 		}
 	}
-	return folder{files, func(dir string) (commands string) {
-		if in.namespace != in.ownNamespace() {
-			commands += "  kubectl create namespace " + in.namespace + "  # unless it exists\n"
-		}
+	return folder{files, func(dir string) string {
+		commands := "  kubectl create namespace " + in.namespace + "  # unless it exists\n"
 		if crds != "" {
 			commands += fmt.Sprintf("  kubectl apply --server-side %s %s\n", flag, filepath.Join(dir, "crds"))
 		}

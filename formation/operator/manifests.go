@@ -50,7 +50,11 @@ Deleting a CRD deletes every resource of its kind, and their workloads. To remov
   %[1]s manifests --crds | kubectl apply --server-side -f -`, o.Name),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			passed, err := relay.passed(cmd, args)
-			if err := errors.Join(err, f.check()); err != nil {
+			isEmptied := cmd.Flags().Changed("watch-namespaces") && len(f.watched) == 0 // as by a shell's variable that is unset
+			err = errors.Join(err, f.check(),
+				fault.If(isEmptied, "--watch-namespaces is empty: to serve all namespaces, leave it out"),
+				fault.If(f.monitoring && !relay.flags.metricsSecure, "--monitoring scrapes over TLS, and so does not go with --metrics-secure=false"))
+			if err != nil {
 				return err
 			}
 			load := o.loadToRun
@@ -72,7 +76,7 @@ Deleting a CRD deletes every resource of its kind, and their workloads. To remov
 	flags.StringVar(&f.format, "format", formatYAML, "yaml, helm or kustomize")
 	flags.StringVar(&f.output, "output", "", "the folder to write into, which helm and kustomize need (default standard output)")
 	flags.BoolVar(&f.onlyCRDs, "crds", false, "print only the CRDs")
-	flags.BoolVar(&f.noCRDs, "no-crds", false, "leave out the CRDs, and a namespace that you have named")
+	flags.BoolVar(&f.noCRDs, "no-crds", false, "leave out the CRDs and the Namespace, so that the rest is safe to delete")
 	flags.BoolVar(&f.monitoring, "monitoring", false, "add a ServiceMonitor, alert rules and a Grafana dashboard")
 	flags.BoolVar(&f.certManager, "cert-manager", false, "have cert-manager issue the webhooks' certificate (default the operator itself)")
 	_ = cmd.MarkFlagDirname("output") // it is defined just above
@@ -131,30 +135,25 @@ func (p *program) writeManifests(cmd *cobra.Command, f manifestsFlags, passed []
 func (p *program) ownNamespace() string { return p.name + "-system" }
 
 func (in installation) stream(f manifestsFlags) (string, error) {
-	var crds []client.Object
-	if !f.noCRDs {
-		crds = in.crds()
-	}
 	if f.onlyCRDs {
-		return in.yaml(crds...)
+		return in.yaml(in.crds()...)
 	}
-	rest, err := in.withoutCRDs(f, !f.noCRDs)
+	objects, err := in.removable(f)
 	if err != nil {
 		return "", err
 	}
-	text, err := in.yaml(append(crds, rest...)...)
-	if len(crds) > 0 {
-		text = fmt.Sprintf("# Deleting these CRDs deletes every resource of their kinds. To remove the operator, run: %s uninstall\n", in.name) + text
+	header := fmt.Sprintf("# This needs the CRDs, and the namespace %s.\n", in.namespace)
+	if !f.noCRDs {
+		header = fmt.Sprintf("# Deleting all this also deletes your resources. To remove the operator, run: %s uninstall\n", in.name)
+		objects = slices.Concat(in.crds(), []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: in.namespace}}}, objects)
 	}
-	return text, err
+	text, err := in.yaml(objects...)
+	return header + text, err
 }
 
-// withoutCRDs has the Namespace if that is the operator's own, or if asked to. Deleting one that is shared would take everything in it.
-func (in installation) withoutCRDs(f manifestsFlags, anyNamespace bool) ([]client.Object, error) {
+// removable has neither the CRDs nor the Namespace, whose deletion would take users' resources along.
+func (in installation) removable(f manifestsFlags) ([]client.Object, error) {
 	objects, err := in.operator()
-	if anyNamespace || in.namespace == in.ownNamespace() {
-		objects = slices.Insert(objects, 0, client.Object(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: in.namespace}}))
-	}
 	if err != nil || !f.monitoring {
 		return objects, err
 	}

@@ -155,7 +155,8 @@ func (o Operator) command(onLogger func(logr.Logger)) *cobra.Command {
 		Short:        "The " + o.Name + " operator",
 		SilenceUsage: true,
 	}
-	relay := &flagRelay{run: o.runCommand(onLogger)}
+	relay := &flagRelay{}
+	relay.run = o.runCommand(&relay.flags, onLogger)
 	manifests := o.manifestsCommand(relay)
 	root.AddCommand(relay.run, o.renderCommand(), o.diffCommand(), o.graphCommand(), manifests, o.uninstallCommand(), o.versionCommand())
 	if o.Extend != nil {

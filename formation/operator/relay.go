@@ -12,6 +12,8 @@ import (
 // A flagRelay passes flags from the command line of "manifests" to that of the deployed "run".
 type flagRelay struct {
 	run *cobra.Command
+	// flags are those of "run".
+	flags runFlags
 	// typed has the author's flags as they were given, since a value does not always print as it is parsed.
 	typed []string
 }
@@ -63,7 +65,12 @@ func (r *flagRelay) passed(manifests *cobra.Command, args []string) ([]string, e
 	if len(args) > 0 && manifests.ArgsLenAtDash() != 0 {
 		return nil, fmt.Errorf(`%q is no flag: those of "run" go after --`, args[0])
 	}
-	if err := r.run.ParseFlags(args); err != nil {
+	r.flags.leaderElect, r.flags.metricsSecure = true, true // as in the Deployment
+	err := r.run.ParseFlags(args)
+	if err == nil {
+		_, err = r.flags.options()
+	}
+	if err != nil {
 		return nil, fmt.Errorf(`the flags for "run": %w`, err)
 	}
 	if rest := r.run.Flags().Args(); len(rest) > 0 {

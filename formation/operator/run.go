@@ -49,8 +49,7 @@ type runFlags struct {
 	zap            zap.Options
 }
 
-func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
-	var f runFlags
+func (o Operator) runCommand(f *runFlags, onLogger func(logr.Logger)) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controllers",
@@ -68,7 +67,7 @@ func (o Operator) runCommand(onLogger func(logr.Logger)) *cobra.Command {
 			logger := zap.New(zap.UseFlagOptions(&f.zap), zap.WriteTo(cmd.ErrOrStderr()))
 			log.SetLogger(logger)
 			onLogger(logger)
-			return p.run(logr.NewContext(cmd.Context(), logger), logger, f)
+			return p.run(logr.NewContext(cmd.Context(), logger), logger, *f)
 		},
 	}
 	flags := cmd.Flags()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -123,6 +124,7 @@ func (p *program) uninstallTarget() (uninstall.Target, error) {
 		Names: map[schema.GroupVersionKind]sets.Set[string]{}, Finalizers: map[schema.GroupVersionKind][]string{},
 	}
 	errs := []error{err, monitoringErr}
+	objects = append(objects, &corev1.Secret{ObjectMeta: in.meta(in.namespace, "")}) // the operator makes it, for its webhooks
 	for _, obj := range slices.Concat(objects, monitoring, in.hooks.server(p.labels(), nil)) {
 		tree, err := p.tree(obj)
 		kind := schema.FromAPIVersionAndKind(fmt.Sprint(tree["apiVersion"]), fmt.Sprint(tree["kind"]))

@@ -83,6 +83,7 @@ func (p *program) newWebhookServer(f webhookFlags, config *rest.Config, namespac
 	options.Host, options.Port = host, int(number)
 	if f.certDir == "" {
 		s.certificate = set.newCertificate(client.ObjectKey{Namespace: namespace, Name: p.objectName()})
+		s.certificate.Labels = p.labels()
 		options.TLSOpts = []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = s.certificate.Get }}
 	}
 	s.server = webhook.NewServer(options)

@@ -129,10 +129,6 @@ func (in installation) kubectl(stdin string, args ...string) string {
 	return out
 }
 
-func (in installation) apply(text string) (string, error) {
-	return in.try(text, "apply", "--server-side", "--filename=-")
-}
-
 // await runs kubectl until its output or its error has the text.
 func (in installation) await(want, stdin string, args ...string) {
 	in.Helper()
@@ -170,7 +166,7 @@ func (in installation) deploy(o operator.Operator, more ...string) (start func(f
 	user.Token = in.kubectl("", "create", "token", "--namespace", deployment.Namespace, deployment.Spec.Template.Spec.ServiceAccountName)
 	kubeconfig := filepath.Join(in.TempDir(), "kubeconfig")
 	expect.NoError(in, clientcmd.WriteToFile(*config, kubeconfig))
-	args := append(deployment.Spec.Template.Spec.Containers[0].Args, "--kubeconfig="+kubeconfig, "--metrics-bind-address=0", "--health-probe-bind-address=0")
+	args := append(slices.Clone(deployment.Spec.Template.Spec.Containers[0].Args), "--kubeconfig="+kubeconfig, "--metrics-bind-address=0", "--health-probe-bind-address=0")
 	if i := slices.Index(args, "--webhook-bind-address=:9443"); i >= 0 {
 		args[i] = "--webhook-bind-address=" + in.address
 	}
@@ -303,6 +299,11 @@ func TestAStandbyKeepsItsCertificateTrustedAndADeadOperatorBlocksOnlyNewSpecs(t 
 	stopLeader()
 	in.kubectl("", "delete", "gadget/shop", "--wait=false")
 	in.kubectl("", "patch", "gadget/shop", "--type=merge", `--patch={"metadata":{"finalizers":null}}`)
+
+	in.kubectl("", "delete", "deployment/gadgets-operator", "--namespace=gadgets-system") // as helm uninstall does
+	got := call(t, gadgetOperator(), "", "uninstall", "--yes", "--kubeconfig", in.Cluster.Kubeconfig())
+	expect.Equal(t, fmt.Sprint(got), harness.ContainsAll(got.Stdout, "delete Secret gadgets-system/gadgets-operator\n", "can be read only as v1", "is uninstalled"), true)
+	expect.Equal(t, "what is left", in.kubectl("", "get", "secrets,validatingwebhookconfigurations", "--namespace=gadgets-system", "--output=name"), "")
 }
 
 func TestRunServesWebhooksOnLoopbackWithNoSetUp(t *testing.T) {

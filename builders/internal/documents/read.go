@@ -11,8 +11,10 @@ import (
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -86,6 +88,12 @@ func match(files fs.FS, patterns []string) (names []string, _ error) {
 
 func decode(document input.Document) (Document, error) {
 	obj := document.Object
+	for _, key := range [...]string{ // which the output of kubectl get has, and whose writers would fight the engine
+		corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision", appsv1.DeprecatedTemplateGeneration,
+		"meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
+	} {
+		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", key)
+	}
 	d := Document{document, obj}
 	if obj.GetName() == "" {
 		return d, d.Errorf("%s: metadata.name is missing", obj.GetKind())
@@ -99,7 +107,11 @@ func decode(document input.Document) (Document, error) {
 	for _, problem := range manifest.DecodeStrictly(obj.Object, typed) {
 		errs = append(errs, d.Errorf("%s %s: %s", obj.GetKind(), obj.GetName(), problem))
 	}
-	delete(typed.GetAnnotations(), corev1.LastAppliedConfigAnnotation) // as in the output of kubectl get
+	if set, ok := typed.(*appsv1.StatefulSet); ok {
+		for i, template := range set.Spec.VolumeClaimTemplates { // the API server does not keep the rest as it is sent
+			set.Spec.VolumeClaimTemplates[i] = corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		}
+	}
 	d.Typed = typed
 	return d, errors.Join(errs...)
 }

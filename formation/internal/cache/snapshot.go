@@ -44,7 +44,7 @@ func (s *Snapshot) Load(ctx context.Context, key client.ObjectKey) error {
 	s.loading.Lock()
 	if s.Err() != nil || s.known.Has(key) {
 		s.loading.Unlock()
-		return nil
+		return nil //nolint:nilerr // the kind's own error is reported by whoever needs it
 	}
 	read := s.reads[key]
 	if read == nil {

@@ -1,13 +1,13 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/helm"
@@ -24,8 +24,6 @@ type trialMemory struct {
 	retry member.Retry
 	// passed identifies the adoption that last passed, so that one which waits is not tried in every pass.
 	passed string
-	// leftHelm is the object that its Helm release is known to list no more.
-	leftHelm types.UID
 }
 
 // tryAdoptions holds back every adoption unless all can be made. Objects that someone else has
@@ -49,40 +47,36 @@ func (all *Children) tryAdoptions(ctx context.Context) {
 	}
 }
 
-// leaveHelm takes the objects out of their Helm releases, whose uninstall would delete them whatever
-// they say themselves. It comes before the adoptions, as those remove the annotations that name the release.
+// leaveHelm takes the objects out of their Helm releases, whose uninstall would delete them whatever they
+// say themselves. No gate holds it back, so a release may be uninstalled while an adoption waits.
 func leaveHelm(ctx context.Context, adoptions []*child) {
-	members := map[helm.Release][]*child{}
+	members, first := map[helm.Release][]write.Installed{}, map[helm.Release]*child{}
 	for _, c := range adoptions {
-		live, _ := c.env.Read.Object(ctx, c.ID) // its trial has just read it
-		if release, ok := helm.ReleaseOf(live); ok && c.memory.trial.leftHelm != live.GetUID() {
-			members[release] = append(members[release], c)
-		}
-	}
-	for release, children := range members {
-		env, first := children[0].env, children[0]
-		ids := make([]object.ID, len(children))
-		for i, c := range children {
-			ids[i] = c.ID
-		}
-		err := env.Write.Confirm(ctx, write.ReadFromNow())
-		if err == nil {
-			err = env.Write.LeaveRelease(ctx, release, ids)
-		}
+		live, err := c.env.Read.Object(ctx, c.ID)
 		if err != nil {
-			first.waits.refusal = env.Explain.Error(err)
-			first.waits.refusal.Message = fmt.Sprintf("it is not adopted while uninstalling the Helm release %s would delete it: %s", release, first.waits.refusal.Message)
-			if apierrors.IsForbidden(err) {
-				first.waits.refusal.Message += "; let the operator list and patch the Secrets there, or delete the release's own and remove the annotation " + helm.NameKey
-			}
-			env.Wake.RetryIn(first.memory.polls.NextPoll())
+			c.waits.refusal = c.env.Explain.Error(err)
+			c.env.Wake.RetryIn(c.memory.polls.NextPoll())
 			return
 		}
-		for _, c := range children {
-			if live := c.env.Read.Peek(c.ID); live != nil {
-				c.memory.trial.leftHelm = live.GetUID()
-			}
+		if release, ok := helm.ReleaseOf(live); ok {
+			members[release], first[release] = append(members[release], write.Installed{Kind: c.cache, Object: live}), cmp.Or(first[release], c)
 		}
+	}
+	for release, c := range first {
+		err := c.env.Write.Confirm(ctx, write.ReadFromNow())
+		if err == nil {
+			err = c.env.Write.LeaveRelease(ctx, release, members[release])
+		}
+		if err == nil {
+			continue
+		}
+		refusal := c.env.Explain.Error(err)
+		refusal.Message = fmt.Sprintf("it is not adopted while uninstalling the Helm release %s would delete it: %s", release, refusal.Message)
+		if apierrors.IsForbidden(err) {
+			refusal.Message += "; let the operator list and patch the Secrets there, or delete the release's own and remove the annotation " + helm.NameKey
+		}
+		c.waits.refusal = refusal
+		c.env.Wake.RetryIn(c.memory.polls.NextPoll())
 	}
 }
 

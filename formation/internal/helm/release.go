@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// NameKey is the annotation with which Helm names an object's release.
+	// NameKey and NamespaceKey are the annotations with which Helm names an object's release.
 	NameKey      = "meta.helm.sh/release-name"
-	namespaceKey = "meta.helm.sh/release-namespace"
+	NamespaceKey = "meta.helm.sh/release-namespace"
 
 	recordKey = "release"
 	// maxRecord bounds what a Secret of 1 MiB may unpack to.
@@ -40,7 +40,7 @@ func ReleaseOf(obj client.Object) (_ Release, ok bool) {
 	if obj == nil {
 		return Release{}, false
 	}
-	r := Release{Namespace: obj.GetAnnotations()[namespaceKey], Name: obj.GetAnnotations()[NameKey]}
+	r := Release{Namespace: obj.GetAnnotations()[NamespaceKey], Name: obj.GetAnnotations()[NameKey]}
 	return r, r.Namespace != "" && r.Name != ""
 }
 

@@ -174,19 +174,24 @@ func (d *differ) items(path manifest.Path, keys []string, want, live []any, ours
 func pair(keys []string, want, live []any) []int {
 	places := make([]int, len(want))
 	for i, item := range want {
-		places[i] = slices.IndexFunc(live, func(l any) bool {
-			return !slices.ContainsFunc(keys, func(key string) bool {
-				if key == "protocol" && fieldOf(item, key) == nil { // or port 53 would fit 53/UDP
-					return fieldOf(l, key) != nil && fieldOf(l, key) != "TCP"
-				}
-				return !manifest.Contains(fieldOf(l, key), fieldOf(item, key)) // a key that is left out has been defaulted
-			})
-		})
-		if slices.Contains(places[:i], places[i]) {
-			places[i] = -1
+		places[i] = -1
+		for place, l := range live { // several items may have one key, as the mounts of one volume have one name
+			if hasKeysOf(keys, item, l) && !slices.Contains(places[:i], place) {
+				places[i] = place
+				break
+			}
 		}
 	}
 	return places
+}
+
+func hasKeysOf(keys []string, wanted, live any) bool {
+	return !slices.ContainsFunc(keys, func(key string) bool {
+		if key == "protocol" && fieldOf(wanted, key) == nil { // or port 53 would fit 53/UDP
+			return fieldOf(live, key) != nil && fieldOf(live, key) != "TCP"
+		}
+		return !manifest.Contains(fieldOf(live, key), fieldOf(wanted, key)) // a key that is left out has been defaulted
+	})
 }
 
 // stepTo picks an item by the first field that tells it from the others.

@@ -18,7 +18,7 @@ import (
 )
 
 // Port is the name of the container's port that serves the metrics.
-const Port = "metrics"
+const Port = "https"
 
 // In these files, OPERATOR stands for the operator's name, and JOB for the label matcher of its metrics.
 var (

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,7 +27,7 @@ import (
 
 // A Target is how to know an operator's objects.
 type Target struct {
-	// Operator is its name, and Name that of its Deployment, its Service and its Secret.
+	// Operator is its name, and Name that of its webhooks' Service.
 	Operator, Name string
 	// An object is the operator's if it has the Labels and one of the Names of its kind, in any namespace.
 	Labels map[string]string
@@ -91,23 +90,6 @@ func (p *Plan) findObjects(ctx context.Context, c client.Reader) error {
 			}
 		}
 	}
-	return p.findSecrets(ctx, c)
-}
-
-// findSecrets adds the webhooks' certificate, which the operator has made itself, beside each of its Deployments.
-func (p *Plan) findSecrets(ctx context.Context, c client.Reader) error {
-	for _, obj := range p.running {
-		if obj.Namespace == "" {
-			continue
-		}
-		var secret corev1.Secret
-		if err := c.Get(ctx, client.ObjectKey{Namespace: obj.Namespace, Name: p.target.Name}, &secret); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		if secret.Data["issuer."+corev1.TLSPrivateKeyKey] != nil {
-			p.rest = append(p.rest, &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kinds.Secret.Kind}, ObjectMeta: secret.ObjectMeta})
-		}
-	}
 	return nil
 }
 
@@ -118,14 +100,15 @@ func (p *Plan) checkCRDs(ctx context.Context, c client.Reader) error {
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, &crd); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if !convert.UsesWebhook(&crd) || len(p.running) == 0 {
+		if !convert.UsesWebhook(&crd) {
 			continue
 		}
 		if service := crd.Spec.Conversion.Webhook.ClientConfig.Service; service == nil || service.Name != p.target.Name {
 			continue
 		}
 		if len(crd.Status.StoredVersions) > 1 {
-			return fmt.Errorf("CRD %s has objects stored in %s, which could not be read without the operator: wait until its status.storedVersions has one version",
+			return fmt.Errorf("CRD %s has objects stored in %s, which cannot be read without the operator: "+
+				"let that run, for all namespaces, until the CRD's status.storedVersions has one version",
 				name, strings.Join(crd.Status.StoredVersions, " and "))
 		}
 		p.notes = append(p.notes, fmt.Sprintf("Without the operator's conversion, %s can be read only as %s.", name, convert.StorageVersion(&crd)))

@@ -39,6 +39,8 @@ const (
 type Certificate struct {
 	// Service is the operator's. The Secret and the two webhook configurations have its name.
 	Service client.ObjectKey
+	// Labels are for the Secret.
+	Labels map[string]string
 	// Mutates and Validates say which of the configurations has any webhook.
 	Mutates, Validates bool
 	// CRDs names those whose conversion goes to the Service.
@@ -160,7 +162,7 @@ func (c *Certificate) renew(ctx context.Context, api client.Client, log logr.Log
 		return leaf, due, nil
 	}
 	// With the version "1" an apply creates a missing object, and conflicts with an existing one.
-	wanted := corev1apply.Secret(c.Service.Name, c.Service.Namespace).WithData(data).
+	wanted := corev1apply.Secret(c.Service.Name, c.Service.Namespace).WithLabels(c.Labels).WithData(data).
 		WithType(cmp.Or(secret.Type, corev1.SecretTypeTLS)).WithResourceVersion(cmp.Or(secret.ResourceVersion, "1"))
 	if err := api.Apply(ctx, wanted, client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return nil, due, err

@@ -25,7 +25,7 @@ type Precautions interface {
 	// CreateBackup creates an object that only a restarted operator reads. A plan leaves it out.
 	CreateBackup(ctx context.Context, k *cache.Kind, obj manifest.Object) error
 	// LeaveRelease has Helm forget that the objects are in a release. A plan leaves it out.
-	LeaveRelease(ctx context.Context, release helm.Release, objects []object.ID) error
+	LeaveRelease(ctx context.Context, release helm.Release, objects []Installed) error
 }
 
 // TryApply is [Precautions.TryApply] for a plan, which has no Live.

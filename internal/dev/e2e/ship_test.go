@@ -110,12 +110,11 @@ func TestAHelmReleaseIsTakenOverAndUninstalledWithNoRestart(t *testing.T) {
 	definition := formation.Definition[*testapi.Widget]{
 		Name: "takeover", Owns: []client.Object{&corev1.Secret{}, &corev1.Service{}, &appsv1.StatefulSet{}},
 		Build: func(_ context.Context, w *testapi.Widget, _ formation.View) (*formation.Formation, error) {
-			m, f := builders.FromYAML(files).WithPolicy(formation.Policy{Adopt: formation.AdoptIfUnowned}).Without("ConfigMap", "shop-left"), formation.New()
+			m := builders.FromYAML(files).WithPolicy(formation.Policy{Adopt: formation.AdoptIfUnowned}).Without("ConfigMap", "shop-left")
 			if w.Spec.Revision > 0 {
-				m.Without("Secret", "shop")
-				f.Group("config", builders.Secret("shop").WithData(map[string]string{"PASSWORD": "second password"}))
+				m.Replace("Secret", "shop", builders.Secret("shop").WithData(map[string]string{"PASSWORD": "second password"}))
 			}
-			return m.AddTo(f)
+			return m.AddTo(formation.New())
 		},
 	}
 	widgets := formationtest.Connect(t, kubeconfig, formationtest.Options{AddToScheme: testapi.AddToScheme, CRDs: []fs.FS{testapi.CRDs}})

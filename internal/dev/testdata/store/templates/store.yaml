@@ -47,3 +47,10 @@ spec:
         envFrom: [{secretRef: {name: "{{ .Release.Name }}"}}]
         readinessProbe: {httpGet: {port: http}, periodSeconds: 1}
         resources: {}
+        volumeMounts: [{name: scratch, mountPath: /a, subPath: a}, {name: scratch, mountPath: /b, subPath: b}]
+      volumes: [{name: scratch, emptyDir: {}}]
+  volumeClaimTemplates:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: data}
+    spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
