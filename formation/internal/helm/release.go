@@ -22,11 +22,13 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/object"
 )
 
+// The annotations with which Helm names an object's release.
 const (
-	// NameKey and NamespaceKey are the annotations with which Helm names an object's release.
 	NameKey      = "meta.helm.sh/release-name"
 	NamespaceKey = "meta.helm.sh/release-namespace"
+)
 
+const (
 	recordKey = "release"
 	// maxRecord bounds what a Secret of 1 MiB may unpack to.
 	maxRecord = 32 << 20
