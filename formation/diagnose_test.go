@@ -188,3 +188,50 @@ func TestOperatorThatMayNotListPodsAsksSeldomAndSaysSoOnce(t *testing.T) {
 	pulled()
 	r.awaitReady()
 }
+
+func TestBrokenPodOfAStatefulSetIsReplacedOnceItsTemplateIsMended(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		edit     func(*appsv1.StatefulSet)
+		paused   bool
+		replaced bool
+	}{
+		"by default":        {replaced: true},
+		"not while paused":  {paused: true},
+		"not with OnDelete": {edit: func(s *appsv1.StatefulSet) { s.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType }},
+		"not below the partition": {edit: func(s *appsv1.StatefulSet) {
+			s.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(1))}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, image := newWorkloadRig(t), "broken-"+strings.ReplaceAll(strings.ToLower(name), " ", "-")
+			set := func(image string) formation.Resource {
+				return builders.StatefulSet("db").WithContainer(builders.Container("main", image)).Edit(func(s *appsv1.StatefulSet) {
+					if c.edit != nil {
+						c.edit(s)
+					}
+				})
+			}
+			r.script(image, formationtest.Behavior{Fault: formationtest.ImagePull})
+			r.want(set(image))
+			r.awaitCause("ImagePullBackOff")
+			r.want(set("app"))
+			r.awaitReconciling("RollingOut")
+			if c.paused {
+				r.tamper(r.owner(), `{"metadata":{"annotations":{"formation/paused":"true"}}}`)
+			}
+			before := len(r.looks())
+			r.eventually(func() error {
+				r.clock.Step(time.Minute)
+				if r.passes(1); len(r.looks()) < before+2 {
+					return errors.New("it has not looked, or has done no more than that")
+				}
+				return nil
+			})
+			equal(r.rig, "whether it has deleted the pod", len(r.deletes()) == 1, c.replaced)
+			if c.replaced {
+				r.awaitReady()
+			}
+		})
+	}
+}

@@ -186,6 +186,9 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 		},
 		func(ctx context.Context, namespace string, opts metav1.ListOptions) (*eventsv1.EventList, error) {
 			return events.Events(namespace).List(ctx, opts)
+		},
+		func(ctx context.Context, pod *corev1.Pod) error { // only as it was seen, since it may have started meanwhile
+			return core.Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}})
 		}, opts.Clock, e.log)
 	if err := e.metrics.Register(metrics.Registry); err != nil {
 		return fail(err)

@@ -35,13 +35,13 @@ func (n Need) String() string {
 	return text
 }
 
-// isOptional is true of what only spares the operator some polling, or improves a message.
+// isOptional is true of what only spares the operator some polling, improves a message, or unsticks a StatefulSet.
 func (n Need) isOptional() bool {
 	switch n.Resource.Resource {
 	case "customresourcedefinitions", "apiservices":
 		return n.Name == "" && (n.Verb == "list" || n.Verb == "watch")
 	case "pods", "events": // whoever caches them also needs watch
-		return n.Verb == "list"
+		return n.Verb == "list" || n.Verb == "delete"
 	}
 	return false
 }

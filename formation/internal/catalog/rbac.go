@@ -46,6 +46,9 @@ func (c *Catalog) Rules(mapper meta.RESTMapper, metadata, status, exec bool) ([]
 		allow(k.Is(Owned|Discard), "", "delete")
 		if kind := k.GVK.GroupKind(); k.Is(Own) && kinds.RollsOut(kind) { // to say why a workload is not ready
 			needs.allow("", "pods", "list")
+			if kind == kinds.StatefulSet {
+				needs.allow("", "pods", "delete") // a broken one holds up even the rollout that would mend it
+			}
 			if kinds.ReportsRefusalsInEvents(kind) {
 				needs.allow("events.k8s.io", "events", "list")
 			}

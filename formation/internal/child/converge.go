@@ -58,6 +58,9 @@ func (c *child) round(ctx context.Context, gate member.Gate, r *member.Result) (
 		r.Action, r.Done, c.action, c.planned = d.action, false, d.action, o
 	}
 	live, err := c.carryOut(ctx, gate, o, d, r)
+	if c.all.Causes != nil {
+		c.all.Causes.Unstick(ctx, c.env, &c.memory.cause, d.action == member.None && !o.frozen && !gate.Hold(member.Delete).IsSet())
+	}
 	switch {
 	case errors.Is(err, member.ErrStale):
 		return true

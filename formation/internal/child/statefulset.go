@@ -118,7 +118,7 @@ func yieldWhatRollsPods(c *child) {
 	if c.manifest.Get(restarted) == nil {
 		c.yielded = append(c.yielded, restarted)
 	}
-	// This default depends on the image that the object was created with, and then stays.
+	// This default may be that of an earlier image, and must stay until the image changes.
 	for _, list := range [...]string{"initContainers", "containers"} {
 		path := manifest.Fields("spec", "template", "spec", list)
 		containers, _ := c.manifest.Get(path).([]any)
@@ -131,7 +131,22 @@ func yieldWhatRollsPods(c *child) {
 	}
 }
 
+// releasePullPolicies ends that for the containers whose image changes, as their pods roll anyway.
+func releasePullPolicies(c *child, o *observation) {
+	o.yielded = slices.DeleteFunc(slices.Clone(o.yielded), func(path manifest.Path) bool {
+		container := slices.Clip(path[:len(path)-1])
+		if path[len(container)].Name != "imagePullPolicy" || slices.ContainsFunc(c.ignored, path.HasPrefix) {
+			return false
+		}
+		image := append(container, manifest.Step{Name: "image"})
+		return !slices.ContainsFunc(c.ignored, image.HasPrefix) && o.want.Get(image) != o.tree().Get(image)
+	})
+}
+
 func (statefulSet) want(c *child, o *observation) error {
+	if c.policy.GrowClaims && o.live != nil {
+		releasePullPolicies(c, o)
+	}
 	if err := wantLiveSizes(c, o); err != nil || c.hooks.Members == nil {
 		return err
 	}

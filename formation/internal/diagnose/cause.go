@@ -27,6 +27,8 @@ type survey struct {
 	starting bool
 	// earlier is the problem of a pod that has ended, or is of an earlier revision.
 	earlier health.Health
+	// broken has the unready pods of earlier revisions that have a problem.
+	broken []*corev1.Pod
 	// lastCreated is when the newest pod was made.
 	lastCreated time.Time
 }
@@ -56,6 +58,9 @@ func surveyPods(w workload, pods []corev1.Pod, explain func(*corev1.Pod) health.
 			ended = health.Health{} // an evicted pod stays for good, long after it was replaced
 		default:
 			outdated = cmp.Or(outdated, about(pod.Name+", of an earlier revision", problem))
+			if about(pod.Name, problem).IsSet() && !isReady(pod) {
+				s.broken = append(s.broken, pod)
+			}
 		}
 	}
 	s.earlier = cmp.Or(ended, outdated)

@@ -2,7 +2,8 @@
 //
 // No cache holds those, since a cluster has far more of them than an operator has children. So
 // they are listed from the API server, for a workload that has been waiting for a while, and again
-// on a timer. What is found changes a child's reason and message, and never its state.
+// on a timer. What is found changes a child's reason and message, and never its state. A pod
+// that would hold up a StatefulSet for good is deleted.
 package diagnose
 
 import (
@@ -42,6 +43,7 @@ type Memory struct {
 	version string        // of the workload at the last look
 	turn    time.Time     // that the Source has given for the next look
 	final   bool          // the last look was at a Job that has failed for good
+	stuck   *corev1.Pod   // is for Unstick, in the pass that has looked
 }
 
 // A Workload is a child in one pass.
@@ -171,7 +173,7 @@ func (s *Source) look(ctx context.Context, env *member.Env, child Workload, w wo
 			}
 			cause = latestRefusal(events, found.lastCreated)
 		}
-		cause = cmp.Or(cause, found.earlier)
+		cause, child.Memory.stuck = cmp.Or(cause, found.earlier), stuckPod(w, found.broken)
 	}
 	if !cause.IsSet() {
 		return cause, nil

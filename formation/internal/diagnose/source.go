@@ -19,7 +19,7 @@ import (
 
 const (
 	maxItems       = 500
-	listTimeout    = 5 * time.Second
+	requestTimeout = 5 * time.Second
 	looksPerSecond = 5
 	// forbiddenPause is how long a list that RBAC has refused is not sent again.
 	forbiddenPause = 10 * time.Minute
@@ -33,14 +33,18 @@ type Source struct {
 	pods   guarded[corev1.PodList]
 	events guarded[eventsv1.EventList]
 	turns  *rate.Limiter
+
+	deletePod func(context.Context, *corev1.Pod) error
 }
 
-// NewSource returns a Source that sends its lists through the two functions.
-func NewSource(pods List[corev1.PodList], events List[eventsv1.EventList], clock clock.PassiveClock, log logr.Logger) *Source {
+// NewSource returns a Source that sends its requests through the three functions.
+func NewSource(pods List[corev1.PodList], events List[eventsv1.EventList], deletePod func(context.Context, *corev1.Pod) error, clock clock.PassiveClock, log logr.Logger) *Source {
 	return &Source{
 		pods:   guarded[corev1.PodList]{resource: "pods", send: pods, clock: clock, log: log},
 		events: guarded[eventsv1.EventList]{resource: "events", send: events, clock: clock, log: log},
 		turns:  rate.NewLimiter(looksPerSecond, looksPerSecond),
+
+		deletePod: deletePod,
 	}
 }
 
@@ -101,7 +105,7 @@ func (g *guarded[L]) list(ctx context.Context, namespace string, opts metav1.Lis
 	if g.isForbidden() {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	opts.Limit = maxItems
 	switch list, err := g.send(ctx, namespace, opts); {
