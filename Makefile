@@ -12,7 +12,7 @@ PACKAGES  ?= ./...
 # Only make e2e runs on a cluster that the user has named.
 unexport FORMATION_KUBECONFIG
 
-.PHONY: help demo short test e2e soak histories fuzz bench assets lint apidiff apirecord generate tidy
+.PHONY: help demo short test e2e soak histories planted fuzz bench assets lint apidiff apirecord generate tidy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ FIRST ?= 1
 COUNT ?= 200
 histories: assets ## Check that COUNT random histories each end as a first install does
 	go test -C internal/dev/history -timeout 0 -history.seed $(FIRST) -history.count $(COUNT) $(TESTFLAGS)
+
+planted: assets ## Measure how many planted bugs formationtest.Explore finds, and how soon
+	go test ./internal/dev/planted -v -timeout 30m -planted.measure $(TESTFLAGS)
 
 # With its own -fuzz flag, go test would first spend minutes on instrumenting all of client-go.
 FUZZTIME ?= 1m

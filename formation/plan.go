@@ -23,6 +23,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
+	"github.com/formation-sdk/formation/formation/internal/probe"
 	"github.com/formation-sdk/formation/formation/internal/recorder"
 	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/snapshot"
@@ -209,6 +210,9 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	})
 	defer p.end()
 	p.env.Journal.Assume(opts.Script.assume)
+	if r := probe.From(ctx); r != nil {
+		p.fillProbe(r)
+	}
 	if ahead != nil {
 		ahead.run(ctx, p, snap)
 	} else {

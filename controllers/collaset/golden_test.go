@@ -8,3 +8,12 @@ import (
 )
 
 func TestGolden(t *testing.T) { formationtest.Golden(t, "testdata", collaset.Definition(), options) }
+
+func TestExplore(t *testing.T) {
+	t.Parallel()
+	formationtest.Explore(t, formationtest.Exploration{
+		Controller: collaset.Definition(), Options: options, Cluster: cluster, Sample: formationtest.ReadFile(t, "testdata/new/owner.yaml"),
+		Skip:     []string{"spec.updateStrategy.rollingUpdate"}, // it is meant to leave some pods as they were
+		Intended: []string{"InPlaceOnly: "},                     // the policy asks for that stall
+	})
+}

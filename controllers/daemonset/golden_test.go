@@ -15,3 +15,11 @@ func TestGolden(t *testing.T) {
 		})
 	}
 }
+
+func TestExplore(t *testing.T) {
+	formationtest.Explore(t, formationtest.Exploration{
+		Controller: daemonset.Extended(), Options: options(), Cluster: theirCluster,
+		Sample:  formationtest.ReadFile(t, "testdata/extendeddaemonset/new/owner.yaml"),
+		Suggest: map[string][]any{"spec.strategy.canary.validationMode": {"auto"}}, // a manual canary waits for a person
+	})
+}

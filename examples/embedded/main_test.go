@@ -19,3 +19,9 @@ func TestGolden(t *testing.T) {
 func TestContract(t *testing.T) {
 	cluster(t).CheckContract(t, handWritten{definition}, formationtest.ReadFile(t, "cache.yaml")...)
 }
+
+func TestExplore(t *testing.T) {
+	formationtest.Explore(t, formationtest.Exploration{
+		Controller: handWritten{definition}, Options: options, Cluster: cluster, Sample: formationtest.ReadFile(t, "cache.yaml"),
+	})
+}

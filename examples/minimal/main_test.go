@@ -19,3 +19,9 @@ func TestGolden(t *testing.T) {
 func TestContract(t *testing.T) {
 	cluster(t).CheckContract(t, definition, formationtest.ReadFile(t, "site.yaml")...)
 }
+
+func TestExplore(t *testing.T) {
+	formationtest.Explore(t, formationtest.Exploration{
+		Controller: definition, Options: options, Cluster: cluster, Sample: formationtest.ReadFile(t, "site.yaml"),
+	})
+}

@@ -1,39 +1,27 @@
 package formationtest
 
 import (
-	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/formation-sdk/formation/formation"
-	"github.com/formation-sdk/formation/formation/internal/external"
-	"github.com/formation-sdk/formation/formation/internal/task"
-	"github.com/formation-sdk/formation/internal/input"
-	"github.com/formation-sdk/formation/internal/kinds"
-	"github.com/formation-sdk/formation/internal/manifest"
-	"github.com/formation-sdk/formation/internal/offline"
-	"github.com/formation-sdk/formation/internal/show"
 )
 
 // CheckContract checks that a controller keeps the engine's promises for a sample, which is
 // exactly one owner and any objects that the owner needs, typed or unstructured. It runs
 // these checks as subtests, and stops at the first that fails:
 //
-//   - Build is pure: it depends on neither the time nor the order of a map;
+//   - Build is pure: it depends on neither the time nor the order of a map, in any branch that the cluster takes;
 //   - the owner passes its webhooks, and becomes Ready;
 //   - the controller then sends no request, and after a restart it writes nothing and repeats no task;
-//   - each child is treated as its Policy says after an edit, and after a delete;
+//   - each child is treated as its Policy says after an edit of a field or a list's key, and after a delete;
+//   - after a backup and restore it changes no pod template and no data, and repeats no task;
 //   - deleting the owner leaves exactly what is retained, outside the cluster too;
 //   - all this ends the same if the controller is cut off after every write, and after every task,
 //     member hook, Apply and Delete, each of which is then called again.
@@ -52,14 +40,13 @@ import (
 // So on a cluster from [Connect], it fails if the formation wants an object that was there before.
 func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, sample ...client.Object) {
 	t.Helper()
-	k := &contract{cluster: c, controller: controller}
-	k.readSample(t, sample)
-	k.config = c.ConfigFor(t, controller)
+	k := &contract{subject: newSubject(t, c.opts, controller, sample), cluster: c, config: c.ConfigFor(t, controller)}
 	if !t.Run("Build is pure", k.checkPurity) {
 		return
 	}
 
 	first := k.newLife(t)
+	first.checksBranches = true
 	for _, step := range []struct {
 		name  string
 		check func(*testing.T)
@@ -68,6 +55,7 @@ func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, s
 		{"goes quiet", first.checkQuiet},
 		{"treats edited children by their policy", first.checkEdits},
 		{"treats deleted children by their policy", first.checkDeletes},
+		{"survives a backup and restore", first.checkRestore},
 		{"leaves only what is retained", first.end},
 		{"survives being cut off after every write", func(t *testing.T) { k.newLife(t).checkCutOffs(t, first) }},
 	} {
@@ -78,91 +66,6 @@ func (c *Cluster) CheckContract(t *testing.T, controller formation.Controller, s
 			return
 		}
 	}
-}
-
-func (k *contract) readSample(t *testing.T, sample []client.Object) {
-	t.Helper()
-	var (
-		ownerKind schema.GroupVersionKind
-		err       error
-	)
-	if k.api, err = k.cluster.opts.api(); err == nil {
-		ownerKind, err = k.api.Learn(k.controller)
-	}
-	must(t, err)
-	_, k.kinds, err = k.controller.Kinds(k.api.Scheme)
-	must(t, err)
-	owners := 0
-	for i, obj := range sample {
-		if obj == nil || reflect.ValueOf(obj).IsZero() {
-			t.Fatalf("object %d of the sample is nil", i+1)
-		}
-		gvk, err := apiutil.GVKForObject(obj, k.api.Scheme)
-		must(t, err)
-		content, err := manifest.New(obj, gvk)
-		must(t, err)
-		u := &unstructured.Unstructured{Object: content.Plain()}
-		if gvk.GroupKind() != ownerKind.GroupKind() {
-			k.others = append(k.others, u)
-			continue
-		}
-		if offline.AsNew(u); gvk != ownerKind {
-			must(t, k.api.Admit(t.Context(), []input.Document{{Place: "the sample", Object: u}}, cmp.Or(u.GetNamespace(), "default")))
-		}
-		k.owner, owners = u, owners+1
-	}
-	if owners != 1 {
-		t.Fatalf("the sample must hold one %s, and holds %d", ownerKind.Kind, owners)
-	}
-}
-
-// renders is enough for a map of two keys, which comes out in the same order seven times in eight.
-const renders = 100
-
-const impurities = "Does it range over a map, or use random numbers or the time?"
-
-// checkPurity renders many times, and then on two clocks that differ in every digit.
-func (k *contract) checkPurity(t *testing.T) {
-	var documents []input.Document
-	for _, obj := range append([]*unstructured.Unstructured{k.owner}, k.others...) {
-		documents = append(documents, input.Document{Place: "the sample", Object: obj.DeepCopy()})
-	}
-	must(t, k.api.Admit(t.Context(), documents, cmp.Or(k.owner.GetNamespace(), "default")))
-	timed := false
-	render := func(t *testing.T, now time.Time) string {
-		plan, err := k.api.Plan(t.Context(), now, k.controller, documents[0].Object, documents)
-		if err != nil {
-			return err.Error() // it may need the cluster, and if it fails there too, the next check says so
-		}
-		timed = timed || plan.Timer > 0
-		objects, err := show.Objects(plan)
-		must(t, err)
-		for _, step := range plan.Steps {
-			if step.Kind == task.Kind || step.Kind.Group == external.Group {
-				objects += step.Kind.Kind + " " + step.Name + "\n"
-			}
-		}
-		return objects
-	}
-	midnight := offline.Now()
-	want := render(t, midnight)
-	compare := func(t *testing.T, got, cause string) {
-		if got != want {
-			t.Fatalf("Build is not pure: %s (-first +later):\n%s", cause, lineDiff(want, got))
-		}
-	}
-	for range renders {
-		compare(t, render(t, midnight), "the same owner gives different objects. "+impurities)
-	}
-	// A Build that asks to be woken means to change with the time, though not with every tick.
-	other := midnight.Add(-time.Millisecond)
-	if timed {
-		other = midnight.Add(time.Millisecond)
-	}
-	compare(t, render(t, other), "it puts the view's time into its objects, so every pass would rewrite them")
-	synctest.Test(t, func(t *testing.T) {
-		compare(t, render(t, midnight), "it reads the time from package time: ask the view")
-	})
 }
 
 // converge begins the life, unless it has begun.
@@ -178,31 +81,17 @@ func (l *life) converge(t *testing.T) {
 	l.learnChildren(t)
 }
 
-// checkSecrets is checkPurity for the values of Secrets, which a render hides.
-func (l *life) checkSecrets(t *testing.T) {
-	if !slices.ContainsFunc(l.children, func(child formation.PlannedStep) bool {
-		data, _ := child.Wanted.Object["data"].(map[string]any)
-		return child.Kind == kinds.Secret && len(data) > len(child.Policy.Generate)
-	}) {
-		return
-	}
-	for range renders {
-		for _, step := range l.plan(t).Steps {
-			if step.Kind == kinds.Secret && len(step.Changes) > 0 {
-				t.Fatalf("Build is not pure: the same owner gives another %s in %s. %s", step.Changes[0].Path, l.nameOf(step.Wanted), impurities)
-			}
-		}
-	}
-}
-
 func (l *life) checkQuiet(t *testing.T) {
-	l.checkSecrets(t)
 	before := l.calls.count()
 	l.start(t)
 	l.passes(t, 2)
 	l.cluster.eventually(t, l.calls.idle)
 	l.passes(t, 1) // which sees what Observe has found
 	l.cluster.eventually(t, l.calls.idle)
+	if len(l.sent(Request.IsWrite)) > 0 { // a write may announce a call, which says more
+		l.passes(t, 2)
+		l.cluster.eventually(t, l.calls.idle)
+	}
 	if again := l.calls.since(before); len(again) > 0 {
 		t.Fatalf("after a restart the controller called %s of %s again: does Observe find what Apply has made?", again[0].Operation, resourceOf(again[0]))
 	}

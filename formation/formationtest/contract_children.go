@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -70,6 +72,49 @@ func (l *life) checkEdits(t *testing.T) {
 			return err
 		})
 		l.awaitReady(t)
+		if promise == "put back" && child.Policy.OnChange == formation.Apply {
+			l.checkKeyEdit(t, child)
+		}
+	}
+}
+
+// checkKeyEdit changes the key of a list's first item, as kubectl edit would. To an apply that is another item, which it cannot remove.
+func (l *life) checkKeyEdit(t *testing.T, child formation.PlannedStep) {
+	for _, key := range []struct{ list, field, value string }{
+		{"/spec/ports", "port", "65001"},
+		{"/spec/template/spec/containers/0/ports", "containerPort", "65001"},
+		{"/spec/template/spec/containers/0/env", "name", `"EDITED_BY_HAND"`},
+		{"/spec/template/spec/containers/0/volumeMounts", "mountPath", `"/edited-by-hand"`},
+	} {
+		listOf := func(obj *unstructured.Unstructured) any {
+			var value any = obj.Object
+			for _, step := range strings.Split(key.list, "/")[1:] {
+				if items, _ := value.([]any); step == "0" && len(items) > 0 {
+					value = items[0]
+				} else {
+					fields, _ := value.(map[string]any)
+					value = fields[step]
+				}
+			}
+			return value
+		}
+		before, err := l.read(t, child.Wanted)
+		must(t, err)
+		patch := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op": "replace", "path": "%s/0/%s", "value": %s}]`, key.list, key.field, key.value))
+		if listOf(child.Wanted) == nil || len(child.Policy.Ignore) > 0 || l.client().Patch(t.Context(), before.DeepCopy(), patch, client.FieldOwner("kubectl-edit")) != nil {
+			continue
+		}
+		l.cluster.eventually(t, func() error {
+			l.failFast(t, nil)
+			live, err := l.read(t, child.Wanted)
+			want, _ := listOf(before).([]any)
+			if got, _ := listOf(live).([]any); err == nil && (len(got) != len(want) || strings.Contains(fmt.Sprint(got), strings.Trim(key.value, `"`))) {
+				return fmt.Errorf("%s: an edit of %s/0/%s should have been put back", l.nameOf(live), key.list, key.field)
+			}
+			return err
+		})
+		l.awaitReady(t)
+		return
 	}
 }
 

@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -36,15 +35,11 @@ import (
 // annotation, that is nothing that a Build would pass on to its children.
 const checkKey = "formation/contract-check"
 
-// contract is a controller and a sample under check.
+// contract is a subject on a cluster.
 type contract struct {
-	cluster    *Cluster
-	controller formation.Controller
-	config     *rest.Config
-	api        *offline.API
-	kinds      []schema.GroupVersionKind
-	owner      *unstructured.Unstructured
-	others     []*unstructured.Unstructured
+	*subject
+	cluster *Cluster
+	config  *rest.Config
 }
 
 func (k *contract) client() client.Client { return k.cluster.client }
@@ -64,6 +59,12 @@ type life struct {
 	steps []formation.PlannedStep // of the plan, once it was Ready
 	// setUp and tearDown are the calls that it took to be Ready, and to be gone.
 	setUp, tearDown []formation.Call
+
+	// confined keeps the controller to the life's namespace, which spares it the other lives' events.
+	confined bool
+	// checksBranches has every write wait for a check of Build's purity.
+	checksBranches bool
+	branches       branches
 
 	tap     *Tap
 	clock   *countingClock
@@ -194,9 +195,19 @@ func (l *life) run(t *testing.T, tap *Tap, cutAfterCall func()) {
 	l.tap, l.clock = tap, &countingClock{}
 	config := tap.Config()
 	config.WarningHandlerWithContext = &l.dropped
-	l.stop = l.cluster.run(t, config, l.controller, formation.Options{
-		Selector: l.selector(), Clock: l.clock, AroundCall: l.calls.around(cutAfterCall),
-	}, nil)
+	opts := formation.Options{Selector: l.selector(), Clock: l.clock, AroundCall: l.calls.around(cutAfterCall)}
+	if l.confined {
+		opts.Namespace = l.namespace
+	}
+	if ctx, owner := t.Context(), l.owner.DeepCopy(); l.checksBranches {
+		tap.Intercept(func(r Request) error {
+			if r.IsWrite() && r.Resource != "events" {
+				l.checkBranch(ctx, owner.DeepCopy())
+			}
+			return nil
+		})
+	}
+	l.stop = l.cluster.run(t, config, l.controller, opts, nil)
 }
 
 // sent leaves out events, which go in the background and may be late.
@@ -263,6 +274,7 @@ const maxRewrites, maxOwnerRewrites = 12, 500
 // failFast ends the check on what no wait will mend.
 func (l *life) failFast(t *testing.T, conditions []metav1.Condition) {
 	t.Helper()
+	must(t, l.branches.err())
 	if warning := l.dropped.warning.Load(); warning != nil {
 		t.Fatalf("the API server dropped what the controller wrote: %s. If the CRD is older than the Go types, generate it again", *warning)
 	}
@@ -340,11 +352,17 @@ func (l *life) awaitGone(t *testing.T) {
 
 func (l *life) plan(t *testing.T) formation.Plan {
 	t.Helper()
-	owner, err := l.read(t, l.owner)
-	must(t, err)
-	plan, err := l.controller.Plan(t.Context(), owner, formation.PlanOptions{Reader: l.client(), Scheme: l.client().Scheme(), Mapper: l.client().RESTMapper()})
+	plan, err := l.tryPlan(t)
 	must(t, err)
 	return plan
+}
+
+func (l *life) tryPlan(t *testing.T) (formation.Plan, error) {
+	owner, err := l.read(t, l.owner)
+	if err != nil {
+		return formation.Plan{}, err
+	}
+	return l.controller.Plan(t.Context(), owner, formation.PlanOptions{Reader: l.client(), Scheme: l.client().Scheme(), Mapper: l.client().RESTMapper()})
 }
 
 // learnChildren leaves out those that a hook looks after, and Jobs that their TTL removes.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -96,7 +97,7 @@ func TestContractHoldsUnderEveryPolicy(t *testing.T) {
 				configMap("ignored", "a").WithPolicy(formation.Policy{Ignore: []string{"data"}}),
 				configMap("retained", string(input.Type)).WithPolicy(formation.Policy{OnRemoval: formation.Retain}),
 				merged{configMap("merged", "a")},
-				resources.New(&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: string(w.UID)}}),
+				resources.New(&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: w.Namespace}}),
 				resources.New(expiring),
 			), nil
 		},
@@ -126,6 +127,7 @@ func (twoWrites) Reconcile(ctx context.Context, c client.Client, owner metav1.Ob
 type fault struct {
 	step, want string
 	child      func(context.Context, formation.View) (formation.Resource, error)
+	owned      func(*testapi.Widget) formation.Resource
 	status     func(*testapi.Widget)
 	finalize   func(context.Context, *testapi.Widget, formation.View) (*formation.Formation, error)
 }
@@ -157,7 +159,7 @@ func faults() map[string]fault {
 			},
 		},
 		"map-order-in-secret": {
-			step: "goes_quiet", want: "the same owner gives another data.file in Secret NAMESPACE/s",
+			step: "Build_is_pure", want: "+ digest of data.file in Secret default/s",
 			child: func(context.Context, formation.View) (formation.Resource, error) {
 				var file string
 				for line := range map[string]bool{"a": true, "b": true} {
@@ -167,10 +169,24 @@ func faults() map[string]fault {
 			},
 		},
 		"random-secret": {
-			step: "converges", want: `the controller keeps sending "apply secrets`,
+			step: "Build_is_pure", want: "+ digest of data.password in Secret default/s",
 			child: func(context.Context, formation.View) (formation.Resource, error) {
 				return builders.Secret("s").WithData(map[string]string{"password": rand.Text()}), nil
 			},
+		},
+		"random-in-a-branch": {
+			step: "converges", want: "Build is not pure in a branch that the cluster has taken",
+			child: func(ctx context.Context, view formation.View) (formation.Resource, error) {
+				var existing corev1.ConfigMapList
+				if err := view.List(ctx, &existing); err != nil || !slices.ContainsFunc(existing.Items, func(c corev1.ConfigMap) bool { return c.Name == "branch" }) {
+					return configMap("branch", "a"), err
+				}
+				return configMap("branch", rand.Text()).WithPolicy(formation.Policy{OnChange: formation.CreateOnly}), nil
+			},
+		},
+		"uid-in-data": {
+			step: "survives_a_backup_and_restore", want: "after a restore the controller has changed data.key of ConfigMap",
+			owned: func(w *testapi.Widget) formation.Resource { return configMap("uid", string(w.UID)) }, child: sound,
 		},
 		"undeclared-read": {
 			step: "converges", want: "the kind Node is not declared: add it to the Definition's Reads",
@@ -228,8 +244,11 @@ func observedContract(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cluster(t).CheckContract(t, widgets{
 				Name: name, Owns: []client.Object{&corev1.ConfigMap{}, &corev1.Secret{}, &appsv1.Deployment{}, &rbacv1.Role{}},
-				Build: func(ctx context.Context, _ *testapi.Widget, view formation.View) (*formation.Formation, error) {
+				Build: func(ctx context.Context, w *testapi.Widget, view formation.View) (*formation.Formation, error) {
 					child, err := f.child(ctx, view)
+					if f.owned != nil {
+						return formation.New(child, f.owned(w)), err
+					}
 					return formation.New(child), err
 				},
 				Finalize: f.finalize,

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -76,17 +77,11 @@ func Golden(t *testing.T, dir string, controller formation.Controller, opts Opti
 	if err != nil {
 		t.Fatal(err)
 	}
-	entries, err := os.ReadDir(dir)
+	cases, err := caseNames(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	cases := 0
-	for _, entry := range entries {
-		name := entry.Name()
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() || name == "fuzz" || strings.ContainsAny(name[:1], "_.") {
-			continue
-		}
-		cases++
+	for _, name := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Helper()
 			for _, err := range goldenCase(t, api, controller, filepath.Join(dir, name)) {
@@ -94,9 +89,21 @@ func Golden(t *testing.T, dir string, controller formation.Controller, opts Opti
 			}
 		})
 	}
-	if cases == 0 {
-		t.Errorf("%s has no case: make a folder in it with an %s", dir, ownerFile)
+}
+
+func caseNames(dir string) (names []string, _ error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() || name == "fuzz" || strings.ContainsAny(name[:1], "_.") {
+			continue
+		}
+		names = append(names, name)
 	}
+	if err == nil && len(names) == 0 {
+		err = fmt.Errorf("%s has no case: make a folder in it with an %s", dir, ownerFile)
+	}
+	return names, err
 }
 
 func goldenCase(t *testing.T, api *offline.API, controller formation.Controller, dir string) (errs []error) {
@@ -126,32 +133,38 @@ func goldenCase(t *testing.T, api *offline.API, controller formation.Controller,
 	return errs
 }
 
-// outcome returns the content of the case's golden files. Its error is a mistake in
-// the case itself, which -update must not pin as if it were the point.
-func outcome(t *testing.T, api *offline.API, controller formation.Controller, dir string) (map[string]string, error) {
+// A plannedCase has a plan, or why the CRD, Validate or Build refuses its owner.
+type plannedCase struct {
+	owner   *unstructured.Unstructured
+	plan    formation.Plan
+	refusal error
+}
+
+// planCase returns an error for a mistake in the case itself, which -update must not pin as if it were the point.
+func planCase(t *testing.T, api *offline.API, controller formation.Controller, dir string) (plannedCase, error) {
 	kind, err := api.Learn(controller)
 	if err != nil {
-		return nil, err
+		return plannedCase{}, err
 	}
 	owners, err := input.ReadFile(filepath.Join(dir, ownerFile))
 	if err != nil {
-		return nil, err
+		return plannedCase{}, err
 	}
 	if len(owners) != 1 || owners[0].Object.GroupVersionKind().GroupKind() != kind.GroupKind() {
-		return nil, fmt.Errorf("%s must hold one %s of %s and nothing else: other objects go in %s", filepath.Join(dir, ownerFile), kind.Kind, kind.GroupVersion(), existingFile)
+		return plannedCase{}, fmt.Errorf("%s must hold one %s of %s and nothing else: other objects go in %s", filepath.Join(dir, ownerFile), kind.Kind, kind.GroupVersion(), existingFile)
 	}
 	owner := owners[0].Object
 	existing, err := input.ReadFile(filepath.Join(dir, existingFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		offline.AsNew(owner) // its UID and status would speak of children that the case lacks
 	} else if err != nil {
-		return nil, err
+		return plannedCase{}, err
 	}
 
 	owners[0].Place = ownerFile // no line, which a comment above would change
 	refusal := api.Admit(t.Context(), owners, metav1.NamespaceDefault)
 	if err := api.Admit(t.Context(), existing, cmp.Or(owner.GetNamespace(), metav1.NamespaceDefault)); err != nil {
-		return nil, err
+		return plannedCase{}, err
 	}
 	isStored := func(d input.Document) bool {
 		return d.Object.GroupVersionKind() == kind && client.ObjectKeyFromObject(d.Object) == client.ObjectKeyFromObject(owner)
@@ -164,20 +177,29 @@ func outcome(t *testing.T, api *offline.API, controller formation.Controller, di
 	opts.Stored = stored
 	_, others, _ := controller.Kinds(api.Scheme) // Learn has had its error
 	if err := readOutside(filepath.Join(dir, outsideFile), others, &opts); err != nil {
-		return nil, err
+		return plannedCase{}, err
 	}
 	var plan formation.Plan
 	if refusal == nil {
 		plan, refusal = controller.Plan(t.Context(), owner, opts)
 	}
 	if errors.Is(refusal, formation.ErrScript) {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, outsideFile), refusal)
+		return plannedCase{}, fmt.Errorf("%s: %w", filepath.Join(dir, outsideFile), refusal)
 	}
-	if refusal != nil {
-		return map[string]string{errorFile: show.Error(refusal)}, nil
+	return plannedCase{owner, plan, refusal}, nil
+}
+
+// outcome returns the content of the case's golden files.
+func outcome(t *testing.T, api *offline.API, controller formation.Controller, dir string) (map[string]string, error) {
+	c, err := planCase(t, api, controller, dir)
+	if err != nil {
+		return nil, err
 	}
-	objects, err := show.Objects(plan)
-	return map[string]string{objectsFile: objects, planFile: show.Summary(plan)}, err
+	if c.refusal != nil {
+		return map[string]string{errorFile: show.Error(c.refusal)}, nil
+	}
+	objects, err := show.Objects(c.plan)
+	return map[string]string{objectsFile: objects, planFile: show.Summary(c.plan)}, err
 }
 
 func compareGolden(path, got string, wanted bool) error {

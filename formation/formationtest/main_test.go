@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 		testing.Main(regexp.MatchString, []testing.InternalTest{
 			{Name: "Golden", F: observedGolden}, {Name: "Contract", F: observedContract}, {Name: "Shared", F: observedShared},
 			{Name: "Named", F: observedNamed}, {Name: "Adoption", F: observedAdoption}, {Name: "Calls", F: observedCalls}, {Name: "Script", F: observedScript},
+			{Name: "Explore", F: observedExplore}, {Name: "Upgrade", F: observedUpgrade},
 		}, nil, nil)
 	}
 	flag.Parse()

@@ -36,6 +36,18 @@ type crdSchema struct {
 	replicas []string
 }
 
+// Schema returns that of one version of a CRD.
+func (a *API) Schema(gvk schema.GroupVersionKind) (_ apiextensionsv1.JSONSchemaProps, found bool) {
+	if crd := a.crdOf(gvk.GroupKind()); crd != nil {
+		for _, version := range crd.Spec.Versions {
+			if version.Name == gvk.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+				return *version.Schema.OpenAPIV3Schema, true
+			}
+		}
+	}
+	return apiextensionsv1.JSONSchemaProps{}, false
+}
+
 // schemaOf returns nil for a kind that none of the CRDs has.
 func (a *API) schemaOf(gvk schema.GroupVersionKind) (*crdSchema, error) {
 	if known := a.schemas[gvk]; known != nil {

@@ -33,8 +33,18 @@ func TestGolden(t *testing.T) {
 	formationtest.Golden(t, "testdata", controller.Definition, options)
 }
 
+func TestUpgrade(t *testing.T) {
+	formationtest.CheckUpgrade(t, "testdata/_released", controller.Definition, options)
+}
+
 func TestContract(t *testing.T) {
 	cluster(t).CheckContract(t, controller.Definition, formationtest.ReadFile(t, "../shop.yaml")...)
+}
+
+func TestExplore(t *testing.T) {
+	formationtest.Explore(t, formationtest.Exploration{
+		Controller: controller.Definition, Options: options, Cluster: cluster, Sample: formationtest.ReadFile(t, "../shop.yaml"),
+	})
 }
 
 func must(t *testing.T, err error) {

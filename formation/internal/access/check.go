@@ -40,7 +40,7 @@ func (n Need) isOptional() bool {
 	switch n.Resource.Resource {
 	case "customresourcedefinitions", "apiservices":
 		return n.Name == "" && (n.Verb == "list" || n.Verb == "watch")
-	case "pods", "events": // whoever caches them also needs watch
+	case "pods", "events": // whoever caches them also needs watch, and whoever makes them needs create
 		return n.Verb == "list" || n.Verb == "delete"
 	}
 	return false

@@ -3,6 +3,8 @@ package child
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/redact"
 	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/internal/kinds"
 	"github.com/formation-sdk/formation/internal/manifest"
 )
 
@@ -36,6 +39,24 @@ func (c *child) Describe(r member.Result) member.Description {
 		c.followed.describe(&d)
 	}
 	return d
+}
+
+// Digest has a line for each child with its policy, and for each value of a Secret. The salt keeps those from being
+// guessed. Plain counts the children whose whole effect that is, as they have no hook that a plan leaves out.
+func (all *Children) Digest(salt string) (lines string, plain int) {
+	for _, c := range all.ordered {
+		policy, _ := json.Marshal(c.policy) // it has only strings and numbers
+		lines += fmt.Sprintf("digest of %s with its policy: %.12s\n", c.ID, manifest.Digest([]any{salt, c.Group, c.manifest.Hash(), string(policy)}))
+		if data, _ := c.manifest["data"].(map[string]any); c.ID.Kind == kinds.Secret {
+			for _, key := range slices.Sorted(maps.Keys(data)) {
+				lines += fmt.Sprintf("digest of data.%s in %s: %.12s\n", key, c.ID, manifest.Digest([]any{salt, data[key]}))
+			}
+		}
+		if h := c.hooks; h.Converged == nil && h.Update == nil && h.Reconcile == nil && h.Members == nil && len(h.Derive) == 0 {
+			plain++
+		}
+	}
+	return lines, plain
 }
 
 // render returns the wanted object, with placeholders.

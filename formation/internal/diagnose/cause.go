@@ -27,8 +27,9 @@ type survey struct {
 	starting bool
 	// earlier is the problem of a pod that has ended, or is of an earlier revision.
 	earlier health.Health
-	// broken has the unready pods of earlier revisions that have a problem.
-	broken []*corev1.Pod
+	// pods has the workload's own by name, and broken the names of those of earlier revisions that have a problem.
+	pods   map[string]*corev1.Pod
+	broken []string
 	// lastCreated is when the newest pod was made.
 	lastCreated time.Time
 }
@@ -40,9 +41,10 @@ func surveyPods(w workload, pods []corev1.Pod, explain func(*corev1.Pod) health.
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	var ended, outdated health.Health
+	s.pods = map[string]*corev1.Pod{}
 	for i := range pods {
 		pod := &pods[i]
-		s.lastCreated = pod.CreationTimestamp.Time
+		s.pods[pod.Name], s.lastCreated = pod, pod.CreationTimestamp.Time
 		if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded {
 			continue
 		}
@@ -58,8 +60,8 @@ func surveyPods(w workload, pods []corev1.Pod, explain func(*corev1.Pod) health.
 			ended = health.Health{} // an evicted pod stays for good, long after it was replaced
 		default:
 			outdated = cmp.Or(outdated, about(pod.Name+", of an earlier revision", problem))
-			if about(pod.Name, problem).IsSet() && !isReady(pod) {
-				s.broken = append(s.broken, pod)
+			if about(pod.Name, problem).IsSet() {
+				s.broken = append(s.broken, pod.Name)
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func TestRefusalCountsUntilAPodIsMade(t *testing.T) {
 
 func TestManyWorkloadsTakeTurns(t *testing.T) {
 	now := time.Now()
-	s := NewSource(nil, nil, clocktesting.NewFakeClock(now), logr.Discard())
+	s := NewSource(nil, nil, nil, clocktesting.NewFakeClock(now), logr.Discard())
 	var last time.Time
 	for range 1005 {
 		last = s.bookTurn(now)

@@ -173,7 +173,7 @@ func (s *Source) look(ctx context.Context, env *member.Env, child Workload, w wo
 			}
 			cause = latestRefusal(events, found.lastCreated)
 		}
-		cause, child.Memory.stuck = cmp.Or(cause, found.earlier), stuckPod(w, found.broken)
+		cause, child.Memory.stuck = cmp.Or(cause, found.earlier), stuckPod(w, found)
 	}
 	if !cause.IsSet() {
 		return cause, nil

@@ -2,8 +2,8 @@ package diagnose
 
 import (
 	"context"
-	"strconv"
-	"strings"
+	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,23 +15,35 @@ import (
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-// stuckPod returns the first of a StatefulSet's broken and outdated pods that its rollout is meant to replace, or nil.
-// Under OrderedReady the controller waits for such a pod to be ready first, which only the new revision may bring about.
-func stuckPod(w workload, broken []*corev1.Pod) (stuck *corev1.Pod) {
+// stuckPod returns the pod that a StatefulSet's controller waits for, if it is broken, outdated and runs nothing. Under
+// OrderedReady it would have to be ready before it is replaced, which only the new revision may bring about.
+func stuckPod(w workload, found survey) *corev1.Pod {
 	set, ok := w.Object.(*appsv1.StatefulSet)
 	if !ok || set.Status.ObservedGeneration != set.Generation || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement ||
 		set.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
 		return nil
 	}
 	partition := ptr.Deref(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
-	first, lowest := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start+partition), 0
-	for _, pod := range broken {
-		ordinal, err := strconv.Atoi(strings.TrimPrefix(pod.Name, set.Name+"-"))
-		if err == nil && ordinal >= first && (stuck == nil || ordinal < lowest) {
-			stuck, lowest = pod, ordinal
+	start := ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
+	for i := range ptr.Deref(set.Spec.Replicas, 1) {
+		switch pod := found.pods[fmt.Sprintf("%s-%d", set.Name, start+i)]; {
+		case pod == nil || pod.DeletionTimestamp != nil:
+			return nil
+		case isReady(pod):
+		case i >= partition && slices.Contains(found.broken, pod.Name) && !runsAnything(pod):
+			return pod
+		default:
+			return nil
 		}
 	}
-	return stuck
+	return nil
+}
+
+// runsAnything is true of a database that replays its log after a crash, or that serves beside a broken sidecar.
+func runsAnything(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
+		return s.State.Running != nil
+	})
 }
 
 // Unstick deletes the pod that a look in this pass has found to hold up a rollout for good, if allowed. A failure is

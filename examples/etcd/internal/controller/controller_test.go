@@ -29,9 +29,8 @@ func TestGolden(t *testing.T) {
 	}
 }
 
-// On a real control plane, each sample has to converge, go quiet, be repaired,
-// survive crashes and leave nothing behind.
-func TestContract(t *testing.T) {
+// eachSample runs a check on each controller, with its sample and a fake etcd.
+func eachSample(t *testing.T, check func(*testing.T, formation.Controller, []client.Object)) {
 	sample := func(kind string) []client.Object {
 		return formationtest.ReadFile(t, "../../config/samples/"+kind+".yaml")
 	}
@@ -47,9 +46,26 @@ func TestContract(t *testing.T) {
 		name := c.controller.ControllerName()
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cluster(t).CheckContract(t, c.controller, append(sample(name), c.needs...)...)
+			check(t, c.controller, append(sample(name), c.needs...))
 		})
 	}
+}
+
+// On a real control plane, each sample has to converge, go quiet, be repaired,
+// survive crashes and leave nothing behind.
+func TestContract(t *testing.T) {
+	eachSample(t, func(t *testing.T, controller formation.Controller, sample []client.Object) {
+		cluster(t).CheckContract(t, controller, sample...)
+	})
+}
+
+func TestExplore(t *testing.T) {
+	eachSample(t, func(t *testing.T, controller formation.Controller, sample []client.Object) {
+		formationtest.Explore(t, formationtest.Exploration{
+			Controller: controller, Options: options, Cluster: cluster, Sample: sample,
+			Intended: []string{"a claim has been deleted along with its pod"}, // a member that has left cannot join again with its old data
+		})
+	})
 }
 
 func TestUpgradeSkipsNoVersionThatEtcdRequires(t *testing.T) {

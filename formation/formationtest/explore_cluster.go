@@ -1,0 +1,395 @@
+package formationtest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/specs"
+	"github.com/formation-sdk/formation/internal/manifest"
+	"github.com/formation-sdk/formation/internal/offline"
+	"github.com/formation-sdk/formation/status"
+)
+
+// A lab runs an explorer's cases on a cluster.
+type lab struct {
+	*explorer
+	cluster *Cluster
+	config  *rest.Config
+	// scratch is a namespace for dry runs, and tried has the digests of the objects that have passed one.
+	scratch string
+	tried   sync.Map
+	// installs has the state of each spec's first install, by the spec's digest.
+	installs sync.Map
+	// rendering guards the offline API, which compiles schemas on first use.
+	rendering sync.Mutex
+}
+
+func (e *explorer) newLab(t *testing.T, c *Cluster) *lab {
+	t.Cleanup(c.Kubelet().ScriptImage(specs.BrokenImage, Behavior{Fault: ImagePull})) // which also refuses a real cluster
+	return &lab{explorer: e, cluster: c, config: c.ConfigFor(t, e.controller), scratch: c.Namespace(t)}
+}
+
+func (l *lab) renderAlone(spec map[string]any) *rendering {
+	l.rendering.Lock()
+	defer l.rendering.Unlock()
+	return l.render(spec, offline.Now())
+}
+
+// staysInNamespace is false if two owners with the spec would want the same names, or the same node port.
+func (l *lab) staysInNamespace(spec map[string]any) bool {
+	r := l.renderAlone(spec)
+	return r.owner.GetNamespace() != "" && !strings.Contains(r.children, " nodePort: ") &&
+		!slices.ContainsFunc(wantedIn(r.plan.Steps), func(obj *unstructured.Unstructured) bool { return obj.GetNamespace() != r.owner.GetNamespace() })
+}
+
+// try installs the second spec, goes to the first, and comes back. Each end state must be that of a first install.
+// If the way to the first is rightly refused, as for a smaller volume, the other way is tried from a new install.
+func (l *lab) try(t *testing.T, c exploredCase) *problem {
+	if p := l.dryRun(l.renderAlone(c.Second)); p != nil {
+		return p
+	}
+	if _, known := l.installs.Load(manifest.Digest(c.First)); !known || reflect.DeepEqual(c.First, c.Second) {
+		if p, _ := l.live(t, c, c.First); p != nil || reflect.DeepEqual(c.First, c.Second) {
+			return p
+		}
+	}
+	if c.Check == checkBad {
+		p, _ := l.live(t, c, c.First, c.Second, c.First)
+		return p
+	}
+	p, refused := l.live(t, c, c.Second, c.First, c.Second)
+	if p == nil && refused {
+		p, _ = l.live(t, c, c.First, c.Second)
+	}
+	return p
+}
+
+// A trial is one owner that goes through some specs.
+type trial struct {
+	*life
+	lab *lab
+	exploredCase
+	// state is that of the last spec that was Ready.
+	state *state
+}
+
+// live takes a new owner through the specs, and deletes it. It reports whether the first change was rightly refused.
+func (l *lab) live(t *testing.T, c exploredCase, first map[string]any, later ...map[string]any) (p *problem, refused bool) {
+	s := *l.subject
+	s.owner = &unstructured.Unstructured{Object: first}
+	r := &trial{life: (&contract{subject: &s, cluster: l.cluster, config: l.config}).newLife(t), lab: l, exploredCase: c}
+	r.confined = l.staysInNamespace(c.First) && l.staysInNamespace(c.Second)
+	r.create(t)
+	r.start(t)
+	defer func() {
+		p = cmp.Or(p, r.finish(t, p == nil))
+		r.stop()
+	}()
+	switch end := r.settle(t, false); {
+	case end.outcome == waitsForOthers:
+		t.Logf("a spec is passed over, as its owner waits for a person or for something that the cluster lacks: %s", end.message)
+		return nil, false
+	case end.outcome == isStalled && r.isRightlyRefused(end):
+		return nil, false
+	case end.outcome == isStalled:
+		return l.unlessIntended(problemf(neverWorks, "a first install stalls: %s", end)), false
+	case end.outcome != isReady:
+		return l.unlessIntended(problemf(neverSettles, "in a first install: %s", end)), false
+	}
+	r.state = r.observe(t)
+	l.installs.Store(manifest.Digest(first), r.state)
+	if p := l.checkInvariants(r.state.owner, r.state.children); p != nil {
+		return p, false
+	}
+	wasBad := false
+	for i, spec := range later {
+		if p, wasBad = r.change(t, spec, wasBad); p != nil {
+			return p, false
+		}
+		refused = refused || wasBad && i == 0
+	}
+	return nil, refused
+}
+
+// change goes to a spec, and reports whether the owner has rightly not become Ready. Recovers says that it was not before.
+func (r *trial) change(t *testing.T, spec map[string]any, recovers bool) (_ *problem, isBad bool) {
+	l, way := r.lab, "from the first spec to the second"
+	if reflect.DeepEqual(spec, r.First) {
+		way = "from the second spec to the first"
+	}
+	report := func(sort, format string, args ...any) *problem {
+		return l.unlessIntended(problemf(sort, "%s: %s", way, fmt.Sprintf(format, args...)))
+	}
+	if !r.update(t, spec) {
+		return nil, true
+	}
+	meantToFail := r.Check == checkBad && reflect.DeepEqual(spec, r.Second)
+	switch end := r.settle(t, meantToFail); {
+	case end.outcome == isReady:
+	case meantToFail:
+		return nil, true
+	case recovers && (end.outcome != isStalled || !r.isRightlyRefused(end)):
+		return report(staysBroken, "%s", end), true
+	case end.outcome == waitsForOthers, end.outcome == isStalled && r.isRightlyRefused(end):
+		return nil, true
+	case end.outcome == isStalled:
+		return report(stalls, "%s", end), true
+	default:
+		return report(neverSettles, "%s", end), true
+	}
+	before := r.state
+	r.state = r.observe(t)
+	var found []*problem
+	for _, text := range before.lostIn(r.state, r.editedFields()) {
+		found = append(found, report(loses, "%s", text))
+	}
+	for _, text := range before.staleIn(r.state) {
+		found = append(found, report(differs, "%s", text))
+	}
+	if stored, known := l.installs.Load(manifest.Digest(spec)); known {
+		install, _ := stored.(*state)
+		again := install
+		if r.confined && len(r.state.leakedBeside(install, install))+len(r.state.differencesFrom(install, install)) > 0 {
+			_, _ = l.live(t, r.exploredCase, spec) // two installs show what depends on the namespace, such as a checksum
+			stored, _ = l.installs.Load(manifest.Digest(spec))
+			again, _ = stored.(*state)
+		}
+		for _, name := range r.state.leakedBeside(install, again) {
+			found = append(found, report(leaks, "%s is still there, and a first install does not have it", name))
+		}
+		for _, text := range r.state.differencesFrom(install, again) {
+			found = append(found, report(differs, "%s", text))
+		}
+	}
+	return cmp.Or(append(found, l.checkInvariants(r.state.owner, r.state.children))...), false
+}
+
+// editedFields returns the paths at which the two specs differ, and their values there.
+func (r *trial) editedFields() (text string) {
+	for _, change := range managed.Between(r.First, r.Second) {
+		text += fmt.Sprintln(change.Path, change.From, change.To)
+	}
+	return text
+}
+
+// isRightlyRefused is true of a change that Kubernetes or the author does not allow, whatever the operator does.
+func (r *trial) isRightlyRefused(end ending) bool {
+	switch end.reason {
+	case status.ReasonInvalidSpec, status.ReasonCannotShrink, status.ReasonCannotUpgrade:
+		return true
+	case status.ReasonImmutableField:
+		return regexp.MustCompile(`(?i)class|accessMode|volumeMode|[. ]selector|claimTemplates`).MatchString(r.editedFields())
+	}
+	shrinksClaim := strings.Contains(end.message, "can not be less than")
+	return shrinksClaim || end.reason != status.ReasonInvalid && r.lab.namesAField(end.message) // the API server names a child's fields
+}
+
+// update replaces the spec while the controller has its trouble. It reports false if the CRD refuses the change.
+func (r *trial) update(t *testing.T, spec map[string]any) bool {
+	var crashed <-chan struct{}
+	release := func() {}
+	r.tap.Reset()
+	if r.Fault.CrashAfterWrites > 0 {
+		crashed = r.tap.CutOffAfter(r.Fault.CrashAfterWrites)
+	} else if r.Fault.CacheLags {
+		release = r.tap.HoldWatches(r.childResources()...)
+	}
+	defer release()
+	err := retry.RetryOnConflict(wait.Backoff{Steps: 100, Duration: time.Millisecond}, func() error {
+		owner, err := r.read(t, r.owner)
+		if err != nil {
+			return err
+		}
+		next := (&unstructured.Unstructured{Object: spec}).DeepCopy()
+		next.Object["metadata"] = owner.Object["metadata"]
+		return r.client().Update(t.Context(), next)
+	})
+	if !apierrors.IsInvalid(err) {
+		must(t, err)
+	}
+	if err == nil && r.Fault != (trouble{}) { // the trouble lasts until the controller has reported on this spec
+		_ = wait.PollUntilContextTimeout(t.Context(), pollPause, time.Second, true, func(context.Context) (bool, error) {
+			select {
+			case <-crashed:
+				return true, nil
+			default:
+			}
+			conditions, _ := r.conditions(t)
+			return crashed == nil && len(conditions) > 0 || meta.IsStatusConditionTrue(conditions, status.ConditionReady), nil
+		})
+	}
+	if crashed != nil {
+		r.start(t)
+	}
+	return err == nil
+}
+
+func (r *trial) childResources() []string {
+	resources := []string{"none"} // no resource at all would mean the owners too
+	for _, kind := range r.kinds {
+		if mapping, err := r.client().RESTMapper().RESTMapping(kind.GroupKind()); err == nil && kind.GroupKind() != r.owner.GroupVersionKind().GroupKind() {
+			resources = append(resources, mapping.Resource.Resource)
+		}
+	}
+	return resources
+}
+
+type resting uint8
+
+const (
+	isReady resting = iota
+	isStalled
+	// waitsForOthers is for a time, a person, or an object that the spec names.
+	waitsForOthers
+	keepsWaiting
+)
+
+// An ending is where an owner has come to rest.
+type ending struct {
+	outcome         resting
+	reason, message string
+}
+
+func (e ending) String() string { return e.reason + ": " + e.message }
+
+const (
+	pollPause = 50 * time.Millisecond
+	// A stall or a missing input may pass by itself, as when it is read from a cache that lags.
+	lasting = 2 * time.Second
+	// settlePatience is for how long an owner's status may stay the same, and maxSettle for how long it may go on changing.
+	settlePatience, maxSettle = 30 * time.Second, 2 * time.Minute
+)
+
+// settle waits until the owner is Ready and quiet, or will not be. With untilBroken, a pod of the broken image is an end too.
+func (r *trial) settle(t *testing.T, untilBroken bool) (end ending) {
+	since, said := time.Now(), ""
+	_ = wait.PollUntilContextTimeout(t.Context(), pollPause, maxSettle, true, func(context.Context) (bool, error) {
+		conditions, err := r.conditions(t)
+		must(t, err)
+		ready := cmp.Or(meta.FindStatusCondition(conditions, status.ConditionReady), &metav1.Condition{Reason: "Unknown", Message: "its status is not about this spec"})
+		if says := ready.Reason + ready.Message; says != said {
+			since, said = time.Now(), says
+		}
+		end = ending{keepsWaiting, ready.Reason, ready.Message}
+		hasLasted := time.Since(since) > lasting
+		switch rewritten := r.rewritten(); {
+		case rewritten != "":
+			end = ending{keepsWaiting, "Rewriting", fmt.Sprintf("the controller keeps sending %q", rewritten)}
+		case ready.Status == metav1.ConditionTrue:
+			if end.outcome = isReady; !r.isQuiet(t) {
+				end = ending{keepsWaiting, "Rewriting", "it is Ready, and every pass sends " + strings.Join(r.sent(Request.IsWrite), ", ")}
+				return hasLasted, nil
+			}
+		case meta.IsStatusConditionTrue(conditions, status.ConditionStalled):
+			end.outcome = isStalled
+			return hasLasted || untilBroken || r.isRightlyRefused(end), nil
+		case untilBroken && r.hasBrokenPod(t):
+		case hasLasted && r.awaitsOthers(t, end, conditions):
+			end.outcome = waitsForOthers
+		default:
+			return time.Since(since) > settlePatience || hasLasted && end.reason == status.ReasonInputMissing && time.Since(since) > 5*lasting, nil
+		}
+		return true, nil
+	})
+	return end
+}
+
+// rewritten returns a write that has succeeded more often than any one change needs, or "".
+func (r *trial) rewritten() string {
+	writes := map[string]int{}
+	for _, request := range r.tap.Requests() {
+		if request.IsWrite() && request.Code < 300 && request.Resource != "events" {
+			limit := 4 * maxRewrites
+			if request.Name == r.owner.GetName() && request.Group == r.owner.GroupVersionKind().Group {
+				limit = maxOwnerRewrites
+			}
+			if writes[request.String()]++; writes[request.String()] > limit {
+				return request.String()
+			}
+		}
+	}
+	return ""
+}
+
+// isQuiet allows for a few writes that follow Ready, such as a Job's TTL.
+func (r *trial) isQuiet(t *testing.T) bool {
+	for range 3 {
+		r.tap.Reset()
+		r.passes(t, 1)
+		if conditions, _ := r.conditions(t); len(r.sent(Request.IsWrite)) == 0 && meta.IsStatusConditionTrue(conditions, status.ConditionReady) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *trial) awaitsOthers(t *testing.T, end ending, conditions []metav1.Condition) bool {
+	if missing := regexp.MustCompile(`waiting for \w+ [^/ ]+/([^ ,]+)`).FindStringSubmatch(end.message); end.reason == status.ReasonInputMissing && missing != nil {
+		return strings.Contains(fmt.Sprint(r.First, r.Second), ":"+missing[1])
+	}
+	isPaused := len(conditions) > 0 && !meta.IsStatusConditionTrue(conditions, status.ConditionReconciling)
+	if isPaused || strings.HasSuffix(end.reason, "Paused") {
+		return true
+	}
+	plan, err := r.tryPlan(t)
+	// A certificate's renewal is a timer too, so this goes by a wait that is no child's.
+	return err == nil && plan.Timer > settlePatience && !slices.ContainsFunc(plan.Steps, func(s formation.PlannedStep) bool { return s.Set == nil && s.State != status.Ready })
+}
+
+func (r *trial) hasBrokenPod(t *testing.T) bool {
+	var pods corev1.PodList
+	must(t, r.client().List(t.Context(), &pods, client.InNamespace(cmp.Or(r.owner.GetNamespace(), metav1.NamespaceAll))))
+	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+		return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(s corev1.ContainerStatus) bool {
+			return s.State.Waiting != nil && strings.Contains(s.State.Waiting.Message, specs.BrokenImage)
+		})
+	})
+}
+
+// finish deletes the owner, so that its pods cost nothing more. With check, what it leaves must be data or retained.
+func (r *trial) finish(t *testing.T, check bool) *problem {
+	must(t, client.IgnoreNotFound(r.client().Delete(t.Context(), r.owner)))
+	if !check && r.confined {
+		return nil
+	}
+	var left []string
+	err := wait.PollUntilContextTimeout(t.Context(), pollPause, settlePatience, true, func(context.Context) (bool, error) {
+		left = nil
+		if conditions, err := r.conditions(t); err == nil {
+			left = append(left, "the owner itself ("+describeConditions(conditions)+")")
+			return false, nil
+		}
+		for _, obj := range r.inventory(t) {
+			if !isRetained(obj) {
+				left = append(left, r.nameOf(obj))
+			} else if !r.confined && obj.GetNamespace() != r.namespace { // the next owner could not take it back
+				must(t, client.IgnoreNotFound(r.client().Delete(t.Context(), obj)))
+			}
+		}
+		return len(left) == 0, nil
+	})
+	if err == nil || !check {
+		return nil
+	}
+	return r.lab.unlessIntended(problemf(leaks, "after the owner's deletion there is still: %s", strings.Join(left, ", ")))
+}
