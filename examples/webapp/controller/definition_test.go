@@ -34,7 +34,8 @@ func TestGolden(t *testing.T) {
 }
 
 func TestUpgrade(t *testing.T) {
-	formationtest.CheckUpgrade(t, "testdata/_released", controller.Definition, options)
+	formationtest.CheckUpgrade(t, "testdata/_released", controller.Definition, options,
+		"Deployment default/shop-web") // its pods now drain before they stop
 }
 
 func TestContract(t *testing.T) {

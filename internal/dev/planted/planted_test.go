@@ -21,7 +21,8 @@ var measures = flag.Bool("planted.measure", false, "explore every planted bug on
 // bugVariable names the bug that a child process explores.
 const bugVariable = "PLANTED_BUG"
 
-// With a bug TestOneBug is meant to fail, and so TestMeasure runs it in a process of its own. With none it explores the correct copy.
+// With a bug TestOneBug is meant to fail, and so TestMeasure runs it in a process of its own.
+// With none it explores the correct copy, since a finding there would count for every bug.
 func TestOneBug(t *testing.T) {
 	i := slices.IndexFunc(planted.All(), func(bug planted.Bug) bool { return bug.Name == os.Getenv(bugVariable) })
 	controller := planted.Correct()
