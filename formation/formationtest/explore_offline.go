@@ -73,7 +73,7 @@ func (e *explorer) judge(r *rendering) *problem {
 	case r.failure == nil:
 		return e.checkInvariants(r.owner, wantedIn(r.plan.Steps))
 	}
-	return nil
+	return nil //nolint:nilerr // a refusal that names its field is right
 }
 
 func wantedIn(steps []formation.PlannedStep) (objects []*unstructured.Unstructured) {

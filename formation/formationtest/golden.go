@@ -196,7 +196,7 @@ func outcome(t *testing.T, api *offline.API, controller formation.Controller, di
 		return nil, err
 	}
 	if c.refusal != nil {
-		return map[string]string{errorFile: show.Error(c.refusal)}, nil
+		return map[string]string{errorFile: show.Error(c.refusal)}, nil //nolint:nilerr // a refusal is an outcome
 	}
 	objects, err := show.Objects(c.plan)
 	return map[string]string{objectsFile: objects, planFile: show.Summary(c.plan)}, err

@@ -73,7 +73,7 @@ func disturbancesIn(t *testing.T, api *offline.API, controller formation.Control
 		return nil, false, err
 	}
 	if today.refusal != nil {
-		return map[string]string{offline.Describe(today.owner): "it would stall: " + today.refusal.Error()}, true, nil
+		return map[string]string{offline.Describe(today.owner): "it would stall: " + today.refusal.Error()}, true, nil //nolint:nilerr // a refusal is an outcome
 	}
 	earlier := map[string]*unstructured.Unstructured{}
 	for _, d := range documents {

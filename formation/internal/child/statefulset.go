@@ -134,11 +134,11 @@ func yieldWhatRollsPods(c *child) {
 // releasePullPolicies ends that for the containers whose image changes, as their pods roll anyway.
 func releasePullPolicies(c *child, o *observation) {
 	o.yielded = slices.DeleteFunc(slices.Clone(o.yielded), func(path manifest.Path) bool {
-		container := slices.Clip(path[:len(path)-1])
+		container := path[:len(path)-1]
 		if path[len(container)].Name != "imagePullPolicy" || slices.ContainsFunc(c.ignored, path.HasPrefix) {
 			return false
 		}
-		image := append(container, manifest.Step{Name: "image"})
+		image := append(slices.Clip(container), manifest.Step{Name: "image"})
 		return !slices.ContainsFunc(c.ignored, image.HasPrefix) && o.want.Get(image) != o.tree().Get(image)
 	})
 }
