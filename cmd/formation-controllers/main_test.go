@@ -122,6 +122,7 @@ group pods:
       ~ revision: %[2]q -> %[3]q
   * replace Pod %[1]s/web-1
       ~ revision: %[2]q -> %[3]q
+In all, this restarts 2 pods.
 `, namespace, first, kubectl("", "get", "statefulset/web", "-o", "jsonpath={.status.updateRevision}"))
 	if code != 1 || out != want {
 		t.Errorf("got %d and (-want +got):\n%s", code, cmp.Diff(want, out))

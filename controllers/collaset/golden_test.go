@@ -13,7 +13,10 @@ func TestExplore(t *testing.T) {
 	t.Parallel()
 	formationtest.Explore(t, formationtest.Exploration{
 		Controller: collaset.Definition(), Options: options, Cluster: cluster, Sample: formationtest.ReadFile(t, "testdata/new/owner.yaml"),
-		Skip:     []string{"spec.updateStrategy.rollingUpdate"}, // it is meant to leave some pods as they were
-		Intended: []string{"InPlaceOnly: "},                     // the policy asks for that stall
+		Skip: []string{
+			"spec.updateStrategy.rollingUpdate", // it is meant to leave some pods as they were
+			"spec.scaleStrategy.context",        // the CRD refuses every value
+		},
+		Intended: []string{"InPlaceOnly: "}, // the policy asks for that stall
 	})
 }

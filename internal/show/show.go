@@ -133,6 +133,9 @@ func Restarts(plans []formation.Plan) string {
 	pods, doubtful := 0, ""
 	for _, plan := range plans {
 		for _, step := range steps(plan) {
+			if step.Kind == kinds.Pod && step.Action == formation.ActionReplace {
+				step.Restarts = 1 // a Set does not count its members' restarts
+			}
 			if pods += step.Restarts; doubtful == "" && mayAffectPods(step) {
 				doubtful = tree.Printable(name(step))
 			}
