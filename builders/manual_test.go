@@ -59,10 +59,10 @@ func configureWebApp(app WebApp, web *builders.DeploymentBuilder, db *builders.S
 	return f
 }
 
-// yamlBlocks returns the examples of docs/configuration.md.
+// yamlBlocks returns the examples of docs/guides/settings.md.
 func yamlBlocks(t *testing.T) (settings, links string) {
 	t.Helper()
-	page, err := os.ReadFile("../docs/configuration.md")
+	page, err := os.ReadFile("../docs/guides/settings.md")
 	expect.NoError(t, err)
 	blocks := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllStringSubmatch(string(page), -1)
 	if len(blocks) != 2 {

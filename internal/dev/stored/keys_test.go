@@ -35,7 +35,7 @@ func TestKeysInTheCodeAreThoseThatTheManualPromises(t *testing.T) {
 	}
 	used.Delete("formation/unowned") // the name of an index
 
-	const manual = "docs/compatibility.md"
+	const manual = "docs/reference/compatibility.md"
 	promised := sets.New[string]()
 	find(promised, manual, "`(formation/[a-z][a-z.-]*)[A-Z.]*`")
 	if lost := promised.Difference(used); len(lost) > 0 {
