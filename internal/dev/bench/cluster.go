@@ -36,6 +36,9 @@ type cluster struct {
 	byHand bool
 	ready  sync.Map // of chan struct{}, by a pod's name and image
 	lag    lag
+	fleet  *fleet
+	// elapsed is set by a scenario that times only a part of its work.
+	elapsed time.Duration
 	// volumes are those that were last created.
 	volumes []*corev1.PersistentVolume
 }

@@ -1,4 +1,4 @@
-// Bench runs the controllers and the built-in ones in turn, each time on a new control
+// Bench runs the controllers and their peers in turn, each time on a new control
 // plane, and prints medians and ratios. It needs Linux, and a machine that is otherwise idle.
 package main
 
@@ -22,18 +22,18 @@ func main() {
 	var (
 		pattern = flag.String("run", "", "a regular expression for the scenarios to run")
 		pairs   = flag.Int("pairs", 5, "how often to run each contender")
-		scale   = flag.Int("scale", 1, "how many times the usual size; above 1, ours also runs at the usual size")
+		scale   = flag.Float64("scale", 1, "how many times the usual size; above 1, ours also runs at the usual size")
 		vigil   = flag.Duration("rest", 2*time.Second, "for how long to watch a controller that has settled")
-		only    = flag.String("only", "", "run just one of built-in, ours and floor")
+		only    = flag.String("only", "", "run just one of peer, ours and floor")
 		verbose = flag.Bool("v", false, "print each run's requests")
-		profile = flag.String("profile", "", "a directory for CPU profiles of ours")
+		profile = flag.String("profile", "", "a directory for CPU and heap profiles")
 	)
 	flag.Parse()
 	log.SetFlags(0)
 	klog.SetLogger(klog.Logger{})
 	chosen, err := regexp.Compile(*pattern)
-	if err == nil && (*pairs < 1 || *scale < 1 || flag.NArg() > 0) {
-		err = errors.New("-pairs and -scale must be at least 1, and there are no arguments")
+	if err == nil && (*pairs < 1 || *scale < 0.1 || flag.NArg() > 0) {
+		err = errors.New("-pairs must be at least 1, -scale at least 0.1, and there are no arguments")
 	}
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -49,8 +49,8 @@ func main() {
 type contender string
 
 const (
-	builtIn contender = "built-in"
-	ours    contender = "ours"
+	peer contender = "peer"
+	ours contender = "ours"
 	// floor is the least writes that the job needs, sent by parallel workers of this process.
 	floor contender = "floor"
 	// small is ours at the usual size, beside a larger run.
@@ -58,18 +58,20 @@ const (
 )
 
 type session struct {
-	chosen       *regexp.Regexp
-	pairs, scale int
-	only         contender
-	verbose      bool
-	vigil        time.Duration
+	chosen  *regexp.Regexp
+	pairs   int
+	scale   float64
+	only    contender
+	verbose bool
+	vigil   time.Duration
 	// programs and profiles are directories.
 	programs, profiles string
 }
 
 func (s session) contenders(sc scenario) (all []contender) {
-	for _, who := range []contender{builtIn, ours, floor} {
-		if (s.only == "" || who == s.only) && (who == ours || sc.controller.builtIn != "") {
+	takesPart := map[contender]bool{peer: sc.controller.builtIn != "" || sc.controller.handWritten, ours: true, floor: sc.controller.builtIn != ""}
+	for _, who := range []contender{peer, ours, floor} {
+		if takesPart[who] && (s.only == "" || who == s.only) {
 			all = append(all, who)
 		}
 	}
@@ -90,9 +92,8 @@ func (s session) run(ctx context.Context) (err error) {
 		if !s.chosen.MatchString(sc.name) {
 			continue
 		}
-		build := exec.CommandContext(ctx, "go", "build", "-C", "../../..", "-o", s.programs, sc.controller.program)
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w\n%s", sc.controller.program, err, out)
+		if err := s.build(ctx, sc.controller); err != nil {
+			return err
 		}
 		r := row{sc.title, map[contender][]result{}}
 		for range s.pairs {
@@ -120,5 +121,14 @@ func (s session) run(ctx context.Context) (err error) {
 	}
 	printTable(os.Stdout, rows)
 	printGrowth(os.Stdout, rows, s.scale)
+	return nil
+}
+
+func (s session) build(ctx context.Context, c controller) error {
+	for dir, program := range map[string]string{"../../..": c.program, ".": peerProgram} {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-C", dir, "-o", s.programs, program).CombinedOutput(); err != nil {
+			return fmt.Errorf("build %s: %w\n%s", program, err, out)
+		}
+	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 
 // A controller has settled once it has sent nothing for an afterglow. What it had put
 // off until then, such as events, counts as its work.
-const afterglow = time.Second
+const afterglow = 1500 * time.Millisecond
 
 // A result is one run.
 type result struct {
@@ -47,24 +48,26 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 			return r, fmt.Errorf("install: %w", err)
 		}
 	}
-	var controller *process
 	if who != floor {
-		if controller, err = s.start(ctx, plane, sc.controller, who); err != nil {
+		if c.fleet, err = s.newFleet(ctx, plane, sc.controller, who); err != nil {
 			return r, err
 		}
-		defer func() { err = errors.Join(err, controller.stop()) }()
-		c.ctx = controller.alive
+		defer func() { err = errors.Join(err, c.fleet.stop()) }()
+		if err := c.fleet.start(); err != nil {
+			return r, err
+		}
+		c.ctx = c.fleet.ctx
 	}
 	if err := sc.prepare(c); err != nil {
 		return r, fmt.Errorf("prepare: %w", err)
 	}
 
-	before, err := c.settled(controller)
+	before, err := c.settled()
 	if err != nil {
 		return r, err
 	}
-	if controller != nil && controller.profiler != "" {
-		stop := controller.profile(filepath.Join(s.profiles, sc.name))
+	if c.fleet != nil && c.fleet.profiler != "" && !sc.restarts {
+		stop := c.fleet.profile(filepath.Join(s.profiles, sc.name+"-"+string(who)))
 		defer func() { err = errors.Join(err, stop()) }()
 	}
 	c.lag.reset()
@@ -72,8 +75,8 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 	if err := sc.work(c); err != nil {
 		return r, err
 	}
-	r.elapsed, r.lag = time.Since(began), c.lag.reset()
-	after, err := c.settled(controller)
+	r.elapsed, r.lag = cmp.Or(c.elapsed, time.Since(began)), c.lag.reset()
+	after, err := c.settled()
 	if err != nil {
 		return r, err
 	}
@@ -81,7 +84,7 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 	if r.serverCPU = after.serverCPU - before.serverCPU; who == floor {
 		return r, nil
 	}
-	later, err := c.sample(controller, s.vigil)
+	later, err := c.sample(s.vigil)
 	idle := later.requests.since(after.requests, nil)
 	r.idle = idle.writes() + idle.reads() + idle.events()
 	return r, err
@@ -95,26 +98,38 @@ type sample struct {
 }
 
 // settled returns the first sample that has no request more than the one before it.
-func (c *cluster) settled(controller *process) (sample, error) {
-	last, err := c.sample(controller, 0)
+func (c *cluster) settled() (sample, error) {
+	last, err := c.sample(0)
 	for moved := true; moved && err == nil; {
 		var next sample
-		next, err = c.sample(controller, afterglow)
+		next, err = c.sample(afterglow)
 		last, moved = next, !maps.Equal(last.requests, next.requests)
 	}
 	return last, err
 }
 
-func (c *cluster) sample(controller *process, after time.Duration) (s sample, err error) {
+func (c *cluster) sample(after time.Duration) (s sample, err error) {
 	if err := c.pause(after); err != nil {
 		return s, err
 	}
-	if controller != nil {
-		if s.cpu, s.peakMiB, err = controller.usage(); err != nil {
-			return s, err
-		}
+	if s.cpu, s.peakMiB, err = c.fleet.usage(); err != nil {
+		return s, err
 	}
 	metrics, err := c.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(c.ctx)
 	s.requests, s.serverCPU = parseRequests(metrics), parseCPU(metrics)
 	return s, err
+}
+
+// awaitIdle returns the start of the first quarter of a second in which the controller has used at most a tick of CPU time.
+func (c *cluster) awaitIdle() (time.Time, error) {
+	since := time.Now()
+	busy, _, err := c.fleet.usage()
+	for err == nil && time.Since(since) < 250*time.Millisecond {
+		var cpu time.Duration
+		if cpu, _, err = c.fleet.usage(); cpu > busy+tick {
+			since, busy = time.Now(), cpu
+		}
+		err = cmp.Or(err, c.pause(2*tick))
+	}
+	return since, err
 }

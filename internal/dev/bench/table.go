@@ -29,14 +29,14 @@ func (r row) values(who contender, of func(result) float64) (values []float64) {
 
 // compare returns the two medians, and their ratio.
 func (r row) compare(format string, of func(result) float64) string {
-	theirs, mine := median(r.values(builtIn, of)), median(r.values(ours, of))
+	theirs, mine := median(r.values(peer, of)), median(r.values(ours, of))
 	if theirs == 0 {
 		return fmt.Sprintf(format, mine)
 	}
 	return fmt.Sprintf(format+" → "+format+" (%.2f×)", theirs, mine, mine/theirs)
 }
 
-// printTable prints Markdown. Each cell has the built-in controller's median, and then ours.
+// printTable prints Markdown. Each cell has the peer's median, and then ours.
 func printTable(w io.Writer, rows []row) {
 	line := func(cells ...string) { _, _ = fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst", "Status lag in ms, worst")
@@ -45,18 +45,18 @@ func printTable(w io.Writer, rows []row) {
 		seconds := func(got result) float64 { return got.elapsed.Seconds() }
 		counts := func(summary func([]float64) float64, of func(result) int) string {
 			number := func(got result) float64 { return float64(of(got)) }
-			if len(r.results[builtIn]) == 0 {
+			if len(r.results[peer]) == 0 {
 				return fmt.Sprintf("%.0f", summary(r.values(ours, number)))
 			}
-			return fmt.Sprintf("%.0f → %.0f", summary(r.values(builtIn, number)), summary(r.values(ours, number)))
+			return fmt.Sprintf("%.0f → %.0f", summary(r.values(peer, number)), summary(r.values(ours, number)))
 		}
 		worst := func(values []float64) float64 { return slices.Max(append(values, 0)) }
 		least, lag := "–", counts(worst, func(got result) int { return int(got.lag.Milliseconds()) })
 		if strings.Trim(lag, "0 →") == "" { // it is not measured in this scenario
 			lag = "–"
 		}
-		if len(r.results[floor]) > 0 && len(r.results[builtIn]) > 0 {
-			least = fmt.Sprintf("%.2f×", median(r.values(floor, seconds))/median(r.values(builtIn, seconds)))
+		if len(r.results[floor]) > 0 && len(r.results[peer]) > 0 {
+			least = fmt.Sprintf("%.2f×", median(r.values(floor, seconds))/median(r.values(peer, seconds)))
 		}
 		line(r.title, r.compare("%.2f", seconds), least,
 			r.compare("%.2f", func(got result) float64 { return got.cpu.Seconds() }),
@@ -70,14 +70,14 @@ func printTable(w io.Writer, rows []row) {
 }
 
 // printGrowth prints what one object costs in the larger run, over what it does at the usual size.
-func printGrowth(w io.Writer, rows []row, scale int) {
+func printGrowth(w io.Writer, rows []row, scale float64) {
 	header := "\n| Per object | Time | CPU | Peak memory |\n| --- | --- | --- | --- |\n"
 	for _, r := range rows {
 		if len(r.results[small]) == 0 {
 			continue
 		}
 		growth := func(of func(result) float64) float64 {
-			return median(r.values(ours, of)) / median(r.values(small, of)) / float64(scale)
+			return median(r.values(ours, of)) / median(r.values(small, of)) / scale
 		}
 		_, _ = fmt.Fprintf(w, "%s| %s | %.2f× | %.2f× | %.2f× |\n", header, r.title,
 			growth(func(got result) float64 { return got.elapsed.Seconds() }),

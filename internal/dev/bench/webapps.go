@@ -2,21 +2,22 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
-	"log"
+	"strconv"
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -38,35 +39,11 @@ func installWebApps(c *cluster) error {
 	if err != nil {
 		return err
 	}
-	const rolledOut = `"observedGeneration":1,"replicas":1,"readyReplicas":1,"availableReplicas":1,"updatedReplicas":1`
-	c.complete(c.AppsV1().RESTClient(), "statefulsets", &appsv1.StatefulSet{}, rolledOut+`,"currentReplicas":1`)
-	c.complete(c.AppsV1().RESTClient(), "deployments", &appsv1.Deployment{}, rolledOut+`,"conditions":[{"type":"Available","status":"True"}]`)
-	c.complete(c.BatchV1().RESTClient(), "jobs", &batchv1.Job{}, fmt.Sprintf(`"succeeded":1,"startTime":%[1]q,"completionTime":%[1]q,
-		"conditions":[{"type":"SuccessCriteriaMet","status":"True"},{"type":"Complete","status":"True"}]`, time.Now().Format(time.RFC3339)))
+	c.standIn()
 	return wait.PollUntilContextCancel(c.ctx, 100*time.Millisecond, true, func(context.Context) (bool, error) {
 		served, err := c.ServerResourcesForGroupVersion(webAppVersion.String())
 		return err == nil && len(served.APIResources) > 0, nil
 	})
-}
-
-// complete gives each new object of a kind the fields of a status.
-func (c *cluster) complete(client rest.Interface, resource string, kind runtime.Object, fields string) {
-	ctx, slots := c.ctx, make(chan struct{}, workers)
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source(client, resource, namespace), ObjectType: kind,
-		Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(obj any) {
-			slots <- struct{}{}
-			go func() {
-				defer func() { <-slots }()
-				err := client.Patch(types.MergePatchType).Namespace(namespace).Resource(resource).Name(obj.(metav1.Object).GetName()).
-					SubResource("status").Body([]byte(`{"status":{` + fields + `}}`)).Do(ctx).Error()
-				if err != nil {
-					log.Print(err) // and the run times out
-				}
-			}()
-		}},
-	})
-	go informer.RunWithContext(ctx)
 }
 
 // secrets creates so many of 2 KiB, which belong to nobody.
@@ -85,8 +62,68 @@ type webApps struct {
 	n    int
 }
 
+func (w webApps) nameOf(i int) string { return fmt.Sprint(w.name, "-", i) }
+
+// shards is how many values the shardLabel has.
+const shards = 4
+
 // create returns when all are ready.
 func (w webApps) create(c *cluster) error {
+	return w.roll(c, 1, func(apps rest.Interface, i int) error {
+		app := &v1alpha1.WebApp{
+			ObjectMeta: named(w.nameOf(i)),
+			Spec:       v1alpha1.WebAppSpec{Image: "app:1", Replicas: new(int32(1)), Worker: true, Config: map[string]string{"greeting": "hello"}},
+		}
+		app.Labels = map[string]string{shardLabel: strconv.Itoa(i % shards)}
+		return apps.Post().Namespace(namespace).Resource("webapps").Body(app).Do(c.ctx).Error()
+	}, func(int) {})
+}
+
+// update gives all a new image, and returns when they are ready.
+func (w webApps) update(c *cluster) error { return w.updateAnd(c, func(int) {}) }
+
+func (w webApps) updateAnd(c *cluster, onReady func(count int)) error {
+	return w.roll(c, 2, func(apps rest.Interface, i int) error {
+		return apps.Patch(types.MergePatchType).Namespace(namespace).Resource("webapps").Name(w.nameOf(i)).Body([]byte(`{"spec":{"image":"app:2"}}`)).Do(c.ctx).Error()
+	}, onReady)
+}
+
+// updateAmong times the update of w, which begins when a quarter of the others have rolled out.
+func (w webApps) updateAmong(others webApps) func(*cluster) error {
+	return func(c *cluster) error {
+		var group errgroup.Group
+		err := others.updateAnd(c, func(count int) {
+			if count == others.n/4 {
+				group.Go(func() error {
+					began := time.Now()
+					defer func() { c.elapsed = time.Since(began) }()
+					return w.update(c)
+				})
+			}
+		})
+		return errors.Join(err, group.Wait())
+	}
+}
+
+// updateAtRestart restarts the operator and updates w. The time ends when that is done, and the operator has no work left.
+func (w webApps) updateAtRestart(c *cluster) error {
+	if err := c.fleet.stop(); err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := c.fleet.start(); err != nil {
+		return err
+	}
+	if err := w.update(c); err != nil {
+		return err
+	}
+	idle, err := c.awaitIdle()
+	c.elapsed = idle.Sub(began)
+	return err
+}
+
+// roll writes each app, and returns when all are ready at the generation. It calls onReady as each becomes so.
+func (w webApps) roll(c *cluster, generation int64, write func(apps rest.Interface, i int) error, onReady func(count int)) error {
 	scheme, config := runtime.NewScheme(), rest.CopyConfig(c.config)
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return err
@@ -96,14 +133,16 @@ func (w webApps) create(c *cluster) error {
 	if err != nil {
 		return err
 	}
-	return awaiting(c, source(apps, "webapps", namespace), &v1alpha1.WebApp{}, w.n, func(app *v1alpha1.WebApp) bool {
-		return strings.HasPrefix(app.Name, w.name) && meta.IsStatusConditionTrue(app.Status.Conditions, status.ConditionReady)
-	}, func() error {
-		return parallel(w.n, workers, func(i int) error {
-			return apps.Post().Namespace(namespace).Resource("webapps").Body(&v1alpha1.WebApp{
-				ObjectMeta: named(fmt.Sprint(w.name, "-", i)),
-				Spec:       v1alpha1.WebAppSpec{Image: "app:1", Replicas: new(int32(1)), Worker: true, Config: map[string]string{"greeting": "hello"}},
-			}).Do(c.ctx).Error()
-		})
-	})
+	watched := fields.Everything()
+	if w.n == 1 { // a list of all would take longer than the work
+		watched = fields.OneTermEqualSelector("metadata.name", w.nameOf(0))
+	}
+	ready := sets.New[string]()
+	return awaiting(c, cache.NewListWatchFromClient(apps, "webapps", namespace, watched), &v1alpha1.WebApp{}, w.n, func(app *v1alpha1.WebApp) bool {
+		isDone := app.Status.ObservedGeneration == generation && meta.IsStatusConditionTrue(app.Status.Conditions, status.ConditionReady)
+		if isDone && strings.HasPrefix(app.Name, w.name) && !ready.Has(app.Name) {
+			onReady(ready.Insert(app.Name).Len())
+		}
+		return ready.Has(app.Name)
+	}, func() error { return parallel(w.n, workers, func(i int) error { return write(apps, i) }) })
 }
