@@ -26,6 +26,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/probe"
 	"github.com/formation-sdk/formation/formation/internal/recorder"
 	"github.com/formation-sdk/formation/formation/internal/redact"
+	"github.com/formation-sdk/formation/formation/internal/scripted"
 	"github.com/formation-sdk/formation/formation/internal/snapshot"
 	"github.com/formation-sdk/formation/formation/internal/telemetry"
 	"github.com/formation-sdk/formation/formation/internal/view"
@@ -104,8 +105,6 @@ type PlanOptions struct {
 	Now time.Time
 	// Stored is the owner as it is before the change, for the Definition's Validate. It is nil for a new one.
 	Stored client.Object
-	// Script says how tasks and external resources stand, where the owner's annotations do not.
-	Script Script
 }
 
 // placeholderUID is the UID of an owner that has none. It is in users' golden files, so it may not change.
@@ -133,7 +132,7 @@ func (d Definition[T]) Plan(ctx context.Context, owner client.Object, opts PlanO
 	if def.build == nil {
 		return Plan{}, fmt.Errorf("definition %q: Build is nil", d.Name)
 	}
-	if err := opts.Script.check(def); err != nil {
+	if err := scripted.From(ctx).Check(def.externals); err != nil {
 		return Plan{}, err
 	}
 	kind := def.catalog.Owner
@@ -199,6 +198,7 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 			def.finalize = given(New())
 		}
 	}
+	outside := scripted.From(ctx)
 	snap := snapshot.New(ctx, def.catalog, opts.Reader, opts.Mapper, owner, cmp.Or(opts.Now, time.Now()))
 	p := newPass(def, owner, &memory{}, 1, request{build: def.build, stored: opts.Stored, afterGroup: describe}, cluster{
 		caches: snap.Caches, api: opts.Reader, tracker: snap, clock: snap, compare: child.FromFiles{}, preview: preview,
@@ -206,10 +206,10 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 		judge:  func(owner *ownership.Owner) ownership.Judge { return snapshot.Judge{Owner: owner} },
 		log:    logr.Discard(), metrics: telemetry.NewMetrics(def.catalog.Controller), record: func(recorder.Event) {},
 		server: planServer{opts.Reader}, callTimeout: deadline.Default, workers: &deadline.Workers{}, wakeOwner: func() {},
-		runner: func(client.Object, explain.Explainer) call.Runner { return call.Scripted(opts.Script.outcome) }, claims: &call.Claims{},
+		runner: func(client.Object, explain.Explainer) call.Runner { return call.Scripted(outside.Outcome) }, claims: &call.Claims{},
 	})
 	defer p.end()
-	p.env.Journal.Assume(opts.Script.assume)
+	p.env.Journal.Assume(outside.Assume)
 	if r := probe.From(ctx); r != nil {
 		p.fillProbe(r)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/formation-sdk/formation/formation"
 	"github.com/formation-sdk/formation/resources"
-	"github.com/formation-sdk/formation/status"
 )
 
 func ExampleNew() {
@@ -44,9 +43,9 @@ func ExampleObject_WithHealth() {
 	quota := resources.New(&corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "quota"}}).
 		WithHealth(func(live *corev1.ResourceQuota) formation.Health {
 			if len(live.Status.Hard) < len(live.Spec.Hard) {
-				return formation.Health{State: status.Waiting, Reason: "NotEnforced", Message: "waiting for it to be enforced"}
+				return formation.Waiting("NotEnforced", "waiting for it to be enforced")
 			}
-			return formation.Health{State: status.Ready}
+			return formation.Ready()
 		})
 
 	live := &corev1.ResourceQuota{Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: {}}}}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/internal/scripted"
 	"github.com/formation-sdk/formation/internal/input"
 	"github.com/formation-sdk/formation/internal/offline"
 	"github.com/formation-sdk/formation/internal/show"
@@ -52,8 +53,8 @@ func updating() bool {
 //	owner.yaml           one owner in any served version, which gets its CRD's defaults and validation
 //	existing.yaml        optionally, the objects that exist: children, what Build reads, and for
 //	                     Validate the owner as it was before
-//	outside.yaml         optionally, a [formation.Script], and in absentKinds the CRDs that are
-//	                     not installed, each as Kind.group
+//	outside.yaml         optionally, what tasks and external resources would report, the runs
+//	                     that schedules have had, and the CRDs that are not installed
 //
 // "go test -update" writes the expected results, and removes those that no longer apply:
 //
@@ -176,14 +177,16 @@ func planCase(t *testing.T, api *offline.API, controller formation.Controller, d
 	opts := api.PlanOptions(offline.Now(), append(existing, owners[0]))
 	opts.Stored = stored
 	_, others, _ := controller.Kinds(api.Scheme) // Learn has had its error
-	if err := readOutside(filepath.Join(dir, outsideFile), others, &opts); err != nil {
+	outside, err := readOutside(filepath.Join(dir, outsideFile), others)
+	if err != nil {
 		return plannedCase{}, err
 	}
+	opts.Mapper = withoutKinds{opts.Mapper, outside.AbsentKinds}
 	var plan formation.Plan
 	if refusal == nil {
-		plan, refusal = controller.Plan(t.Context(), owner, opts)
+		plan, refusal = controller.Plan(scripted.Into(t.Context(), outside.Script), owner, opts)
 	}
-	if errors.Is(refusal, formation.ErrScript) {
+	if errors.Is(refusal, scripted.ErrMistake) {
 		return plannedCase{}, fmt.Errorf("%s: %w", filepath.Join(dir, outsideFile), refusal)
 	}
 	return plannedCase{owner, plan, refusal}, nil

@@ -9,25 +9,25 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/formation/internal/scripted"
 	"github.com/formation-sdk/formation/internal/input"
 )
 
 // outsideCase is the content of a case's outside.yaml.
 type outsideCase struct {
-	formation.Script
+	scripted.Script
 	// AbsentKinds are those whose CRDs are not installed, each as "Kind.group".
 	AbsentKinds []string `json:"absentKinds,omitempty"`
 }
 
-// readOutside adds the file to a plan's options, if it exists. The kinds are those that the controller declares.
-func readOutside(path string, kinds []schema.GroupVersionKind, opts *formation.PlanOptions) error {
+// readOutside returns the zero outsideCase if there is no file. The kinds are those that the controller declares.
+func readOutside(path string, kinds []schema.GroupVersionKind) (outsideCase, error) {
 	var outside outsideCase
 	switch err := input.DecodeFile(path, &outside); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
+		return outside, nil
 	case err != nil:
-		return err
+		return outside, err
 	}
 	var declared []string
 	for _, gvk := range kinds {
@@ -35,11 +35,10 @@ func readOutside(path string, kinds []schema.GroupVersionKind, opts *formation.P
 	}
 	for _, kind := range outside.AbsentKinds {
 		if !slices.Contains(declared, kind) {
-			return fmt.Errorf("%s: absentKinds: %q is none of the controller's kinds, which are %v", path, kind, declared)
+			return outside, fmt.Errorf("%s: absentKinds: %q is none of the controller's kinds, which are %v", path, kind, declared)
 		}
 	}
-	opts.Script, opts.Mapper = outside.Script, withoutKinds{opts.Mapper, outside.AbsentKinds}
-	return nil
+	return outside, nil
 }
 
 type withoutKinds struct {

@@ -1,6 +1,8 @@
-package formation
+// Package scripted tells a plan what it cannot ask, since a plan makes no call outside the cluster.
+package scripted
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,18 +17,17 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// A Script tells a plan what it cannot ask, since it makes no call outside the cluster. It is the
-// content of a golden case's outside.yaml.
+// A Script is the content of a golden case's outside.yaml.
 type Script struct {
-	Tasks     []ScriptedTask     `json:"tasks,omitempty"`
-	Externals []ScriptedExternal `json:"externals,omitempty"`
-	// Runs has, by the name of a [Schedule], the runs that it has had.
+	Tasks     []Task     `json:"tasks,omitempty"`
+	Externals []External `json:"externals,omitempty"`
+	// Runs has, by the name of a schedule, the runs that it has had.
 	Runs map[string][]time.Time `json:"runs,omitempty"`
 }
 
-// A ScriptedTask has finished, unless Waiting or Failed is set. For a member hook, the name is one
+// A Task has finished, unless Waiting or Failed is set. For a member hook, the name is one
 // such as "BeforeScaleDown", and the key is the pod's name.
-type ScriptedTask struct {
+type Task struct {
 	Name   string `json:"name"`
 	Key    string `json:"key,omitempty"`
 	Result string `json:"result,omitempty"`
@@ -35,41 +36,53 @@ type ScriptedTask struct {
 	Failed  string `json:"failed,omitempty"`
 }
 
-// A ScriptedExternal is what Observe finds of an external resource.
-type ScriptedExternal struct {
+// A External is what Observe finds of an external resource.
+type External struct {
 	Kind string `json:"kind"`
 	ID   string `json:"id"`
-	// State is an [ExternalState], or "Unreachable" for an Observe that fails.
-	State ExternalState `json:"state"`
+	// State is a formation.ExternalState, or "Unreachable" for an Observe that fails.
+	State string `json:"state"`
 	// Owned says that the owner has created it, with the spec that it wants now.
 	Owned bool `json:"owned,omitempty"`
 }
 
-// ErrScript is wrapped by a plan's error for a mistake in its [Script].
-var ErrScript = errors.New("the script")
+// ErrMistake is wrapped by a plan's error for a mistake in its Script.
+var ErrMistake = errors.New("the script")
 
 const unreachable = "Unreachable"
 
-func (s Script) check(def *checked) error {
+type key struct{}
+
+// Into returns a context for a plan that follows the script.
+func Into(ctx context.Context, s Script) context.Context { return context.WithValue(ctx, key{}, s) }
+
+// From returns the empty Script unless the context is from [Into].
+func From(ctx context.Context) Script {
+	s, _ := ctx.Value(key{}).(Script)
+	return s
+}
+
+// Check returns the script's mistakes, given the Definition's external kinds.
+func (s Script) Check(externals map[string]external.Kind) error {
 	var errs []error
 	for i, t := range s.Tasks {
 		errs = append(errs, fault.If(t.Name == "" || t.Waiting != "" && t.Failed != "", "tasks[%d] needs a name, and at most one of waiting and failed", i))
 	}
 	for i, e := range s.Externals {
-		_, declared := def.externals[e.Kind]
-		states := []ExternalState{ExternalMissing, ExternalDiffers, ExternalCurrent, unreachable}
+		_, declared := externals[e.Kind]
+		states := []string{external.Missing, external.Differs, external.Current, unreachable}
 		errs = append(errs,
 			fault.If(!declared, "externals[%d]: the Definition has no external kind %q", i, e.Kind),
 			fault.If(!slices.Contains(states, e.State), "externals[%d]: the state %q is not one of %v", i, e.State, states))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("%w: %w", ErrScript, err)
+		return fmt.Errorf("%w: %w", ErrMistake, err)
 	}
 	return nil
 }
 
-// assume puts into the journal what the script says has happened.
-func (s Script) assume(e journal.Entries) {
+// Assume puts into the journal what the script says has happened.
+func (s Script) Assume(e journal.Entries) {
 	for _, t := range s.Tasks {
 		if t.Waiting+t.Failed == "" {
 			id := task.ID(t.Name, t.Key).Key.Name
@@ -88,7 +101,8 @@ func (s Script) assume(e journal.Entries) {
 	}
 }
 
-func (s Script) outcome(name call.Name) (h health.Health, found bool) {
+// Outcome returns what the script says that a call reports.
+func (s Script) Outcome(name call.Name) (h health.Health, found bool) {
 	for _, t := range s.Tasks {
 		isTask := name.Kind == task.Kind.Kind && name.Name == task.ID(t.Name, t.Key).Key.Name
 		isHook := name.Operation == t.Name && name.Name == t.Key
@@ -108,7 +122,7 @@ func (s Script) outcome(name call.Name) (h health.Health, found bool) {
 		case x.State == unreachable:
 			return health.Waiting(status.ReasonRetrying, "%s fails, as scripted", name.Operation), true
 		case name.Operation == "Observe":
-			return health.Health{State: status.Ready, Reason: string(x.State)}, true
+			return health.Health{State: status.Ready, Reason: x.State}, true
 		}
 	}
 	return h, false
