@@ -74,11 +74,12 @@ func TestEventsAndMetricsShowWhatWasDone(t *testing.T) {
 	r.awaitEvent("Normal Updated", "Updated ConfigMap "+r.ns+"/a")
 	r.awaitEvent("Normal Deleted", "Deleted ConfigMap "+r.ns+"/b")
 	equal(r, "metrics", r.samples(), map[string]float64{
-		"formation_owners Ready":                  1,
-		"formation_writes_total Create ConfigMap": 2,
-		"formation_writes_total Repair ConfigMap": 1,
-		"formation_writes_total Update ConfigMap": 1,
-		"formation_writes_total Delete ConfigMap": 1,
+		"formation_owner_state w " + r.ns + " Ready Ready": 1,
+		"formation_owners Ready":                           1,
+		"formation_writes_total Create ConfigMap":          2,
+		"formation_writes_total Repair ConfigMap":          1,
+		"formation_writes_total Update ConfigMap":          1,
+		"formation_writes_total Delete ConfigMap":          1,
 	})
 
 	r.delete(r.widget())

@@ -88,21 +88,22 @@ func (l *life) checkQuiet(t *testing.T) {
 	l.cluster.eventually(t, l.calls.idle)
 	l.passes(t, 1) // which sees what Observe has found
 	l.cluster.eventually(t, l.calls.idle)
-	if len(l.sent(Request.IsWrite)) > 0 { // a write may announce a call, which says more
-		l.passes(t, 2)
-		l.cluster.eventually(t, l.calls.idle)
+	failOn := func(when string, requests []string) {
+		if len(requests) > 0 { // a request may announce a call, which says more
+			l.passes(t, 2)
+			l.cluster.eventually(t, l.calls.idle)
+		}
+		if again := l.calls.since(before); len(again) > 0 {
+			t.Fatalf("after a restart the controller called %s of %s again: does Observe find what Apply has made?", again[0].Operation, resourceOf(again[0]))
+		}
+		if len(requests) > 0 {
+			t.Fatalf("%s: %s", when, strings.Join(requests, ", "))
+		}
 	}
-	if again := l.calls.since(before); len(again) > 0 {
-		t.Fatalf("after a restart the controller called %s of %s again: does Observe find what Apply has made?", again[0].Operation, resourceOf(again[0]))
-	}
-	if writes := l.sent(Request.IsWrite); len(writes) > 0 {
-		t.Fatalf("after a restart the controller wrote: %s", strings.Join(writes, ", "))
-	}
+	failOn("after a restart the controller wrote", l.sent(Request.IsWrite))
 	l.tap.Reset()
 	l.passes(t, 3)
-	if requests := l.sent(func(r Request) bool { return r.Verb != "watch" }); len(requests) > 0 {
-		t.Fatalf("at rest the controller sent: %s", strings.Join(requests, ", "))
-	}
+	failOn("at rest the controller sent", l.sent(func(r Request) bool { return r.Verb != "watch" }))
 }
 
 // end ends the life, unless it has ended.

@@ -61,7 +61,9 @@ func (l *life) checkRestore(t *testing.T) {
 			t.Fatalf("after a restore the controller has changed %s of %s. Does Build use a UID, a creation time or a status, which a backup loses?", changes[0].Path, l.nameOf(before))
 		}
 	}
+	names := l.names // a Job that runs once has not come back, and a life with no restore still has it
 	l.learnChildren(t)
+	l.names = names
 }
 
 // contentOf returns what would restart pods, or change what they read.

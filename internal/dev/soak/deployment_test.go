@@ -120,6 +120,7 @@ func (d *deployment) install() {
 	documents, err := input.Read("manifests", &out)
 	expect.NoError(d.T, err)
 	var roles []rbacv1.Role
+	bound := map[any]bool{} // the other roles are for people
 	for _, document := range documents {
 		obj := document.Object
 		switch obj.GetKind() {
@@ -127,6 +128,8 @@ func (d *deployment) install() {
 			continue
 		case "ServiceAccount":
 			d.account = "system:serviceaccount:" + obj.GetNamespace() + ":" + obj.GetName()
+		case "RoleBinding", "ClusterRoleBinding":
+			bound[obj.Object["roleRef"].(map[string]any)["name"]] = true
 		case "Role", "ClusterRole":
 			roles = append(roles, rbacv1.Role{})
 			expect.NoError(d.T, runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &roles[len(roles)-1]))
@@ -134,6 +137,9 @@ func (d *deployment) install() {
 		expect.NoError(d.T, d.Create(d.Context(), obj))
 	}
 	for _, role := range roles { // the authorizer has a cache of its own
+		if !bound[role.Name] {
+			continue
+		}
 		rule := role.Rules[0]
 		d.insist(func() error {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
