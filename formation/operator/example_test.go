@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/builders"
@@ -38,4 +40,19 @@ func Example() {
 	//   end
 	//   n1 ==> n2
 	// exit code 0
+}
+
+// A program with a main function of its own.
+func ExampleNewManager() {
+	run := func(definition formation.Controller) error {
+		mgr, err := operator.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{LeaderElection: true, LeaderElectionID: "accounts"})
+		if err != nil {
+			return err
+		}
+		if err := definition.SetupWithManager(mgr, formation.Options{StallAfter: 30 * time.Minute}); err != nil {
+			return err
+		}
+		return mgr.Start(ctrl.SetupSignalHandler())
+	}
+	_ = run // it needs a cluster
 }
