@@ -89,7 +89,7 @@ func children(namespace string) (all []client.Object) {
 	return all
 }
 
-// A pass is over one owner. Only the engine is given any but the first, which alone has children.
+// A pass is over one owner.
 type pass = func(context.Context, *testapi.Widget) error
 
 // A reconciler sets itself up, and returns its pass.
@@ -101,9 +101,9 @@ func BenchmarkSettledPass(b *testing.B) {
 	for _, c := range []struct {
 		name  string
 		setUp reconciler
-		// others is how many other owners have a pass in between. The engine keeps its work for the latest 32.
+		// others is how many other owners have a pass in between. Only the first owner has children.
 		others int
-	}{{"Formation", engine, 0}, {"FormationCold", engine, 32}, {"CreateOrUpdate", handWritten, 0}, {"BlindApply", blindApply, 0}, {"Flux", flux, 0}} {
+	}{{"Formation", engine, 0}, {"FormationAmong1000", engine, 999}, {"CreateOrUpdate", handWritten, 0}, {"BlindApply", blindApply, 0}, {"Flux", flux, 0}} {
 		b.Run(c.name, func(b *testing.B) {
 			namespace, owners := local(b).Namespace(b), make([]*testapi.Widget, 1+c.others)
 			for i := range owners {

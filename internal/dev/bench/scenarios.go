@@ -30,7 +30,7 @@ func scenarios(scale float64) []scenario {
 
 		ownSets    = []string{"POST statefulsets", "PATCH statefulsets", "POST daemonsets", "PATCH daemonsets"}
 		ownStorage = []string{"POST persistentvolumes", "POST persistentvolumeclaims"}
-		ownApps    = []string{"POST webapps", "PATCH webapps", "PATCH jobs", "PATCH statefulsets/status", "PATCH jobs/status", "PATCH deployments/status"}
+		ownApps    = []string{"POST webapps", "PATCH webapps", "PATCH jobs", "POST persistentvolumeclaims", "PATCH statefulsets/status", "PATCH jobs/status", "PATCH deployments/status"}
 
 		large, small  = int(500 * scale), int(100 * scale)
 		warmSet       = statefulSets{name: "warm", sets: 1, replicas: 1}.create
@@ -56,7 +56,7 @@ func scenarios(scale float64) []scenario {
 		{"webapps-secrets", fmt.Sprintf("The same among %d unrelated Secrets", 10*apps.n), webapp, warmApp.create, apps.create, then(installWebApps, secrets(10*apps.n)), ownApps, false},
 		{"webapps-image", "Their image changes", webapp, allApps, apps.update, installWebApps, ownApps, false},
 		{"webapps-restart", "The operator restarts", webapp, allApps, warmApp.updateAtRestart, installWebApps, ownApps, true},
-		{"webapps-one", "One changes while the others roll out", webapp, allApps, warmApp.updateAmong(apps), installWebApps, ownApps, false},
-		{"webapps-shards", fmt.Sprintf("%d WebApps on %d shards", apps.n, shards), sharded, webApps{name: "warm", n: shards}.create, apps.create, installWebApps, ownApps, false},
+		{"webapps-one", "One changes while the others roll out: its time, the costs of all", webapp, allApps, warmApp.updateAmong(apps), installWebApps, ownApps, false},
+		{"webapps-shards", fmt.Sprintf("%d WebApps on %d shards: the CPU of all, the memory of one", apps.n, shards), sharded, webApps{name: "warm", n: shards}.create, apps.create, installWebApps, ownApps, false},
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -14,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// standIn does the work of the workloads' controllers and the garbage collector, each with one write.
+// standIn does the work of the workloads' controllers and the garbage collector, each with one write. A StatefulSet also gets its claim.
 func (c *cluster) standIn() {
 	const rolledOut = `"observedGeneration":%d,"replicas":1,"readyReplicas":1,"availableReplicas":1,"updatedReplicas":1`
 	c.complete(c.AppsV1().RESTClient(), "statefulsets", &appsv1.StatefulSet{}, func(generation int64) string {
@@ -42,7 +43,13 @@ func (c *cluster) complete(client rest.Interface, resource string, kind runtime.
 		slots <- struct{}{}
 		go func() {
 			defer func() { <-slots }()
-			if err := request.Do(ctx).Error(); err != nil {
+			var err error
+			if resource == "statefulsets" && obj.GetGeneration() == 1 {
+				claim := newClaim("data-"+obj.GetName()+"-0", 1)
+				claim.Labels = obj.(*appsv1.StatefulSet).Spec.Selector.MatchLabels
+				_, err = c.CoreV1().PersistentVolumeClaims(namespace).Create(ctx, claim, create)
+			}
+			if err := errors.Join(err, request.Do(ctx).Error()); err != nil {
 				log.Print(err) // and the run times out
 			}
 		}()

@@ -39,8 +39,8 @@ func (r row) compare(format string, of func(result) float64) string {
 // printTable prints Markdown. Each cell has the peer's median, and then ours.
 func printTable(w io.Writer, rows []row) {
 	line := func(cells ...string) { _, _ = fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
-	line("Scenario", "Seconds", "Floor", "CPU seconds", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst", "Status lag in ms, worst")
-	line(slices.Repeat([]string{"---"}, 11)...)
+	line("Scenario", "Seconds", "Floor", "CPU seconds", "The API server's", "Peak MiB", "Writes", "Reads", "Events", "Conflicts, worst", "At rest, worst", "Status lag in ms, worst")
+	line(slices.Repeat([]string{"---"}, 12)...)
 	for _, r := range rows {
 		seconds := func(got result) float64 { return got.elapsed.Seconds() }
 		counts := func(summary func([]float64) float64, of func(result) int) string {
@@ -60,6 +60,7 @@ func printTable(w io.Writer, rows []row) {
 		}
 		line(r.title, r.compare("%.2f", seconds), least,
 			r.compare("%.2f", func(got result) float64 { return got.cpu.Seconds() }),
+			r.compare("%.2f", func(got result) float64 { return got.serverCPU.Seconds() }),
 			r.compare("%.0f", func(got result) float64 { return got.peakMiB }),
 			counts(median, func(got result) int { return got.requests.writes() }),
 			counts(median, func(got result) int { return got.requests.reads() }),

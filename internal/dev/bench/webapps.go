@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/fields"
@@ -17,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -76,45 +73,42 @@ func (w webApps) create(c *cluster) error {
 		}
 		app.Labels = map[string]string{shardLabel: strconv.Itoa(i % shards)}
 		return apps.Post().Namespace(namespace).Resource("webapps").Body(app).Do(c.ctx).Error()
-	}, func(int) {})
+	}, nil)
+}
+
+func (w webApps) patch(c *cluster, apps rest.Interface, i int) error {
+	return apps.Patch(types.MergePatchType).Namespace(namespace).Resource("webapps").Name(w.nameOf(i)).Body([]byte(`{"spec":{"image":"app:2"}}`)).Do(c.ctx).Error()
 }
 
 // update gives all a new image, and returns when they are ready.
-func (w webApps) update(c *cluster) error { return w.updateAnd(c, func(int) {}) }
-
-func (w webApps) updateAnd(c *cluster, onReady func(count int)) error {
-	return w.roll(c, 2, func(apps rest.Interface, i int) error {
-		return apps.Patch(types.MergePatchType).Namespace(namespace).Resource("webapps").Name(w.nameOf(i)).Body([]byte(`{"spec":{"image":"app:2"}}`)).Do(c.ctx).Error()
-	}, onReady)
+func (w webApps) update(c *cluster) error {
+	return w.roll(c, 2, func(apps rest.Interface, i int) error { return w.patch(c, apps, i) }, nil)
 }
 
-// updateAmong times the update of w, which begins when a quarter of the others have rolled out.
+// updateAmong times the update of w, which begins a second after the others have been given their new image.
 func (w webApps) updateAmong(others webApps) func(*cluster) error {
 	return func(c *cluster) error {
-		var group errgroup.Group
-		err := others.updateAnd(c, func(count int) {
-			if count == others.n/4 {
-				group.Go(func() error {
-					began := time.Now()
-					defer func() { c.elapsed = time.Since(began) }()
-					return w.update(c)
-				})
+		return others.roll(c, 2, func(apps rest.Interface, i int) error { return others.patch(c, apps, i) }, func() error {
+			if err := c.pause(time.Second); err != nil {
+				return err
 			}
+			began := time.Now()
+			defer func() { c.elapsed = time.Since(began) }()
+			return w.update(c)
 		})
-		return errors.Join(err, group.Wait())
 	}
 }
 
-// updateAtRestart restarts the operator and updates w. The time ends when that is done, and the operator has no work left.
+// updateAtRestart updates w while the operator is down. The time is from its start until w is ready, and it has no work left.
 func (w webApps) updateAtRestart(c *cluster) error {
 	if err := c.fleet.stop(); err != nil {
 		return err
 	}
-	began := time.Now()
-	if err := c.fleet.start(); err != nil {
-		return err
-	}
-	if err := w.update(c); err != nil {
+	var began time.Time
+	if err := w.roll(c, 2, func(apps rest.Interface, i int) error { return w.patch(c, apps, i) }, func() error {
+		began = time.Now()
+		return c.fleet.start()
+	}); err != nil {
 		return err
 	}
 	idle, err := c.awaitIdle()
@@ -122,8 +116,8 @@ func (w webApps) updateAtRestart(c *cluster) error {
 	return err
 }
 
-// roll writes each app, and returns when all are ready at the generation. It calls onReady as each becomes so.
-func (w webApps) roll(c *cluster, generation int64, write func(apps rest.Interface, i int) error, onReady func(count int)) error {
+// roll writes each app, then calls written unless that is nil, and returns when all are ready at the generation.
+func (w webApps) roll(c *cluster, generation int64, write func(apps rest.Interface, i int) error, written func() error) error {
 	scheme, config := runtime.NewScheme(), rest.CopyConfig(c.config)
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return err
@@ -137,12 +131,12 @@ func (w webApps) roll(c *cluster, generation int64, write func(apps rest.Interfa
 	if w.n == 1 { // a list of all would take longer than the work
 		watched = fields.OneTermEqualSelector("metadata.name", w.nameOf(0))
 	}
-	ready := sets.New[string]()
 	return awaiting(c, cache.NewListWatchFromClient(apps, "webapps", namespace, watched), &v1alpha1.WebApp{}, w.n, func(app *v1alpha1.WebApp) bool {
-		isDone := app.Status.ObservedGeneration == generation && meta.IsStatusConditionTrue(app.Status.Conditions, status.ConditionReady)
-		if isDone && strings.HasPrefix(app.Name, w.name) && !ready.Has(app.Name) {
-			onReady(ready.Insert(app.Name).Len())
+		return strings.HasPrefix(app.Name, w.name) && app.Status.ObservedGeneration == generation && meta.IsStatusConditionTrue(app.Status.Conditions, status.ConditionReady)
+	}, func() error {
+		if err := parallel(w.n, workers, func(i int) error { return write(apps, i) }); err != nil || written == nil {
+			return err
 		}
-		return ready.Has(app.Name)
-	}, func() error { return parallel(w.n, workers, func(i int) error { return write(apps, i) }) })
+		return written()
+	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -8,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -16,13 +18,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/examples/webapp/api/v1alpha1"
 )
 
-type reconciler struct{ client.Client }
+type reconciler struct {
+	client.Client
+	api client.Reader
+	// gated is set once an earlier step is not ready. Children are then repaired, and not created or changed.
+	gated bool
+}
 
 // A wait is why an app is not ready. The zero value is none.
 type wait struct {
@@ -43,7 +51,7 @@ func (r reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 		err = errors.Join(err, r.setStatus(ctx, &app, awaited))
 	}
 	if isStale(err) {
-		return ctrl.Result{}, nil // the watch is about to show the change, and wakes the app
+		return ctrl.Result{RequeueAfter: 50 * time.Millisecond}, nil // the cache is about to catch up
 	}
 	return ctrl.Result{}, err
 }
@@ -73,13 +81,15 @@ func (r reconciler) converge(ctx context.Context, app *v1alpha1.WebApp) (wait, e
 	if err := errors.Join(err, r.ensureService(ctx, app, databaseService(app))); err != nil {
 		return wait{}, err
 	}
+	var awaited wait
 	if s := db.Status; s.ObservedGeneration < db.Generation || s.UpdatedReplicas < 1 || s.AvailableReplicas < 1 {
-		return wait{"RollingOut", "waiting for the database", false}, nil
+		awaited = wait{"RollingOut", "waiting for the database", false}
+	} else if awaited, err = r.migrate(ctx, app, migration(app, secretStamp)); err != nil {
+		return wait{}, err
 	}
-	if awaited, err := r.migrate(ctx, app, migration(app, secretStamp)); err != nil || awaited.reason != "" {
-		return awaited, err
-	}
-	return r.serve(ctx, app, digest(secretStamp, app.Spec.Config))
+	r.gated = awaited.reason != ""
+	served, err := r.serve(ctx, app, digest(secretStamp, app.Spec.Config))
+	return cmp.Or(awaited, served), err
 }
 
 // ensurePassword makes a Secret with no owner reference, since the database's claim outlives the app too.
@@ -135,11 +145,11 @@ func (r reconciler) serve(ctx context.Context, app *v1alpha1.WebApp, stamp strin
 		if err != nil {
 			return wait{}, err
 		}
-		if s, n := live.Status, *live.Spec.Replicas; s.ObservedGeneration < live.Generation || s.UpdatedReplicas < n || s.AvailableReplicas < n || s.Replicas > n {
+		if s, n := live.Status, ptr.Deref(live.Spec.Replicas, 1); s.ObservedGeneration < live.Generation || s.UpdatedReplicas < n || s.AvailableReplicas < n || s.Replicas > n {
 			awaited = wait{"RollingOut", "waiting for the Deployments", false}
 		}
 	}
-	if err := r.ensureService(ctx, app, webService(app)); err != nil || awaited.reason != "" || app.Spec.Worker {
+	if err := r.ensureService(ctx, app, webService(app)); err != nil || r.gated || awaited.reason != "" || app.Spec.Worker {
 		return awaited, err
 	}
 	var old appsv1.Deployment
@@ -173,15 +183,20 @@ func ensure[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, r reconciler, app *v1alpha1.WebApp, want P, set func(live, want P), same func(live, want P) bool) (P, error) {
-	hash, live := digest(want), P(new(T))
-	switch err := r.Get(ctx, client.ObjectKeyFromObject(want), live); {
+	live := P(new(T))
+	err := r.Get(ctx, client.ObjectKeyFromObject(want), live)
+	if apierrors.IsNotFound(err) && r.gated {
+		return want, nil
+	}
+	hash := digest(want)
+	switch hasHash := live.GetAnnotations()[hashAnnotation] == hash; {
 	case apierrors.IsNotFound(err):
 		return want, r.createChild(ctx, app, want, hash)
 	case err != nil:
 		return nil, err
 	case !metav1.IsControlledBy(live, app):
 		return nil, fmt.Errorf("the %T %s belongs to someone else", live, live.GetName())
-	case live.GetAnnotations()[hashAnnotation] == hash && same(live, want):
+	case hasHash && same(live, want), !hasHash && r.gated:
 		return live, nil
 	}
 	set(live, want)
@@ -201,7 +216,17 @@ func (r reconciler) createChild(ctx context.Context, app *v1alpha1.WebApp, child
 
 func (r reconciler) create(ctx context.Context, obj client.Object) error {
 	ctrl.LoggerFrom(ctx).Info("Creating", "child", obj.GetName())
-	return r.Create(ctx, obj)
+	err := r.Create(ctx, obj)
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	taken := &metav1.PartialObjectMetadata{}
+	gvk, _ := r.GroupVersionKindFor(obj) // Create has needed it too
+	taken.SetGroupVersionKind(gvk)
+	if r.api.Get(ctx, client.ObjectKeyFromObject(obj), taken) == nil && taken.Labels[managedByLabel] != operatorName {
+		return fmt.Errorf("the name %s is taken by an object that lacks our label", obj.GetName())
+	}
+	return err
 }
 
 func (r reconciler) delete(ctx context.Context, obj client.Object) error {
