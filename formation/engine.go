@@ -23,7 +23,6 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -54,10 +53,6 @@ import (
 	"github.com/formation-sdk/formation/status"
 )
 
-// recentOwners is how many owners keep their drafts. Passes come in bursts, so that spares
-// most of them the work, and memory does not grow with the owners that are settled.
-const recentOwners = 32
-
 // engine runs one Definition against one cluster. It is the source of its controller's events.
 type engine struct {
 	def      *checked
@@ -69,7 +64,6 @@ type engine struct {
 	log      logr.Logger
 	recorder *recorder.Recorder
 	metrics  *telemetry.Metrics
-	drafts   *lru.Cache // of child.Drafts, by an owner's memory
 	running  atomic.Pointer[running]
 	schema   *ownerstatus.Schema
 	causes   *diagnose.Source
@@ -82,6 +76,7 @@ type engine struct {
 	executor    write.Executor
 	aroundCall  call.Around
 	claims      call.Claims
+	claimNames  child.ClaimNames
 
 	mu       sync.Mutex
 	memories map[client.ObjectKey]*memory
@@ -110,6 +105,7 @@ type memory struct {
 
 	mu          sync.Mutex // held for a whole pass
 	passes      uint64
+	lastBuild   *lastBuild
 	failures    pace.Failures // of passes as a whole
 	spacing     pace.Passes
 	eventLimits pace.Events
@@ -176,7 +172,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	e := &engine{
 		def: def, hub: &wake.Hub{Clock: opts.Clock}, api: direct, client: write.NewClient(direct, ownership.FieldManager(name)),
 		log: mgr.GetLogger().WithValues("controller", name), recorder: recorder.New(events, def.eventSource), metrics: telemetry.NewMetrics(name),
-		drafts: lru.New(recentOwners), memories: map[client.ObjectKey]*memory{}, mapper: mgr.GetRESTMapper(),
+		memories: map[client.ObjectKey]*memory{}, mapper: mgr.GetRESTMapper(),
 		schema: &ownerstatus.Schema{API: documents.RESTClient(), GVK: owner}, callTimeout: cmp.Or(opts.CallTimeout, deadline.Default),
 		executor: write.Executor{Config: mgr.GetConfig(), Core: core.RESTClient()}, aroundCall: opts.around(), stallAfter: cmp.Or(opts.StallAfter, def.stallAfter),
 	}
@@ -195,7 +191,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	}
 	e.watches = watch.New(watch.Config{
 		Catalog: def.catalog, Cluster: cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()},
-		Namespaces: watch.Namespaces(opts.Namespace, opts.Namespaces), Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry, Stalled: e.anyStalled,
+		Namespaces: watch.Namespaces(opts.Namespace, opts.Namespaces), Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Favour: e.favour, Hurry: e.hurry, Stalled: e.anyStalled,
 	})
 	if def.buildsWhileDeleting && def.catalog.Uses(catalog.Prunable) {
 		e.watches.Collector = &watch.Collector{Caches: e.watches.Caches, API: direct, Write: e.client, Log: e.log}
@@ -233,10 +229,10 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 			e.forget(m)
 		}
 	}()
-	number, drafts := uint64(wake.ForGood), child.Drafts(nil)
+	number := uint64(wake.ForGood)
 	if !req.partial {
 		m.passes++
-		number, drafts = m.passes, e.draftsOf(m)
+		number = m.passes
 	}
 	tracker, running := e.hub.Begin(&m.wake, owner.GetGeneration(), number), e.running.Load()
 	defer tracker.End()
@@ -245,7 +241,7 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 		caches: e.watches.Caches, api: e.api, tracker: tracker, clock: e.hub.Clock, watchedSince: running.since,
 		writer:  func(check *write.OwnerCheck, reader *view.Reader) write.Writer { return e.client.Writer(check, reader) },
 		judge:   func(owner *ownership.Owner) ownership.Judge { return owner },
-		compare: child.InCluster{}, drafts: drafts, causes: e.causes,
+		compare: child.InCluster{}, keepsDrafts: !req.partial, claimNames: &e.claimNames, backlog: e.hub.HasBacklog, causes: e.causes,
 		log: log.FromContext(ctx), metrics: e.metrics, record: running.record,
 		server: e, stallAfter: e.stallAfter, callTimeout: e.callTimeout, workers: &e.workers, wakeOwner: wakeOwner,
 		runner: func(owner client.Object, explainer explain.Explainer) call.Runner {
@@ -258,6 +254,10 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 		tracker.RetryIn(m.failures.Next())
 		report.Health = Health(p.env.Explain.Hook(p.env.Owner.ID.String()+": ", crash))
 		return report, errors.New(report.Message)
+	}
+	p.children.DropManifests()
+	if last := p.keepable; last != nil && report.State == status.Waiting && last.reads.close(wakeOwner) {
+		m.lastBuild = last
 	}
 	if p.env.Write.Wrote() {
 		tracker.Progressed()
@@ -276,19 +276,6 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 	return report, err
 }
 
-func (e *engine) draftsOf(m *memory) child.Drafts {
-	if !e.def.catalog.Uses(catalog.Own) {
-		return nil
-	}
-	found, _ := e.drafts.Get(m)
-	drafts, known := found.(child.Drafts)
-	if !known {
-		drafts = child.Drafts{}
-		e.drafts.Add(m, drafts)
-	}
-	return drafts
-}
-
 func (e *engine) ownerChanged(old, current client.Object) {
 	if old != nil {
 		if m := e.lookUp(client.ObjectKeyFromObject(old)); m != nil && m.uid == old.GetUID() {
@@ -304,6 +291,17 @@ func (e *engine) ownerChanged(old, current client.Object) {
 	if object.IsDeleting(current) && write.IsOrphaning(current) {
 		e.remember(current).orphaned.Store(true)
 	}
+}
+
+// favour puts an owner that someone has just created, changed or deleted ahead of all others.
+func (e *engine) favour(old, current client.Object) bool {
+	running := e.running.Load()
+	if current == nil || running == nil {
+		return false
+	}
+	isNew := old == nil && current.GetCreationTimestamp().After(running.since)
+	hasNewSpec := old != nil && old.GetGeneration() != current.GetGeneration()
+	return (isNew || hasNewSpec) && e.hub.Favour(&e.remember(current).wake, current.GetGeneration())
 }
 
 // hurry puts an owner that is under way ahead of those that have had no pass yet.
@@ -352,7 +350,6 @@ func (e *engine) forget(m *memory) {
 	m.calls.OwnerChanged()
 	e.dropContents(e.hub.Forget(&m.wake))
 	e.metrics.Move(&m.status.State, m.wake.Key, "", "")
-	e.drafts.Remove(m)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.memories[m.wake.Key] == m {

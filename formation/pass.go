@@ -46,6 +46,8 @@ type request struct {
 	build   buildFunc
 	partial bool // the formation is only part of what the owner has
 	remove  bool // its resources are to go
+	// keepsBuild is set if build is the same function in every pass.
+	keepsBuild bool
 	// stored, if set, is the owner as it is before the change that a plan is for.
 	stored client.Object
 	// afterBuild, if set, is given the groups once they have been checked, and may change their members.
@@ -67,9 +69,12 @@ type cluster struct {
 	judge        func(*ownership.Owner) ownership.Judge
 	compare      child.Comparer
 	preview      func(write.Apply) (client.Object, error)
-	drafts       child.Drafts
-	causes       *diagnose.Source
-	server       server
+	keepsDrafts  bool
+	claimNames   *child.ClaimNames
+	// backlog, if set, reports whether other owners are waiting for a pass.
+	backlog func() bool
+	causes  *diagnose.Source
+	server  server
 
 	stallAfter  time.Duration
 	callTimeout time.Duration
@@ -93,6 +98,7 @@ type pass struct {
 	server server
 	// stallAfter is as in the Definition.
 	stallAfter time.Duration
+	backlog    func() bool
 	// runnerFor makes the env's Runner, whose calls are given the owner.
 	runnerFor func(client.Object, explain.Explainer) call.Runner
 	// tracker is the env's Wake.
@@ -113,6 +119,7 @@ type pass struct {
 
 	built    Formation // what Build or Finalize returned, if that had no mistake
 	buildErr error
+	keepable *lastBuild
 	// buildReturned is set if Build gave a formation, so that a buildErr is a mistake in that.
 	buildReturned bool
 	complete      bool // it has been through all that the owner wants
@@ -144,8 +151,8 @@ func newPass(def *checked, obj client.Object, m *memory, number uint64, req requ
 		Release: req.releaseWorker, Returned: c.wakeOwner,
 	}
 	return &pass{
-		def: def, req: req, env: env, memory: m, server: c.server, stallAfter: c.stallAfter, runnerFor: c.runner, tracker: tracker, paused: ownership.IsPaused(obj),
-		children:  &child.Children{Env: env, Memories: &m.children, Drafts: c.drafts, Compare: c.compare, Preview: c.preview, Causes: c.causes, Replaced: &m.replaced},
+		def: def, req: req, env: env, memory: m, server: c.server, stallAfter: c.stallAfter, backlog: c.backlog, runnerFor: c.runner, tracker: tracker, paused: ownership.IsPaused(obj),
+		children:  &child.Children{Env: env, Memories: &m.children, KeepsDrafts: c.keepsDrafts, ClaimNames: c.claimNames, Compare: c.compare, Preview: c.preview, Causes: c.causes, Replaced: &m.replaced},
 		edits:     &edit.Edits{Env: env, Memories: &m.edits},
 		tasks:     &task.Tasks{Env: env},
 		externals: &external.Externals{Env: env, Kinds: def.externals, Memories: &m.externals, Claims: c.claims},
@@ -169,13 +176,11 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 	if undecodable, ok := p.env.Owner.Object.(*cache.Undecodable); ok {
 		return p.reportUndecodable(ctx, undecodable)
 	}
-	var (
-		s   member.Summary
-		err error
-	)
+	var s member.Summary
+	err := p.env.Caches.Fill(ctx, p.env.Owner.ID.Key)
 	p.setDefaults(ctx)
 	deleting := object.IsDeleting(p.env.Owner.Object)
-	if deleting {
+	if deleting && err == nil {
 		p.orphaned, err = p.wasOrphaned(ctx)
 	}
 	switch err = cmp.Or(err, p.env.Journal.Err()); {
@@ -224,12 +229,12 @@ func (p *pass) run(ctx context.Context) (Report, error) {
 func (p *pass) callStatus(ctx context.Context, owner client.Object, report Report) error {
 	_, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Status"}, func(ctx context.Context) (struct{}, error) {
 		if p.def.setDefaults == nil || p.defaultsProblem.IsSet() {
-			return struct{}{}, p.def.status(ctx, owner, View{p}, report)
+			return struct{}{}, p.def.status(ctx, owner, View{pass: p}, report)
 		}
 		// The defaults themselves are no change to write.
 		before := p.def.withDefaults(owner)
 		after := cache.Copy(before)
-		if err := p.def.status(ctx, after, View{p}, report); err != nil {
+		if err := p.def.status(ctx, after, View{pass: p}, report); err != nil {
 			return struct{}{}, err
 		}
 		return struct{}{}, copyChanges(owner, before, after)
@@ -239,7 +244,7 @@ func (p *pass) callStatus(ctx context.Context, owner client.Object, report Repor
 
 func (p *pass) reporter() ownerstatus.Reporter {
 	return ownerstatus.Reporter{
-		Env: p.env, Memory: &p.memory.status, CRDFields: p.server.statusFields, StallAfter: p.stallAfter,
+		Env: p.env, Memory: &p.memory.status, CRDFields: p.server.statusFields, StallAfter: p.stallAfter, Backlog: p.backlog,
 		Paused: p.paused, Deleting: p.watching, HasSets: len(p.sets.all) > 0,
 	}
 }
@@ -363,9 +368,21 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 			return nil, p.env.Explain.Error(err)
 		}
 	}
-	f, err := deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Build"}, func(ctx context.Context) (*Formation, error) {
-		return build(ctx, p.def.withDefaults(p.env.Owner.Object), View{p})
-	})
+	var (
+		f     *Formation
+		err   error
+		reads *buildReads
+	)
+	if last := p.reuseBuild(ctx); last != nil {
+		f, reads, p.children.Unchanged = last.formation, last.reads, last.children
+	} else {
+		if p.req.keepsBuild {
+			reads = &buildReads{}
+		}
+		f, err = deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Build"}, func(ctx context.Context) (*Formation, error) {
+			return build(ctx, p.def.withDefaults(p.env.Owner.Object), View{p, reads})
+		})
+	}
 	// A Build that takes any error for "not found" would never see an object of an undeclared kind.
 	if err = cmp.Or(err, p.env.Read.Undeclared()); err == nil {
 		p.buildReturned = true
@@ -376,7 +393,9 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 		p.buildErr = problem.Err()
 		return nil, problem
 	}
-	p.built = *f
+	if p.built = *f; reads != nil {
+		p.keepable = p.keepableBuild(f, groups, reads)
+	}
 	if p.req.afterBuild != nil {
 		p.req.afterBuild(groups)
 	}

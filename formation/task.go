@@ -87,6 +87,7 @@ func (v View) TaskResult(name, key string) (result string, finished bool) {
 		return "", false
 	}
 	v.reader().Note(object.ID{})
+	v.reads.noteUntracked()
 	return v.pass.tasks.Result(name, key)
 }
 

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,7 +29,8 @@ import (
 // A View is valid until its pass ends, and is safe for concurrent use. Every read of the zero
 // View fails.
 type View struct {
-	pass *pass
+	pass  *pass
+	reads *buildReads // nil unless it is Build's
 }
 
 var _ client.Reader = View{}
@@ -38,13 +40,27 @@ func (v View) reader() *view.Reader {
 	if v.pass == nil {
 		return nil
 	}
+	v.reads.noteUntracked()
 	return v.pass.env.Read
 }
 
 // Get copies one object into obj, which may be typed or unstructured. If there is no such
 // object, the error satisfies apierrors.IsNotFound. Options are ignored.
 func (v View) Get(ctx context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
-	return v.reader().Get(ctx, key, obj)
+	if v.reads == nil {
+		return v.reader().Get(ctx, key, obj)
+	}
+	reader := v.pass.env.Read
+	err := reader.Get(ctx, key, obj)
+	switch _, id, _ := reader.Locate(key, obj); {
+	case err == nil:
+		v.reads.noteVersion(id, obj.GetResourceVersion())
+	case apierrors.IsNotFound(err):
+		v.reads.noteVersion(id, "")
+	default:
+		v.reads.noteUntracked()
+	}
+	return err
 }
 
 // List copies objects into list, ordered by namespace and name. It takes a namespace, a label

@@ -66,7 +66,7 @@ func (e *engine) serve(ctx context.Context, owner client.Object, m *memory) erro
 	// The worker's context may end when serve returns.
 	passCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	result, released := make(chan error), make(chan struct{})
-	req := request{build: e.def.build, releaseWorker: sync.OnceFunc(func() { close(released) })}
+	req := request{build: e.def.build, keepsBuild: true, releaseWorker: sync.OnceFunc(func() { close(released) })}
 	go func() {
 		var err error
 		defer func() { // also if a function of the author's ends the goroutine

@@ -61,9 +61,10 @@ func (l *life) checkRestore(t *testing.T) {
 			t.Fatalf("after a restore the controller has changed %s of %s. Does Build use a UID, a creation time or a status, which a backup loses?", changes[0].Path, l.nameOf(before))
 		}
 	}
-	names := l.names // a Job that runs once has not come back, and a life with no restore still has it
+	// A life with no restore is compared with these two. A Job that runs once has not come back, and the edits have caused more calls.
+	names, setUp := l.names, l.setUp
 	l.learnChildren(t)
-	l.names = names
+	l.names, l.setUp = names, setUp
 }
 
 // contentOf returns what would restart pods, or change what they read.

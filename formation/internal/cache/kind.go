@@ -42,6 +42,8 @@ type Spec struct {
 	Slim bool
 	// Project, if set, returns what is kept of a whole object, in place of Slim.
 	Project func(client.Object) client.Object
+	// Elsewhere, if set, picks the objects of Whole of which only metadata is kept all the same, until [Kind.Fill].
+	Elsewhere func(client.Object) bool
 	// Indexes may be given an [Undecodable]. Project and Orders never are.
 	Indexes map[string]IndexFunc
 	// Orders has the indexes that are kept sorted. Their kind must be cached whole.
@@ -85,6 +87,8 @@ func NewKind(c Cluster, monitor *Monitor, spec Spec) *Kind {
 		k.whole = k.newTable(k.project)
 	case spec.Slim:
 		k.whole = k.newTable(k.slim)
+	case spec.Elsewhere != nil:
+		k.whole = k.newTable(k.stripIfElsewhere)
 	default:
 		k.whole = k.newTable(nil)
 	}
@@ -307,9 +311,10 @@ func (k *Kind) storeFor(obj client.Object) *store {
 
 // MarkDeleting records that the API server has accepted a delete. It saves reading the object
 // back: whether it is gone or only terminating, it shows as terminating until the watch tells.
-func (k *Kind) MarkDeleting(key client.ObjectKey, uid types.UID, at time.Time) {
-	k.whole.in(key.Namespace).markDeleting(key, uid, at)
-	k.stripped.in(key.Namespace).markDeleting(key, uid, at)
+// Finalizers are those that the delete has added.
+func (k *Kind) MarkDeleting(key client.ObjectKey, uid types.UID, at time.Time, finalizers ...string) {
+	k.whole.in(key.Namespace).markDeleting(key, uid, at, finalizers)
+	k.stripped.in(key.Namespace).markDeleting(key, uid, at, finalizers)
 }
 
 // Deleting returns obj as terminating.

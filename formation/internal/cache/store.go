@@ -132,14 +132,18 @@ func (s *store) objects(key indexKey) []client.Object {
 }
 
 // markDeleting records that the object with the UID is terminating, or gone.
-func (s *store) markDeleting(key client.ObjectKey, uid types.UID, at time.Time) {
+func (s *store) markDeleting(key client.ObjectKey, uid types.UID, at time.Time, finalizers []string) {
 	if s == nil {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e, ok := s.entries[key]; ok && e.obj.GetUID() == uid {
-		e.obj, e.deletedAt, e.noted = Deleting(e.obj, at), at, s.lists
+		if e.obj.GetDeletionTimestamp() == nil {
+			e.obj = Deleting(e.obj, at)
+			e.obj.SetFinalizers(append(e.obj.GetFinalizers(), finalizers...))
+		}
+		e.deletedAt, e.noted = at, s.lists
 		s.set(key, e)
 	}
 }

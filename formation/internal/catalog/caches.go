@@ -36,6 +36,8 @@ type Caches struct {
 	Catalog *Catalog
 	Owners  *cache.Kind
 	Kinds   map[schema.GroupKind]*cache.Kind
+	// Sharded is set if other replicas serve some of the owners. Only the metadata of their children is kept.
+	Sharded bool
 
 	running atomic.Pointer[context.Context] // what the watches end with
 }
@@ -89,9 +91,33 @@ func (c *Caches) Eager() []*cache.Kind {
 // Start starts the eager caches. They end with ctx, and so do those that start later.
 func (c *Caches) Start(ctx context.Context) {
 	c.running.Store(&ctx)
-	for _, k := range c.Eager() {
-		k.Start(ctx)
+	start := func() {
+		for _, k := range c.Eager() {
+			k.Start(ctx)
+		}
 	}
+	if !c.Sharded {
+		start()
+		return
+	}
+	c.Owners.Start(ctx)
+	go func() { // a child that was listed before its owner would have to be read again
+		_ = c.Owners.Wait(ctx) // the watches end with ctx too
+		start()
+	}()
+}
+
+// Fill comes before a pass. It reads the owner's children that were cached while the owner was in another shard, or did not exist.
+func (c *Caches) Fill(ctx context.Context, owner client.ObjectKey) error {
+	if !c.Sharded {
+		return nil
+	}
+	for _, k := range c.Kinds {
+		if err := k.Fill(ctx, OwnerIndex, owner.String()); err != nil {
+			return fault.Within("reading its "+k.GVK.Kind+" children", err)
+		}
+	}
+	return nil
 }
 
 // Need comes before a read. If the kind is watched only once it is read, Need starts the watch

@@ -99,7 +99,7 @@ func (c *child) isToBeAdopted() bool {
 func (c *child) forTrial() *child {
 	trial, env, draft := *c, *c.env, *c.draft
 	env.Write, env.KeepsRecords = write.Trial{Writer: env.Write}, false
-	draft.manifest, draft.digests = draft.manifest.Clone(), nil
+	draft.tree, draft.digests = c.manifest().Clone(), nil
 	trial.env, trial.draft, trial.kind = &env, &draft, rulesFor(c.ID.Kind)
 	trial.all = &Children{Env: &env, Compare: c.all.Compare, Preview: c.all.Preview, Replaced: &Predecessors{}, wanted: c.all.wanted}
 	trial.memory = &Memory{record: c.memory.record, retry: c.memory.trial.retry}

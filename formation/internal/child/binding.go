@@ -13,8 +13,8 @@ import (
 type binding struct{ plain }
 
 func (binding) link(c *child) {
-	kind, _ := c.manifest.Get(manifest.Fields("roleRef", "kind")).(string)
-	name, _ := c.manifest.Get(manifest.Fields("roleRef", "name")).(string)
+	kind, _ := c.manifest().Get(manifest.Fields("roleRef", "kind")).(string)
+	name, _ := c.manifest().Get(manifest.Fields("roleRef", "name")).(string)
 	id := object.NewID(schema.GroupKind{Group: rbacv1.GroupName, Kind: kind}, "", name)
 	if kind == "Role" {
 		id.Key.Namespace = c.ID.Key.Namespace

@@ -7,6 +7,8 @@
 //   - decide.go chooses the action. It is pure, and has the last word.
 //   - converge.go asks the gate, and act.go hands the write to the pass's Writer.
 //
+// settled.go skips the middle two for a child that needed nothing, and has not changed.
+//
 // What is special about a kind is in a file named after the kind, behind the interface in kind.go.
 // order.go has what a child waits for across groups, and predecessor.go what outlives one that is replaced.
 // remove.go is for children that are no longer wanted, and predict.go for plans.
@@ -32,15 +34,19 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/pace"
 	"github.com/formation-sdk/formation/formation/internal/write"
+	"github.com/formation-sdk/formation/internal/manifest"
 )
 
 // Children are those that one pass wants.
 type Children struct {
 	Env      *member.Env
 	Memories *member.Memories[Memory]
-	// Drafts is nil if none are kept.
-	Drafts  Drafts
-	Compare Comparer
+	// KeepsDrafts is set if the Memories serve later passes over whole formations.
+	KeepsDrafts bool
+	// Unchanged, if set, is what Reusable returned in the last pass, whose very resources this one adds again.
+	Unchanged  []object.ID
+	ClaimNames *ClaimNames
+	Compare    Comparer
 	// Preview, if set, has the API server try an apply, so that a plan need not predict its outcome.
 	Preview func(write.Apply) (client.Object, error)
 	// Causes, if set, finds out why a workload is not ready.
@@ -103,6 +109,8 @@ type child struct {
 	empty  client.Object
 	hooks  Hooks
 	keep   bool
+	// redraft makes the manifest again, for a draft that was kept without it.
+	redraft func() (manifest.Object, error)
 
 	// unwatched is set if the kind could not be watched when the child was compiled. Its scope was
 	// then a guess, so the child is not written in this pass even if the watch has started since.
@@ -127,6 +135,7 @@ type child struct {
 
 // Memory is what is kept about a child between passes. It saves requests and paces retries.
 type Memory struct {
+	draft   *draft
 	record  member.Record
 	retry   member.Retry
 	polls   pace.Failures
@@ -177,7 +186,6 @@ func (all *Children) Add(info *member.Info, position int, r Resource) (member.Me
 	if all.wanted == nil {
 		all.wanted = map[object.ID]*child{}
 	}
-	c.memory = all.Memories.Of(c.ID, all.Env.Pass)
 	all.wanted[c.ID], all.ordered = c, append(all.ordered, c)
 	switch {
 	case c.keep:
@@ -211,7 +219,6 @@ func (all *Children) Link(groups int, edited func(object.ID) bool) error {
 		c.order = orders[c.position]
 		c.kind.link(c)
 	}
-	all.Drafts.dropUnused(all.Env.Pass)
 	return errors.Join(errs...)
 }
 

@@ -26,10 +26,11 @@ import (
 // pass would go into working that out again.
 type draft struct {
 	source [sha256.Size]byte
-	pass   uint64 // the last that used it
 
-	manifest manifest.Object
-	uses     []manifest.Use
+	// tree is nil while the child is settled, or awaits its gate. Use [child.manifest].
+	tree           manifest.Object
+	uses           []manifest.Use
+	hasPodTemplate bool
 	// policy has its defaults, except that an empty OnRemoval is left to the kind's rules.
 	policy    Policy
 	immutable []manifest.Path
@@ -37,26 +38,26 @@ type draft struct {
 	ignored, yielded []manifest.Path
 
 	// The kind's rules set these.
-	runsOnce      bool // once it has succeeded, it is not created again
-	dependsOnLive bool // what is wanted changes with the live object
-	dropsClaims   bool // the engine deletes the claims of a member that it has removed
+	runsOnce      bool        // once it has succeeded, it is not created again
+	dependsOnLive bool        // what is wanted changes with the live object
+	dropsClaims   bool        // the engine deletes the claims of a member that it has removed
+	claimSizes    []claimSize // of a StatefulSet whose claims grow
 
 	// hash and recordHash are those of the manifest with this stamp.
 	stamp, hash, recordHash string
-	digests                 map[object.ID]inputDigest
-}
+	digests                 []inputDigest
 
-// Drafts are one owner's, from pass to pass.
-type Drafts map[object.ID]*draft
-
-func (all Drafts) dropUnused(pass uint64) {
-	maps.DeleteFunc(all, func(_ object.ID, d *draft) bool { return d.pass < pass })
+	// These are as of the last whole observation. See settled.go.
+	settled, sealed, awaitsGate bool
 }
 
 // delegated reports whether the engine leaves the object to a Reconcile hook, or to nobody.
 func (c *child) delegated() bool { return c.hooks.Reconcile != nil || c.keep }
 
 func (c *child) compile(r Resource) error {
+	if c.reuseDraft(r) {
+		return nil
+	}
 	obj := r.Empty
 	var createErr error
 	if !c.delegated() {
@@ -77,6 +78,7 @@ func (c *child) compile(r Resource) error {
 	if err := errors.Join(err, kinds.CheckName(c.ID.Kind, c.ID.Key.Name)); err != nil {
 		return err
 	}
+	c.memory = c.all.Memories.Of(c.ID, c.env.Pass)
 	if c.delegated() {
 		c.draft, c.kind = &draft{}, plain{}
 		return nil
@@ -86,9 +88,13 @@ func (c *child) compile(r Resource) error {
 		return fmt.Errorf("%w: its Create returned a %T %s, and its Runtime a %s", fault.ErrWrongType, obj, created.Kind, c.cache.GVK.Kind)
 	}
 	c.kind = rulesFor(c.ID.Kind)
+	return c.findDraft(obj, c.policyOf(r))
+}
+
+func (c *child) policyOf(r Resource) Policy {
 	policy := r.Policy()
 	policy.Derived, policy.HasMemberHooks = slices.Sorted(maps.Keys(c.hooks.Derive)), c.hooks.Members != nil
-	return c.findDraft(obj, policy)
+	return policy
 }
 
 func (c *child) findCache() error {
@@ -109,13 +115,20 @@ func (c *child) findCache() error {
 
 // findDraft uses the last pass's draft if the object and the policy are the same.
 func (c *child) findDraft(obj client.Object, policy Policy) error {
-	drafts := c.all.Drafts
 	source, ok := fingerprint(obj, policy)
-	keepable := ok && drafts != nil && c.hooks.Update == nil
-	if d := drafts[c.ID]; keepable && d != nil && d.source == source {
-		c.draft, d.pass = d, c.env.Pass
+	keepable := ok && c.all.KeepsDrafts && c.hooks.Update == nil
+	if d := c.memory.draft; keepable && d != nil && d.source == source {
+		c.useDraft(d, func() (client.Object, Policy, error) { return obj, policy, nil })
 		return nil
 	}
+	err := c.makeDraft(obj, policy)
+	if c.memory.draft = nil; keepable && err == nil {
+		c.source, c.memory.draft = source, c.draft
+	}
+	return err
+}
+
+func (c *child) makeDraft(obj client.Object, policy Policy) error {
 	tree, err := manifest.New(obj, c.cache.GVK)
 	if err != nil {
 		return err
@@ -125,12 +138,9 @@ func (c *child) findDraft(obj client.Object, policy Policy) error {
 	if c.ID.Key.Namespace == "" {
 		delete(metadata, "namespace")
 	}
-	c.draft = &draft{source: source, pass: c.env.Pass, manifest: tree, uses: tree.Uses(c.ID.Kind)}
-	err = errors.Join(checkMetadata(obj, c.ID.Key.Name), c.setPolicy(policy), c.kind.compile(c))
-	if keepable && err == nil {
-		drafts[c.ID] = c.draft
-	}
-	return err
+	c.draft = &draft{tree: tree, uses: tree.Uses(c.ID.Kind)}
+	_, c.hasPodTemplate = tree.PodTemplate(c.ID.Kind)
+	return errors.Join(checkMetadata(obj, c.ID.Key.Name), c.setPolicy(policy), c.kind.compile(c))
 }
 
 // fingerprint is quick for Kubernetes' own types, whose protobuf has sorted maps and every

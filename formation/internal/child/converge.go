@@ -41,12 +41,22 @@ func keepsChanging(env *member.Env) health.Health {
 
 // round observes, decides and acts once.
 func (c *child) round(ctx context.Context, gate member.Gate, r *member.Result) (again bool) {
-	o := &observation{}
-	if err := observe(ctx, c, o); err != nil {
-		r.Health, c.blocked = c.explainObserveError(o, gate, err), true
+	if c.stillAwaitsGate(gate) {
+		r.Action, r.Health = member.Create, gate.Hold(member.Create).In(status.Creating)
 		return false
 	}
+	o := c.observeSettled(ctx)
+	if c.settled, c.awaitsGate = o != nil, false; !c.settled {
+		o = &observation{}
+		if err := observe(ctx, c, o); err != nil {
+			r.Health, c.blocked = c.explainObserveError(o, gate, err), true
+			return false
+		}
+	}
 	d := decide(o, c.policy.OnChange == replace, c.env.Owner.GetUID())
+	if !c.settled {
+		c.noteSettled(o, d, gate)
+	}
 	c.blocked = d.verdict.IsFailed()
 	if d.verdict.IsSet() {
 		r.Health = d.verdict
@@ -119,6 +129,7 @@ func (c *child) carryOut(ctx context.Context, gate member.Gate, o *observation, 
 	case d.action != member.Mark:
 		o.content = contentCurrent
 	}
+	c.settleAfterWrite(o, d.action, live)
 	r.Health = c.judgeAndRecord(ctx, o, live, r.Action)
 	return live, nil
 }

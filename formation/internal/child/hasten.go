@@ -55,8 +55,8 @@ func (h *hastened) isAsRecorded(ctx context.Context) bool {
 		return false
 	}
 	if h.hash == "" || h.stamp != stamp {
-		h.setStamp(h.manifest, stamp)
-		h.stamp, h.hash = stamp, h.manifest.Without(h.ignored).Hash()
+		h.setStamp(h.manifest(), stamp)
+		h.stamp, h.hash = stamp, h.manifest().Without(h.ignored).Hash()
 		h.recordHash = h.hash
 	}
 	return h.hash == h.env.Stored[h.ID].Hash

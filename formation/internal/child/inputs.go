@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,7 +36,7 @@ type input struct {
 
 // linkInputs connects a child with a pod template to what its pods use.
 func (c *child) linkInputs() error {
-	if _, ok := c.manifest.PodTemplate(c.ID.Kind); !ok {
+	if !c.hasPodTemplate {
 		if c.rolls() {
 			return errors.New("Policy.RollOn: the object has no pod template")
 		}
@@ -171,13 +172,26 @@ func (c *child) setStamp(obj manifest.Object, stamp string) {
 	}
 }
 
-type inputDigest struct{ version, value string }
+type inputDigest struct{ input, version, value string }
+
+// dataOnly spares decoding the metadata, which is most of a small object.
+func dataOnly(live client.Object) client.Object {
+	switch typed := live.(type) {
+	case *corev1.Secret:
+		return &corev1.Secret{Data: typed.Data}
+	case *corev1.ConfigMap:
+		return &corev1.ConfigMap{Data: typed.Data, BinaryData: typed.BinaryData}
+	}
+	return live
+}
 
 func (d *draft) digestOf(id object.ID, live client.Object) (string, error) {
-	if known := d.digests[id]; known.version == live.GetResourceVersion() && known.version != "" {
-		return known.value, nil
+	input := id.Kind.Kind + "/" + id.Key.Name
+	i := slices.IndexFunc(d.digests, func(known inputDigest) bool { return known.input == input })
+	if i >= 0 && d.digests[i].version == live.GetResourceVersion() && d.digests[i].version != "" {
+		return d.digests[i].value, nil
 	}
-	tree, err := manifest.Decode(live)
+	tree, err := manifest.Decode(dataOnly(live))
 	if err != nil {
 		return "", err
 	}
@@ -188,9 +202,9 @@ func (d *draft) digestOf(id object.ID, live client.Object) (string, error) {
 		mac.Write([]byte(digest))
 		digest = hex.EncodeToString(mac.Sum(nil))
 	}
-	if d.digests == nil {
-		d.digests = map[object.ID]inputDigest{}
+	if i < 0 {
+		i, d.digests = len(d.digests), append(d.digests, inputDigest{})
 	}
-	d.digests[id] = inputDigest{live.GetResourceVersion(), digest}
+	d.digests[i] = inputDigest{input, live.GetResourceVersion(), digest}
 	return digest, nil
 }

@@ -30,7 +30,7 @@ func (*job) compile(c *child) error {
 			return errors.New("the policy Once: nothing would record that the Job has run, as only Converge does that, for an owner with a FormationStatus")
 		}
 	}
-	if c.manifest.Get(ttlPath()) == nil {
+	if c.manifest().Get(ttlPath()) == nil {
 		return nil
 	}
 	c.runsOnce, c.yielded = true, append(c.yielded, ttlPath())
@@ -50,7 +50,7 @@ func (j *job) inspect(ctx context.Context, c *child, o *observation) error {
 		o.ifGone = health.Health{State: status.Ready, Reason: status.ReasonFinished, Message: "it has succeeded, and does not run again"}
 	}
 	stored := c.env.Stored[c.ID]
-	successIsStored := c.manifest.Get(ttlPath()) != nil && stored.Finished && stored.Hash == o.recordHash
+	successIsStored := c.manifest().Get(ttlPath()) != nil && stored.Finished && stored.Hash == o.recordHash
 	if len(c.env.Finished) > 0 && c.env.Finished[c.ID.Ref()] != o.recordHash {
 		successIsStored = false // the owner's annotation is full, and a restore would lose the status
 	}
@@ -61,6 +61,8 @@ func (j *job) inspect(ctx context.Context, c *child, o *observation) error {
 	return nil
 }
 
+func (*job) settles(c *child, _ *observation) bool { return !c.runsOnce }
+
 func (*job) judge(ctx context.Context, c *child, live client.Object, h health.Health) health.Health {
 	return workload{}.judge(ctx, c, live, h)
 }
@@ -70,7 +72,7 @@ func (j *job) fill(c *child, o *observation, action member.Action, body manifest
 	case action == member.Create:
 		body.Set(ttlPath(), nil)
 	case j.ttlIsDue && o.keepsContent(action):
-		body.Set(ttlPath(), c.manifest.Get(ttlPath()))
+		body.Set(ttlPath(), c.manifest().Get(ttlPath()))
 	}
 	return nil
 }

@@ -43,6 +43,11 @@ type kindRules interface {
 	// inspect adds to the observation, after the live object has been compared. o.live may
 	// be nil, and for a child that runs once it may be terminating.
 	inspect(ctx context.Context, c *child, o *observation) error
+	// settles reports whether an observation that needs no action depends on nothing but the draft,
+	// the inputs, and the live object without its status. If so, later passes call resume in place of want and inspect.
+	settles(c *child, o *observation) bool
+	// resume completes the observation of a settled child, or reports false if a whole one is needed after all.
+	resume(c *child, o *observation) bool
 	// fill changes the body of a write. With Replace it is that of the new object's dry run.
 	fill(c *child, o *observation, action member.Action, body manifest.Object) error
 	// judge corrects the verdict of the resource's Health hook, with what the object does not show.
@@ -90,6 +95,8 @@ func (plain) mark(*child, client.Object, *ownership.Mark)                     {}
 func (plain) want(*child, *observation) error                                 { return nil }
 func (plain) withoutSecrets(manifest.Object) manifest.Object                  { return nil }
 func (plain) inspect(context.Context, *child, *observation) error             { return nil }
+func (plain) settles(*child, *observation) bool                               { return true }
+func (plain) resume(*child, *observation) bool                                { return true }
 func (plain) fill(*child, *observation, member.Action, manifest.Object) error { return nil }
 
 func (plain) judge(_ context.Context, _ *child, _ client.Object, h health.Health) health.Health {

@@ -120,7 +120,10 @@ func (c *child) isGone(ctx context.Context, m ownership.Mark) (bool, error) {
 }
 
 func (o *observation) setWanted(ctx context.Context, c *child) error {
-	o.want, o.yielded, o.mark = c.manifest, slices.Clip(c.yielded), c.wantedMark(o.live)
+	if err := c.manifestErr(); err != nil {
+		return c.env.Explain.Hook("", err).Err()
+	}
+	o.want, o.yielded, o.mark = c.manifest(), slices.Clip(c.yielded), c.wantedMark(o.live)
 	if len(c.inputs) > 0 {
 		stamp, err := c.stampInputs(ctx)
 		if err != nil {
@@ -192,7 +195,7 @@ func (o *observation) setFreeze(c *child) error {
 		return nil
 	}
 	path := manifest.Annotation(ownership.UpdateKey)
-	if c.manifest.Get(path) == o.live.GetAnnotations()[ownership.UpdateKey] {
+	if c.manifest().Get(path) == o.live.GetAnnotations()[ownership.UpdateKey] {
 		o.sealed = true
 		return nil
 	}

@@ -31,6 +31,8 @@ func (pod) inspect(_ context.Context, c *child, o *observation) error {
 	return nil
 }
 
+func (pod) settles(*child, *observation) bool { return false } // its status says whether it has ended
+
 func (pod) judge(_ context.Context, c *child, live client.Object, h health.Health) health.Health {
 	if hasEnded(c, live) {
 		return health.Waiting(status.ReasonPodEnded, "it has ended, and so did the one before it, so it is replaced after a pause")

@@ -46,8 +46,8 @@ func (c *child) Describe(r member.Result) member.Description {
 func (all *Children) Digest(salt string) (lines string, plain int) {
 	for _, c := range all.ordered {
 		policy, _ := json.Marshal(c.policy) // it has only strings and numbers
-		lines += fmt.Sprintf("digest of %s with its policy: %.12s\n", c.ID, manifest.Digest([]any{salt, c.Group, c.manifest.Hash(), string(policy)}))
-		if data, _ := c.manifest["data"].(map[string]any); c.ID.Kind == kinds.Secret {
+		lines += fmt.Sprintf("digest of %s with its policy: %.12s\n", c.ID, manifest.Digest([]any{salt, c.Group, c.manifest().Hash(), string(policy)}))
+		if data, _ := c.manifest()["data"].(map[string]any); c.ID.Kind == kinds.Secret {
 			for _, key := range slices.Sorted(maps.Keys(data)) {
 				lines += fmt.Sprintf("digest of data.%s in %s: %.12s\n", key, c.ID, manifest.Digest([]any{salt, data[key]}))
 			}
@@ -61,7 +61,7 @@ func (all *Children) Digest(salt string) (lines string, plain int) {
 
 // render returns the wanted object, with placeholders.
 func render(c *child) manifest.Object {
-	want := c.manifest.Clone()
+	want := c.manifest().Clone()
 	c.setStamp(want, diff.Stamp)
 	hash := want.Without(c.ignored).Hash()
 	want = want.Plain()

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,11 +65,11 @@ func compileGenerated(c *child) error {
 			errs = append(errs, fmt.Errorf("key %q may hold only letters, digits, '-', '_' and '.'", key))
 		case length < minGenerated || length > maxGenerated:
 			errs = append(errs, fmt.Errorf("key %q: the length %d is not between %d and %d", key, length, minGenerated, maxGenerated))
-		case c.manifest.Get(manifest.Fields("data", key)) != nil:
+		case c.manifest().Get(manifest.Fields("data", key)) != nil:
 			errs = append(errs, fmt.Errorf("key %q is also given a value", key))
 		}
 	}
-	c.manifest.Map("metadata", "annotations")[ownership.GeneratedKey] = strings.Join(keys, ",")
+	c.manifest().Map("metadata", "annotations")[ownership.GeneratedKey] = strings.Join(keys, ",")
 	return fault.Within("Policy.Generate", errors.Join(errs...))
 }
 
@@ -99,7 +100,7 @@ func (*secret) want(c *child, o *observation) error {
 		c.memory.stampKey = cmp.Or(o.live.GetAnnotations()[ownership.StampKey], c.memory.stampKey)
 	}
 	for _, key := range slices.Concat(everGenerated(c, o.live), outputKeys(c, o)) {
-		if path := manifest.Fields("data", key); c.manifest.Get(path) == nil {
+		if path := manifest.Fields("data", key); c.manifest().Get(path) == nil {
 			o.yielded = append(o.yielded, path)
 		}
 	}
@@ -123,6 +124,12 @@ func (s *secret) inspect(ctx context.Context, c *child, o *observation) error {
 	return s.compute(ctx, c, o)
 }
 
+func (*secret) settles(c *child, _ *observation) bool {
+	return c.policy.Certificate == nil && len(c.hooks.Derive) == 0 && c.hooks.Outputs == nil
+}
+
+func (s *secret) resume(c *child, o *observation) bool { return s.settles(c, o) } // a draft does not depend on the hook Outputs
+
 // findUngenerated finds the generated keys that have no value, and whether data depends on a value that they had.
 func findUngenerated(ctx context.Context, c *child, o *observation) error {
 	if !c.generates() {
@@ -144,7 +151,7 @@ func findUngenerated(ctx context.Context, c *child, o *observation) error {
 	if !lost {
 		return nil
 	}
-	claim, user, err := guardedClaim(ctx, c, recorded)
+	claim, user, err := guardedClaim(ctx, c, recorded, o.live == nil && o.record.Hash == "")
 	if claim != "" {
 		// The claims were read live, and the Secret from a cache that may not show yet that it is back.
 		switch current, err := c.cache.Refresh(ctx, c.ID.Key); {
@@ -168,21 +175,36 @@ func findUngenerated(ctx context.Context, c *child, o *observation) error {
 // guardedClaim names a claim that was in use with the Secret's earlier values, and the workload
 // that uses both. A claim that merely exists proves nothing: it may be a user's empty one, or the
 // Secret may be new to a workload that has run for years. Recorded says that the owner has had the Secret.
-func guardedClaim(ctx context.Context, secret *child, recorded bool) (claim string, user *child, err error) {
+func guardedClaim(ctx context.Context, secret *child, recorded, isNew bool) (claim string, user *child, err error) {
 	users := slices.DeleteFunc(slices.Clone(secret.usedBy), func(user *child) bool {
-		return len(user.manifest.ClaimTemplates()) == 0 && !slices.ContainsFunc(user.uses, func(u manifest.Use) bool { return u.Kind == kinds.Claim })
+		return len(user.manifest().ClaimTemplates()) == 0 && !slices.ContainsFunc(user.uses, func(u manifest.Use) bool { return u.Kind == kinds.Claim })
 	})
 	if len(users) == 0 {
 		return "", nil, nil
 	}
 	env, namespace := secret.env, secret.ID.Key.Namespace
 	env.Wake.Watch(wake.Read{Kind: kinds.Claim, Namespace: namespace}, nil)
-	claims := &metav1.PartialObjectMetadataList{}
+	mayUse := func(name string) bool {
+		return slices.ContainsFunc(users, func(user *child) bool { return user.mayUseClaim(name) })
+	}
+	// A list from when the owner already was as it is now is what this pass would have seen, had it not waited in the queue.
+	if names, found := secret.all.ClaimNames.since(namespace, env.Caches.Owners.Arrival(env.Owner.Object)); isNew && found && !slices.ContainsFunc(names, mayUse) {
+		return "", nil, nil
+	}
+	began, claims := time.Now(), &metav1.PartialObjectMetadataList{}
 	claims.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kinds.Claim.Kind + "List"))
 	if err := env.Read.API.List(ctx, claims, client.InNamespace(namespace)); err != nil {
 		return "", nil, err
 	}
+	names := make([]string, len(claims.Items))
+	for i, claim := range claims.Items {
+		names[i] = claim.Name
+	}
+	secret.all.ClaimNames.note(namespace, began, names)
 	for _, user := range users {
+		if !slices.ContainsFunc(names, user.mayUseClaim) {
+			continue
+		}
 		running, err := user.cache.Refresh(ctx, user.ID.Key)
 		if err != nil {
 			return "", nil, err
@@ -210,13 +232,18 @@ func guardedClaim(ctx context.Context, secret *child, recorded bool) (claim stri
 	return "", nil, nil
 }
 
+func (c *child) mayUseClaim(name string) bool {
+	isTemplated := strings.Contains(name, c.ID.Key.Name) && isFromTemplate(name, c) // the first test spares thousands the second
+	return isTemplated || refersTo(c.uses, manifest.Use{Kind: kinds.Claim, Name: name})
+}
+
 // refersTo reports whether uses has the object, optional or not.
 func refersTo(uses []manifest.Use, use manifest.Use) bool {
 	return slices.ContainsFunc(uses, func(u manifest.Use) bool { return u.Kind == use.Kind && u.Name == use.Name })
 }
 
 func isFromTemplate(claim string, set *child) bool {
-	return slices.ContainsFunc(set.manifest.ClaimTemplates(), func(template string) bool {
+	return slices.ContainsFunc(set.manifest().ClaimTemplates(), func(template string) bool {
 		ordinal, ok := strings.CutPrefix(claim, template+"-"+set.ID.Key.Name+"-")
 		_, err := strconv.ParseUint(ordinal, 10, 32)
 		return ok && err == nil

@@ -42,7 +42,7 @@ func checkComputedKeys(c *child) error {
 	errs := []error{fault.If(len(keys) > 0 && (c.policy.OnChange != apply || c.hooks.Update != nil), "a certificate or a derived value needs the policy Apply, and no Update hook")}
 	for i, key := range keys {
 		_, generated := c.policy.Generate[key]
-		hasOtherValue := generated || c.manifest.Get(dataPath(key)) != nil || slices.Contains(keys[:i], key)
+		hasOtherValue := generated || c.manifest().Get(dataPath(key)) != nil || slices.Contains(keys[:i], key)
 		errs = append(errs,
 			fault.If(len(validation.IsConfigMapKey(key)) > 0, "the derived key %q may hold only letters, digits, '-', '_' and '.'", key),
 			fault.If(hasOtherValue, "key %q is computed by the engine, and is also given another value", key))
@@ -97,7 +97,7 @@ func (s *secret) compute(ctx context.Context, c *child, o *observation) (err err
 	generating := len(o.additions) > 0
 	derived := map[string][]byte{}
 	if !generating && !isRendering {
-		if derived, err = derive(c, live, dataOf(c.manifest), s.computed); err != nil {
+		if derived, err = derive(c, live, dataOf(c.manifest()), s.computed); err != nil {
 			return err
 		}
 	}
@@ -148,7 +148,7 @@ func derive(c *child, layers ...map[string][]byte) (derived map[string][]byte, e
 	for _, layer := range layers {
 		for key, value := range layer {
 			_, generated := c.policy.Generate[key]
-			if generated || c.manifest.Get(dataPath(key)) != nil || slices.Contains(c.policy.Certificate.keys(), key) {
+			if generated || c.manifest().Get(dataPath(key)) != nil || slices.Contains(c.policy.Certificate.keys(), key) {
 				values[key] = string(value)
 			}
 		}

@@ -38,7 +38,7 @@ func (service) lookAhead(ctx context.Context, c *child) {
 	}
 	var workloads []*child
 	for _, w := range c.all.ordered {
-		if w.delegated() || w.ID.Key.Namespace != c.ID.Key.Namespace || !matches(s.to, podLabels(w.ID.Kind, w.manifest)) {
+		if w.delegated() || w.ID.Key.Namespace != c.ID.Key.Namespace || !matches(s.to, podLabels(w.ID.Kind, w.manifest())) {
 			continue
 		}
 		if s.isServedBy(ctx, w) {
@@ -69,13 +69,17 @@ func (s *selection) leavesWorkloadThatIsLeftOut(all *Children) bool {
 
 // selectorChange returns nil unless the wanted selector could miss a pod that the live one has.
 func selectorChange(ctx context.Context, c *child) *selection {
-	to, cached := stringMap(c.manifest.Get(manifest.Fields("spec", "selector"))), c.env.Read.Peek(c.ID)
+	cached := c.env.Read.Peek(c.ID)
+	if c.isStillSettled(cached) {
+		return nil
+	}
+	to := stringMap(c.manifest().Get(manifest.Fields("spec", "selector")))
 	if typed, ok := cached.(*corev1.Service); ok && maps.Equal(typed.Spec.Selector, to) {
-		return nil // a settled child is not decoded
+		return nil // with no need to decode it
 	}
 	o := observation{record: c.env.Latest(c.ID, c.memory.record)}
 	o.setLive(c, cached)
-	if len(to) == 0 || cached == nil || !o.mayWrite() || c.manifest.Without(c.ignored).Get(manifest.Fields("spec", "selector")) == nil {
+	if len(to) == 0 || cached == nil || !o.mayWrite() || c.manifest().Without(c.ignored).Get(manifest.Fields("spec", "selector")) == nil {
 		return nil
 	}
 	var err error
@@ -83,7 +87,7 @@ func selectorChange(ctx context.Context, c *child) *selection {
 		return nil // the child's own read reports it
 	}
 	s := &selection{service: c.ID, from: stringMap(o.tree().Get(manifest.Fields("spec", "selector"))), to: to}
-	s.forDiscovery = c.manifest.Get(manifest.Fields("spec", "publishNotReadyAddresses")) == true
+	s.forDiscovery = c.manifest().Get(manifest.Fields("spec", "publishNotReadyAddresses")) == true
 	if onlyWidens := matches(s.to, s.from); onlyWidens {
 		return nil
 	}

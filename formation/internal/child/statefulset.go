@@ -58,6 +58,12 @@ type claimTemplate struct {
 	tree manifest.Object // part of the StatefulSet's
 }
 
+// claimSize is a claimTemplate that does not keep the manifest alive.
+type claimSize struct {
+	name string
+	size resource.Quantity
+}
+
 func claimTemplates(set manifest.Object) (templates []claimTemplate, err error) {
 	items, _ := set.Get(templatesPath()).([]any)
 	for _, item := range items {
@@ -89,9 +95,10 @@ func (r statefulSet) compile(c *child) error {
 
 func compileGrowth(c *child) error {
 	c.dependsOnLive = true
-	templates, err := claimTemplates(c.manifest)
+	templates, err := claimTemplates(c.manifest())
 	for _, t := range templates {
 		t.tree.Set(sizePath(), t.size.String()) // as the API server spells it, or a live size would hash differently
+		c.claimSizes = append(c.claimSizes, claimSize{t.name, t.size})
 	}
 	yieldWhatRollsPods(c)
 
@@ -115,13 +122,13 @@ func compileGrowth(c *child) error {
 // default differently.
 func yieldWhatRollsPods(c *child) {
 	restarted := append(manifest.Fields("spec", "template"), manifest.Annotation("kubectl.kubernetes.io/restartedAt")...)
-	if c.manifest.Get(restarted) == nil {
+	if c.manifest().Get(restarted) == nil {
 		c.yielded = append(c.yielded, restarted)
 	}
 	// This default may be that of an earlier image, and must stay until the image changes.
 	for _, list := range [...]string{"initContainers", "containers"} {
 		path := manifest.Fields("spec", "template", "spec", list)
-		containers, _ := c.manifest.Get(path).([]any)
+		containers, _ := c.manifest().Get(path).([]any)
 		for _, item := range containers {
 			if container, _ := item.(map[string]any); container["imagePullPolicy"] == nil {
 				c.yielded = append(c.yielded, append(slices.Clip(path),
@@ -150,7 +157,7 @@ func (statefulSet) want(c *child, o *observation) error {
 	if err := wantLiveSizes(c, o); err != nil || c.hooks.Members == nil {
 		return err
 	}
-	o.followUp = &steps{set: c, observed: o, growth: o.followUp, wanted: number(c.manifest, "spec", "replicas")}
+	o.followUp = &steps{set: c, observed: o, growth: o.followUp, wanted: number(c.manifest(), "spec", "replicas")}
 	o.want = o.want.Clone()
 	o.want.Set(replicasPath(), int64(grantedReplicas(c, o)))
 	return nil
@@ -162,7 +169,7 @@ func wantLiveSizes(c *child, o *observation) error {
 	if old := c.all.Replaced.get(c.ID); old != nil && old.Growth != nil {
 		o.followUp, o.record.Kept = g, old.kept
 		for _, added := range old.Growth.Added { // ours until they are given back
-			if c.manifest.Get(added.Path) == nil {
+			if c.manifest().Get(added.Path) == nil {
 				o.yielded = append(o.yielded, added.Path)
 			}
 		}
@@ -188,10 +195,24 @@ func wantLiveSizes(c *child, o *observation) error {
 	}
 	// Orphaning frees the claims too, but a sync of the StatefulSet controller that is
 	// under way could tie one to the old object again, and it would be collected.
-	if len(g.resizes) > 0 && c.env.Stored[c.ID].Kept != "" && deletesClaims(c.manifest) {
+	if len(g.resizes) > 0 && c.env.Stored[c.ID].Kept != "" && deletesClaims(c.manifest()) {
 		o.want.Set(whenDeletedPath(), string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType))
 	}
 	return errors.Join(wantedErr, existingErr)
+}
+
+func (statefulSet) settles(c *child, o *observation) bool {
+	g, _ := o.followUp.(*growth)
+	isGrowing := o.record.Kept != "" || g != nil && len(g.resizes) > 0
+	return c.hooks.Members == nil && !isGrowing
+}
+
+// resume has the claims looked at in every pass, since a small one may turn up at any time.
+func (statefulSet) resume(c *child, o *observation) bool {
+	if c.policy.GrowClaims {
+		o.followUp = &growth{set: c, observed: o}
+	}
+	return c.all.Replaced.get(c.ID) == nil
 }
 
 // fill gives a new StatefulSet the values that were kept of the one that was deleted to grow.
@@ -223,7 +244,7 @@ func (statefulSet) fill(c *child, o *observation, action member.Action, body man
 		return nil
 	}
 	for _, added := range passedOn.Added {
-		if fitsBeside(added.Path, c.manifest) {
+		if fitsBeside(added.Path, c.manifest()) {
 			body.Set(added.Path, added.Value)
 		}
 	}

@@ -76,11 +76,12 @@ func (g *growth) run(ctx context.Context, gate member.Gate, live client.Object, 
 		return member.Result{Health: health.Failed(status.ReasonCannotShrink,
 			"claim template %q cannot shrink from %s to %s, as no volume can: ask for %[2]s or more", r.template, &r.from, &r.to)}
 	}
-	var set appsv1.StatefulSet
-	if err := object.CopyInto(&set, live); err != nil {
+	converted, err := object.As(&appsv1.StatefulSet{}, live)
+	set, _ := converted.(*appsv1.StatefulSet)
+	if err != nil {
 		return member.Result{Health: g.set.env.Explain.Error(err)}
 	}
-	r := member.Result{Health: g.growClaims(ctx, gate, &set)}
+	r := member.Result{Health: g.growClaims(ctx, gate, set)}
 	// A write that was made says more than a Replace that still waits for the claims.
 	showWrite := wrote && !r.Health.IsReady()
 	if !changing || showWrite {
@@ -92,7 +93,7 @@ func (g *growth) run(ctx context.Context, gate member.Gate, live client.Object, 
 	case hold.IsSet():
 		r.Health = hold
 	default:
-		r.Health, r.Done = g.replaceAroundPods(ctx, live, &set)
+		r.Health, r.Done = g.replaceAroundPods(ctx, live, set)
 	}
 	return r
 }
@@ -129,9 +130,8 @@ func (g *growth) growClaims(ctx context.Context, gate member.Gate, set *appsv1.S
 	selector := labels.Set(ptr.Deref(set.Spec.Selector, metav1.LabelSelector{}).MatchLabels)
 	first := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	end := first + int(ptr.Deref(set.Spec.Replicas, 1))
-	templates, _ := claimTemplates(c.manifest) // compile has checked them
 	var claims []member.Member
-	for _, t := range templates {
+	for _, t := range c.claimSizes {
 		for ordinal, gap := first, 0; gap < maxGap; ordinal++ {
 			if gap > 0 && ordinal >= end { // claims that a scale-down has left follow without a gap
 				break
@@ -232,7 +232,7 @@ func (g *growth) replaceAroundPods(ctx context.Context, live client.Object, set 
 		return health.Failed(status.ReasonCannotGrow, "its claims have grown, but the API server drops status.resources[].kept, which replacing it needs: "+
 			"update the CRD of %s, and restart the operator", env.Owner.GVK.Kind), false
 	}
-	mayStillDeleteClaims := deletesClaims(c.manifest) && set.Status.ObservedGeneration < set.Generation
+	mayStillDeleteClaims := deletesClaims(c.manifest()) && set.Status.ObservedGeneration < set.Generation
 	if !recorded {
 		c.all.Replaced.forget(c.ID) // that of a delete which failed has other values
 	}
@@ -241,7 +241,7 @@ func (g *growth) replaceAroundPods(ctx context.Context, live client.Object, set 
 		return growing, false
 	}
 	next := *g.observed
-	next.want, next.record, next.growth = c.manifest, c.memory.record, passedOn
+	next.want, next.record, next.growth = c.manifest(), c.memory.record, passedOn
 	next.live, next.decoded = live, nil
 	attempt := member.Attempt{ID: c.ID, Kind: c.cache, Seen: live, Action: member.Replace, Token: next.hash, Retry: &c.memory.retry}
 	err = env.Attempt(ctx, attempt, func() error {
@@ -273,7 +273,7 @@ func (g *growth) checkTemplateStays(ctx context.Context, live client.Object) err
 		return nil
 	}
 	// Whoever has restored or updated the object holds the API server's defaults too, which a new one gets again.
-	first, err := c.env.Write.FirstInstall(ctx, c.manifest)
+	first, err := c.env.Write.FirstInstall(ctx, c.manifest())
 	if err != nil {
 		return err
 	}
@@ -299,7 +299,7 @@ func (g *growth) keptValues(ctx context.Context, live client.Object) (string, er
 		return "", err
 	}
 	var paths []manifest.Path
-	values, want := map[string]any{}, g.set.manifest.Plain()
+	values, want := map[string]any{}, g.set.manifest().Plain()
 	for _, path := range g.set.yielded {
 		value := tree.Get(path)
 		secretFromBuild := reflect.DeepEqual(value, want.Get(path)) && quotesSecret(value, g.set.env.Secrets.Redact)

@@ -50,8 +50,8 @@ func (g *growth) newHandOver(live client.Object, set *appsv1.StatefulSet) (*hand
 	for _, key := range append(engineAnnotations(), ownership.BaselineKey, corev1.LastAppliedConfigAnnotation) {
 		except = append(except, manifest.Annotation(key))
 	}
-	h := &handOver{DeletesClaims: deletesClaims(c.manifest)}
-	if h.Added, err = managed.Additions(live, c.env.Manager(), tree.Without(except), c.manifest); err != nil {
+	h := &handOver{DeletesClaims: deletesClaims(c.manifest())}
+	if h.Added, err = managed.Additions(live, c.env.Manager(), tree.Without(except), c.manifest()); err != nil {
 		return nil, err
 	}
 	var paths []manifest.Path

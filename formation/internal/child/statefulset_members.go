@@ -54,24 +54,24 @@ func replicasPath() manifest.Path { return manifest.Fields("spec", "replicas") }
 
 func compileMemberHooks(c *child) error {
 	strategy := manifest.Fields("spec", "updateStrategy")
-	given, _ := c.manifest.Get(strategy).(map[string]any)
+	given, _ := c.manifest().Get(strategy).(map[string]any)
 	onDelete := string(appsv1.OnDeleteStatefulSetStrategyType)
 	hasOtherStrategy := len(given) > 0 && given["type"] != onDelete
-	c.manifest.Set(strategy, map[string]any{"type": onDelete})
+	c.manifest().Set(strategy, map[string]any{"type": onDelete})
 	c.dependsOnLive = true
 
 	_, undeclared := c.env.Caches.For(kinds.Pod.WithVersion("v1"), catalog.Discard, "Edits, with Delete")
 	// Kubernetes would also delete the claims after a scale by hand, which no hook has made safe.
-	if c.dropsClaims = c.manifest.Get(whenScaledPath()) == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType); c.dropsClaims {
-		c.manifest.Set(whenScaledPath(), string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType))
+	if c.dropsClaims = c.manifest().Get(whenScaledPath()) == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType); c.dropsClaims {
+		c.manifest().Set(whenScaledPath(), string(appsv1.RetainPersistentVolumeClaimRetentionPolicyType))
 		_, err := c.env.Caches.For(kinds.Claim.WithVersion("v1"), catalog.Discard, "Edits, with Delete")
 		undeclared = errors.Join(undeclared, err)
 	}
-	leavesReplicas := c.manifest.Get(replicasPath()) == nil || slices.ContainsFunc(c.ignored, replicasPath().HasPrefix)
+	leavesReplicas := c.manifest().Get(replicasPath()) == nil || slices.ContainsFunc(c.ignored, replicasPath().HasPrefix)
 	return fault.Within("its member hooks", errors.Join(undeclared,
 		fault.If(hasOtherStrategy, "they decide when a pod restarts, so leave spec.updateStrategy out"),
 		fault.If(leavesReplicas, "they decide when it scales, so spec.replicas must be set, and not be left to an autoscaler or ignored"),
-		fault.If(number(c.manifest, "spec", "ordinals", "start") != 0, "spec.ordinals.start must be 0"),
+		fault.If(number(c.manifest(), "spec", "ordinals", "start") != 0, "spec.ordinals.start must be 0"),
 		fault.If(c.hooks.Update != nil || c.policy.OnChange == createOnly, "they go with neither an Update hook nor CreateOnly"),
 		fault.If(c.policy.OnChange == replace, "the policy Replace would delete every member at once"),
 	))
@@ -104,7 +104,7 @@ func grantedReplicas(c *child, o *observation) int {
 	// Members whose claims an earlier owner has left have joined already, and may need each other in order to be ready.
 	// Beyond the wanted ones, a claim is a member's only if a scale-down would have deleted it.
 	const longestGap = 8
-	wanted, existing := number(c.manifest, "spec", "replicas"), 0
+	wanted, existing := number(c.manifest(), "spec", "replicas"), 0
 	for ordinal := 0; ordinal < wanted || c.dropsClaims && ordinal < max(wanted, existing)+longestGap; ordinal++ {
 		if slices.ContainsFunc(c.claimsOf(ordinal), func(claim client.Object) bool { return !object.IsDeleting(claim) }) {
 			existing = ordinal + 1
@@ -121,7 +121,7 @@ func (c *child) claimsOf(ordinal int) (claims []client.Object) {
 	if c.env.Caches.Kinds[kinds.Claim] == nil {
 		return nil
 	}
-	for _, template := range c.manifest.ClaimTemplates() {
+	for _, template := range c.manifest().ClaimTemplates() {
 		if claim := c.env.Read.Peek(c.ID.Beside(kinds.Claim, fmt.Sprintf("%s-%s-%d", template, c.ID.Key.Name, ordinal))); claim != nil {
 			claims = append(claims, claim)
 		}

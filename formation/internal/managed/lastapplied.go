@@ -46,13 +46,17 @@ func digestOf(value any) uint16 {
 	sum = func(p place, value any) place {
 		switch v := value.(type) {
 		case map[string]any:
-			for _, name := range slices.Sorted(maps.Keys(v)) {
+			names := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
+			slices.Sort(names)
+			for _, name := range names {
 				p = sum(p.field(name), v[name])
 			}
 		case []any:
 			for _, item := range v {
 				p = sum(p.field(","), item)
 			}
+		case string:
+			p = p.field(v)
 		default:
 			p = p.field(fmt.Sprint(v))
 		}

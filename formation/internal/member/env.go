@@ -134,14 +134,11 @@ func (e *Env) EmitAbout(id object.ID, action Action, event Event) {
 	e.emit(event, action, related)
 }
 
-// maxNote is the API server's limit on an event's note.
-const maxNote = 1024
-
 func (e *Env) emit(event Event, action Action, related corev1.ObjectReference) {
 	regarding := corev1.ObjectReference{Namespace: e.Owner.GetNamespace(), Name: e.Owner.GetName(), UID: e.Owner.GetUID()}
 	regarding.SetGroupVersionKind(e.Owner.GVK)
 	e.Record(recorder.Event{
 		Regarding: regarding, Related: related, Action: string(action),
-		Type: event.Type, Reason: event.Reason, Note: health.Shorten(event.Message, maxNote),
+		Type: event.Type, Reason: event.Reason, Note: health.Shorten(event.Message, recorder.MaxNote),
 	})
 }

@@ -30,6 +30,9 @@ type Member interface {
 	Describe(Result) Description
 }
 
+// Quick is a Member that can tell when it will neither write nor wait. A goroutine would then cost more than its work.
+type Quick interface{ IsQuick() bool }
+
 // Info names a member.
 type Info struct {
 	ID object.ID
@@ -151,21 +154,29 @@ func ConvergeGroup(ctx context.Context, members []Member, gate Gate) []Result {
 		depths[i] = m.About().depth()
 		deepest = max(deepest, depths[i])
 	}
+	converge := func(i int) {
+		gate := gate
+		for _, first := range members[i].About().After {
+			at := slices.IndexFunc(members, func(m Member) bool { return m.About() == first })
+			if !results[at].Health.IsReady() {
+				gate = gate.Close("%s", first.ID)
+			}
+		}
+		results[i] = members[i].Converge(ctx, gate)
+		results[i].Member = members[i]
+	}
 	for depth := range deepest + 1 {
-		pace.InParallel(len(members), func(i int) {
-			if depths[i] != depth {
-				return
+		var slow []int
+		for i, m := range members {
+			switch quick, canTell := m.(Quick); {
+			case depths[i] != depth:
+			case canTell && quick.IsQuick():
+				converge(i)
+			default:
+				slow = append(slow, i)
 			}
-			gate := gate
-			for _, first := range members[i].About().After {
-				at := slices.IndexFunc(members, func(m Member) bool { return m.About() == first })
-				if !results[at].Health.IsReady() {
-					gate = gate.Close("%s", first.ID)
-				}
-			}
-			results[i] = members[i].Converge(ctx, gate)
-			results[i].Member = members[i]
-		})
+		}
+		pace.InParallel(len(slow), func(i int) { converge(slow[i]) })
 	}
 	return results
 }

@@ -29,7 +29,7 @@ type Memory struct {
 	outdated          outdatedCRD
 	lastWrittenStatus generationState
 	statusChurn       pace.Streak
-	counts            pace.Cooldown // between writes in which only a Set's counts are new
+	progress          pace.Cooldown // between writes in which the state stays the same
 
 	lastHealth health.Health
 	lastEvents []member.Event
@@ -55,6 +55,8 @@ type Reporter struct {
 	// Deleting is as in [member.Gate].
 	Deleting bool
 	HasSets  bool
+	// Backlog, if set, reports whether other owners are waiting for a pass.
+	Backlog func() bool
 }
 
 // Write writes the owner's status if it has changed. It changes the summary's Health if the Hook fails.
@@ -64,7 +66,7 @@ func (r Reporter) Write(ctx context.Context, s *member.Summary) error {
 		return nil
 	}
 	latest := env.OwnerCheck.Latest()
-	if latest == nil || r.putsOffCounts(s) { // without latest it would describe the past, and the next pass is on its way
+	if latest == nil || r.putsOffProgress(s) { // without latest it would describe the past, and the next pass is on its way
 		return nil
 	}
 	resumed := m.outdated.resume(statusOf(latest))
@@ -156,14 +158,26 @@ func (r Reporter) next(base client.Object, s *member.Summary) client.Object {
 	return next
 }
 
-func (r Reporter) setIsUnderWay(s *member.Summary) bool { return r.HasSets && !s.IsReady() }
+// busyPause is the least time between two reports of an owner's progress while other owners wait for their turn.
+const busyPause = time.Second
 
-// putsOffCounts reports whether only a Set's counts can be new, and it is too soon for them.
-func (r Reporter) putsOffCounts(s *member.Summary) bool {
-	if !r.setIsUnderWay(s) || r.Memory.lastWrittenStatus != (generationState{r.Env.Owner.GetGeneration(), s.State}) {
+// pause returns for how long a write is followed by no other in the same state, or 0.
+func (r Reporter) pause(s *member.Summary) time.Duration {
+	switch {
+	case s.State == status.Waiting && r.Backlog != nil && r.Backlog():
+		return busyPause
+	case r.HasSets && !s.IsReady():
+		return pace.TimeSlice
+	}
+	return 0
+}
+
+// putsOffProgress reports whether only progress can be new, such as a Set's counts, and it is too soon for that.
+func (r Reporter) putsOffProgress(s *member.Summary) bool {
+	if r.Memory.lastWrittenStatus != (generationState{r.Env.Owner.GetGeneration(), s.State}) {
 		return false
 	}
-	left := r.Memory.counts.Left(r.Env.Clock.Now())
+	left := r.Memory.progress.Left(r.Env.Clock.Now())
 	if left > 0 {
 		r.Env.Wake.AfterCooldown(left)
 	}
@@ -172,11 +186,11 @@ func (r Reporter) putsOffCounts(s *member.Summary) bool {
 
 func (r Reporter) mayWrite(before client.Object, s *member.Summary) bool {
 	env, m := r.Env, r.Memory
-	if r.setIsUnderWay(s) {
-		if r.putsOffCounts(s) { // a Hook that failed has changed the summary
-			return false
-		}
-		m.counts.Start(env.Clock.Now().Add(pace.TimeSlice))
+	if r.putsOffProgress(s) { // a Hook that failed has changed the summary
+		return false
+	}
+	m.progress.Start(env.Clock.Now().Add(r.pause(s)))
+	if r.HasSets && !s.IsReady() {
 		return true
 	}
 	holder, ok := before.(status.FormationStatusInterface)

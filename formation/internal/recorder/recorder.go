@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +31,13 @@ const (
 	// maxInstance is the API server's limit on a reportingInstance.
 	maxInstance = 128
 
+	// MaxNote is the API server's limit on a note.
+	MaxNote = 1024
+
+	// Beyond so many, an event about a write waits for a moment, and takes in its owner's next ones of the same sort.
+	singleBurst, singlePerSecond = 100, 5
+	gathering                    = time.Second
+
 	firstRetry = 250 * time.Millisecond
 	// patience counts from when it happened, so that events which keep failing cannot add up their delays.
 	patience = time.Minute
@@ -42,14 +50,19 @@ type Event struct {
 	Type, Reason, Action, Note string
 }
 
+func (e Event) isAboutWrite() bool { return e.Type == corev1.EventTypeNormal && e.Related.Name != "" }
+
 // A Recorder has a goroutine only while it has events to send.
 type Recorder struct {
 	client           eventsclient.EventsGetter
 	source, instance string
 	sent             *lru.Cache // of series, by Event
 
-	mu      sync.Mutex
-	queue   []occurrence
+	mu    sync.Mutex
+	queue []*occurrence
+	// open has those in the queue that can take in others.
+	open    map[Event]*occurrence
+	singles *rate.Limiter
 	sending bool
 	dropped int
 	latest  time.Time
@@ -57,7 +70,13 @@ type Recorder struct {
 
 type occurrence struct {
 	Event
-	at time.Time
+	at, due time.Time
+}
+
+// sort is what the events that can be sent as one have in common.
+func (e Event) sort() Event {
+	e.Related, e.Note = corev1.ObjectReference{}, ""
+	return e
 }
 
 type series struct {
@@ -69,20 +88,31 @@ type series struct {
 func New(client eventsclient.EventsGetter, source string) *Recorder {
 	host, _ := os.Hostname() // the source alone will do
 	instance := source + "-" + host
-	return &Recorder{client: client, source: source, instance: instance[:min(len(instance), maxInstance)], sent: lru.New(remembered)}
+	return &Recorder{
+		client: client, source: source, instance: instance[:min(len(instance), maxInstance)], sent: lru.New(remembered),
+		open: map[Event]*occurrence{}, singles: rate.NewLimiter(singlePerSecond, singleBurst),
+	}
 }
 
 // Record queues an event. What is still queued when ctx ends is not sent.
 func (r *Recorder) Record(ctx context.Context, e Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if o := r.open[e.sort()]; o != nil && e.isAboutWrite() && len(o.Note)+len("; ")+len(e.Note) <= MaxNote {
+		o.Note, o.Related = o.Note+"; "+e.Note, corev1.ObjectReference{}
+		return
+	}
 	if len(r.queue) >= maxQueue {
 		r.dropped++
 		return
 	}
 	// The time is part of an event's name, so no two may have the same.
 	r.latest = time.Unix(0, max(time.Now().UnixNano(), r.latest.UnixNano()+1))
-	r.queue = append(r.queue, occurrence{e, r.latest})
+	o := &occurrence{Event: e, at: r.latest}
+	if e.isAboutWrite() && !r.singles.Allow() {
+		o.due, r.open[e.sort()] = time.Now().Add(gathering), o
+	}
+	r.queue = append(r.queue, o)
 	if !r.sending {
 		r.sending = true
 		go r.drain(ctx)
@@ -102,9 +132,25 @@ func (r *Recorder) drain(ctx context.Context) {
 			return
 		}
 		for _, o := range batch {
-			r.deliver(ctx, o)
+			r.deliver(ctx, r.gathered(ctx, o))
 		}
 	}
+}
+
+// gathered returns an event once it is due, and closes it to others.
+func (r *Recorder) gathered(ctx context.Context, o *occurrence) occurrence {
+	if left := time.Until(o.due); left > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(left):
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.open[o.sort()] == o {
+		delete(r.open, o.sort())
+	}
+	return *o
 }
 
 // deliver keeps trying, unless the API server refuses the event.

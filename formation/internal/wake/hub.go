@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -30,6 +29,7 @@ type Hub struct {
 	queue        atomic.Pointer[Queue]
 	readers      readers
 	reservations reservations
+	favours      favours
 }
 
 // Owner is what a Hub keeps about one owner.
@@ -44,10 +44,18 @@ type Owner struct {
 	generation int64
 	passes     int // that this generation has had
 	repeats    repeats
+	favoured   int64 // the generation that goes ahead of all others
 }
 
 // Start gives the Hub its queue, and reports false if it has one already. Until then it wakes nobody.
 func (h *Hub) Start(queue Queue) bool { return h.queue.CompareAndSwap(nil, &queue) }
+
+// HasBacklog reports whether more owners are waiting for a pass than the workers will soon have served.
+func (h *Hub) HasBacklog() bool {
+	const soonServed = 16
+	queue := h.queue.Load()
+	return queue != nil && (*queue).Len() > soonServed
+}
 
 // Wake asks for a pass over an owner.
 func (h *Hub) Wake(key client.ObjectKey) {
@@ -61,27 +69,6 @@ func (h *Hub) wakeAfter(key client.ObjectKey, delay time.Duration) {
 	if queue := h.queue.Load(); queue != nil {
 		(*queue).AddAfter(reconcile.Request{NamespacedName: key}, delay)
 	}
-}
-
-// headStartPasses keeps an owner that never settles from starving the others.
-const headStartPasses = 32
-
-// Hurry wakes an owner ahead of those that have had no pass yet. Under a backlog owners then
-// finish one after another, and not all at the end, each having written a status for every step.
-// It reports false, and does nothing, once the owner's generation has had its head start.
-func (h *Hub) Hurry(o *Owner) bool {
-	o.mu.Lock()
-	spent := o.passes >= headStartPasses
-	o.mu.Unlock()
-	queue := h.queue.Load()
-	if spent || queue == nil {
-		return false
-	}
-	prioritized, ok := (*queue).(priorityqueue.PriorityQueue[reconcile.Request])
-	if ok {
-		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, reconcile.Request{NamespacedName: o.Key})
-	}
-	return ok
 }
 
 // schedule keeps only the earliest time: the pass that it starts asks again for the others.

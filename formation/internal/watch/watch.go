@@ -33,6 +33,8 @@ type Config struct {
 	Hub        *wake.Hub
 	// OwnerChanged is called before the owner is woken. Either object may be nil.
 	OwnerChanged func(old, current client.Object)
+	// Favour may wake an owner that has changed, and reports whether it did.
+	Favour func(old, current client.Object) bool
 	// Hurry may wake an owner whose own child has changed, and reports whether it did.
 	Hurry func(client.ObjectKey) bool
 	// Stalled reports whether some owner is stalled.
@@ -60,6 +62,7 @@ type Watches struct {
 func New(config Config) *Watches {
 	c := config.Catalog
 	w := &Watches{config: config, Caches: &catalog.Caches{Catalog: c, Kinds: map[schema.GroupKind]*cache.Kind{}}}
+	w.Caches.Sharded = !config.Selector.Empty()
 	w.Monitor = cache.NewMonitor(config.Cluster, cache.MonitorConfig{Log: config.Log, Restored: w.wakeAll, Stalled: config.Stalled})
 	w.Caches.Owners = cache.NewKind(config.Cluster, w.Monitor, cache.Spec{
 		GVK: c.Owner.GVK, Empty: c.Owner.Empty, Namespaces: config.Namespaces, Whole: config.Selector, Slim: true,
@@ -67,11 +70,22 @@ func New(config Config) *Watches {
 	})
 	for _, k := range c.Kinds {
 		spec := c.CacheSpec(k, config.Log)
+		if w.Caches.Sharded && k.Is(catalog.Own) && !k.Is(catalog.Member) && spec.Stripped != nil {
+			spec.Elsewhere = w.isInOtherShard
+		}
 		spec.Namespaces, spec.StateChanged = config.Namespaces, w.wakeAll
 		spec.Changed = func(old, current client.Object) { w.objectChanged(k, spec.Indexes, old, current) }
 		w.Caches.Kinds[k.GVK.GroupKind()] = cache.NewKind(config.Cluster, w.Monitor, spec)
 	}
 	return w
+}
+
+// isInOtherShard reports whether a child is marked, and for no owner that this replica serves.
+func (w *Watches) isInOtherShard(child client.Object) bool {
+	c := w.config.Catalog
+	owners := ownership.ClaimedOwners(child, c.Controller, c.Owner.GVK.Kind)
+	return len(owners) > 0 && child.GetAnnotations()[ownership.MarkKey] != "" &&
+		!slices.ContainsFunc(owners, func(key client.ObjectKey) bool { return w.Caches.Owners.Peek(key) != nil })
 }
 
 // Start starts the watches, which end with ctx.
@@ -100,7 +114,9 @@ func (w *Watches) ownerChanged(old, current client.Object) {
 	w.config.OwnerChanged(old, current)
 	key := client.ObjectKeyFromObject(cmp.Or(current, old))
 	w.Collector.ownerChanged(key)
-	w.config.Hub.Wake(key)
+	if !w.config.Favour(old, current) {
+		w.config.Hub.Wake(key)
+	}
 }
 
 func (w *Watches) objectChanged(k *catalog.Kind, indexes map[string]cache.IndexFunc, old, current client.Object) {

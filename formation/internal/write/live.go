@@ -104,8 +104,12 @@ func (l *Live) Delete(ctx context.Context, d Delete) error {
 		return err
 	}
 	l.wrote.Store(true)
-	if d.At.IsZero() {
-		return d.Kind.RefreshMetadata(ctx, client.ObjectKeyFromObject(d.Object))
+	switch key := client.ObjectKeyFromObject(d.Object); {
+	case !d.At.IsZero():
+	case d.Propagation == metav1.DeletePropagationForeground: // it stays until the garbage collector has seen it
+		d.Kind.MarkDeleting(key, d.Object.GetUID(), time.Now(), metav1.FinalizerDeleteDependents)
+	default:
+		return d.Kind.RefreshMetadata(ctx, key)
 	}
 	return nil
 }
