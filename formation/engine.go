@@ -256,9 +256,7 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 		return report, errors.New(report.Message)
 	}
 	p.children.DropManifests()
-	if last := p.keepable; last != nil && report.State == status.Waiting && last.reads.close(wakeOwner) {
-		m.lastBuild = last
-	}
+	p.keepBuild(report)
 	if p.env.Write.Wrote() {
 		tracker.Progressed()
 	}

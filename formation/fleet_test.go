@@ -222,3 +222,32 @@ func TestBuildIsCalledAgainOnlyIfWhatItHasReadHasChanged(t *testing.T) {
 	r.tamper(configMap("input"), `{"data":{"k":"2"}}`)
 	await(r, configMap("copy"), map[string]string{"k": "2"}, dataOf)
 }
+
+func TestSecretThatIsDeletedSoonAfterItsCreationRestartsNoPod(t *testing.T) {
+	r := newRig(t, &corev1.Secret{}, &appsv1.Deployment{})
+	web := with(deployment("web", "web:1"), formation.Policy{RollOn: formation.Inputs{Secrets: []string{"login"}}})
+	r.want(res(secret("login", "user", "shop")), web)
+	r.awaitReady()
+	before := get(r, secret("login"))
+	r.delete(before)
+	await(r, secret("login"), true, func(s *corev1.Secret) bool { return s.UID != before.UID })
+	r.passes(2)
+	equal(r, "the Deployment's generation", get(r, deployment("web", "")).Generation, 1)
+}
+
+func TestClaimThatArrivesWhileItsPasswordIsGatedStalls(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{}, &corev1.Secret{}, &appsv1.StatefulSet{})
+	gate := res(configMap("gate")).WithHealth(func(live *corev1.ConfigMap) formation.Health {
+		if live.Annotations["open"] == "" {
+			return formation.Waiting("Closed", "the gate is closed")
+		}
+		return formation.Ready()
+	})
+	db := edit(statefulSet("db", "db:1"), func(s *appsv1.StatefulSet) { useSecret(&s.Spec.Template.Spec, "db") })
+	r.want(gate, generated("db"), res(db))
+	r.awaitReconciling("Closed")
+	r.passes(1)
+	r.create(claim("data-db-0"))
+	r.tamper(configMap("gate"), `{"metadata":{"annotations":{"open":"yes"}}}`)
+	r.awaitStalled("SecretLost")
+}

@@ -3,11 +3,13 @@ package formation
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/view"
+	"github.com/formation-sdk/formation/status"
 )
 
 // A lastBuild is the formation of an owner that waits for its children. Most of that owner's passes are
@@ -25,8 +27,8 @@ type buildReads struct {
 	versions map[object.ID]string // empty for an object that was missing
 	// untracked is set by any other question than a Get, such as a list or the time.
 	untracked bool
-	// tooLate is set once the formation is kept. It is for a hook that has held on to the View.
-	tooLate func()
+	// reusedBy is the pass that is reusing the formation. A hook that has held on to the View reads through that pass.
+	reusedBy atomic.Pointer[pass]
 }
 
 func (r *buildReads) noteVersion(id object.ID, version string) {
@@ -35,10 +37,8 @@ func (r *buildReads) noteVersion(id object.ID, version string) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	earlier, again := r.versions[id]
-	if changed := again && earlier != version; r.tooLate != nil || changed {
-		r.giveUp()
-		return
+	if earlier, again := r.versions[id]; again && earlier != version {
+		r.untracked = true
 	}
 	if r.versions == nil {
 		r.versions = map[object.ID]string{}
@@ -52,21 +52,13 @@ func (r *buildReads) noteUntracked() {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.giveUp()
-}
-
-func (r *buildReads) giveUp() {
-	if !r.untracked && r.tooLate != nil {
-		r.tooLate()
-	}
 	r.untracked = true
 }
 
-// close reports whether all the reads can be checked again. Wake is called if another follows.
-func (r *buildReads) close(wake func()) bool {
+// allTracked reports whether all the reads can be checked again.
+func (r *buildReads) allTracked() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tooLate = wake
 	return !r.untracked
 }
 
@@ -75,7 +67,7 @@ func (r *buildReads) areCurrent(ctx context.Context, reader *view.Reader) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for id, version := range r.versions {
-		if obj, err := reader.Object(ctx, id); err != nil || versionOf(obj) != version {
+		if obj, err := reader.Shown(ctx, id); err != nil || versionOf(obj) != version {
 			return false
 		}
 	}
@@ -96,6 +88,7 @@ func (p *pass) reuseBuild(ctx context.Context) *lastBuild {
 	if last == nil || last.ownerVersion != p.env.Owner.GetResourceVersion() || !last.reads.areCurrent(ctx, p.env.Read) {
 		return nil
 	}
+	last.reads.reusedBy.Store(p)
 	return last
 }
 
@@ -111,4 +104,16 @@ func (p *pass) keepableBuild(f *Formation, groups []compiledGroup, reads *buildR
 		return nil
 	}
 	return &lastBuild{ownerVersion: p.env.Owner.GetResourceVersion(), formation: f, children: children, reads: reads}
+}
+
+// keepBuild comes at the end of a pass.
+func (p *pass) keepBuild(report Report) {
+	last := p.keepable
+	if last == nil {
+		return
+	}
+	last.reads.reusedBy.Store(nil) // or the whole pass would be kept
+	if report.State == status.Waiting && last.reads.allTracked() {
+		p.memory.lastBuild = last
+	}
 }

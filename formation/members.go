@@ -95,8 +95,7 @@ func NextVersion(view View, statefulSet client.ObjectKey, wanted string, next fu
 	if view.pass == nil || next == nil {
 		return wanted, Failed(status.ReasonBuildFailed, "NextVersion needs Build's View and a function")
 	}
-	view.reads.noteUntracked()
-	env := view.pass.env
+	env := view.current().env
 	statefulSet.Namespace = cmp.Or(statefulSet.Namespace, env.Owner.GetNamespace())
 	record := env.Journal.Read().StatefulSets[statefulSet.String()]
 	if record.Reached == "" || record.Reached == wanted {

@@ -393,7 +393,8 @@ func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (group
 		p.buildErr = problem.Err()
 		return nil, problem
 	}
-	if p.built = *f; reads != nil {
+	p.built = *f
+	if reads != nil {
 		p.keepable = p.keepableBuild(f, groups, reads)
 	}
 	if p.req.afterBuild != nil {

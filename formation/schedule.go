@@ -33,6 +33,5 @@ func (v View) Runs(s Schedule) []time.Time {
 	if v.pass == nil {
 		return nil
 	}
-	v.reads.noteUntracked()
-	return v.pass.schedules.Runs(schedule.Spec(s))
+	return v.current().schedules.Runs(schedule.Spec(s))
 }

@@ -87,8 +87,7 @@ func (v View) TaskResult(name, key string) (result string, finished bool) {
 		return "", false
 	}
 	v.reader().Note(object.ID{})
-	v.reads.noteUntracked()
-	return v.pass.tasks.Result(name, key)
+	return v.current().tasks.Result(name, key)
 }
 
 // TaskContext is what a task, a member hook or a function of an external resource has of the cluster.

@@ -1,6 +1,7 @@
 package formation
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -35,13 +36,25 @@ type View struct {
 
 var _ client.Reader = View{}
 
+// current returns the pass that the View reads through. It is for any read but a Get.
+func (v View) current() *pass {
+	v.reads.noteUntracked()
+	return v.trackedPass()
+}
+
+func (v View) trackedPass() *pass {
+	if v.reads == nil {
+		return v.pass
+	}
+	return cmp.Or(v.reads.reusedBy.Load(), v.pass)
+}
+
 // reader is nil for the zero View.
 func (v View) reader() *view.Reader {
 	if v.pass == nil {
 		return nil
 	}
-	v.reads.noteUntracked()
-	return v.pass.env.Read
+	return v.current().env.Read
 }
 
 // Get copies one object into obj, which may be typed or unstructured. If there is no such
@@ -50,7 +63,7 @@ func (v View) Get(ctx context.Context, key client.ObjectKey, obj client.Object, 
 	if v.reads == nil {
 		return v.reader().Get(ctx, key, obj)
 	}
-	reader := v.pass.env.Read
+	reader := v.trackedPass().env.Read
 	err := reader.Get(ctx, key, obj)
 	switch _, id, _ := reader.Locate(key, obj); {
 	case err == nil:
@@ -80,7 +93,7 @@ func (v View) Now() time.Time {
 		return time.Time{}
 	}
 	v.reader().Note(object.ID{})
-	return v.pass.env.Wake.Now()
+	return v.current().env.Wake.Now()
 }
 
 // Reached reports whether t is not after [View.Now]. If it is after, the owner is woken at t.
@@ -89,7 +102,7 @@ func (v View) Reached(t time.Time) bool {
 		return !t.After(v.Now())
 	}
 	v.reader().Note(object.ID{})
-	return v.pass.env.Wake.Reached(t)
+	return v.current().env.Wake.Reached(t)
 }
 
 // Orphaned reports whether the owner is being deleted without its children, for a Finalize
@@ -162,7 +175,7 @@ func Members[T client.Object](ctx context.Context, view View, kind T, adopt labe
 	if view.pass == nil {
 		return nil, errZeroView
 	}
-	roster := view.pass.sets.roster
+	roster := view.current().sets.roster
 	k, err := roster.Cache(kind)
 	if err != nil {
 		return nil, err

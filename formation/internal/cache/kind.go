@@ -42,8 +42,8 @@ type Spec struct {
 	Slim bool
 	// Project, if set, returns what is kept of a whole object, in place of Slim.
 	Project func(client.Object) client.Object
-	// Elsewhere, if set, picks the objects of Whole of which only metadata is kept all the same, until [Kind.Fill].
-	Elsewhere func(client.Object) bool
+	// InOtherShard, if set, picks the objects of Whole of which only metadata is kept all the same, until [Kind.Fill].
+	InOtherShard func(client.Object) bool
 	// Indexes may be given an [Undecodable]. Project and Orders never are.
 	Indexes map[string]IndexFunc
 	// Orders has the indexes that are kept sorted. Their kind must be cached whole.
@@ -87,8 +87,8 @@ func NewKind(c Cluster, monitor *Monitor, spec Spec) *Kind {
 		k.whole = k.newTable(k.project)
 	case spec.Slim:
 		k.whole = k.newTable(k.slim)
-	case spec.Elsewhere != nil:
-		k.whole = k.newTable(k.stripIfElsewhere)
+	case spec.InOtherShard != nil:
+		k.whole = k.newTable(k.stripIfInOtherShard)
 	default:
 		k.whole = k.newTable(nil)
 	}

@@ -18,6 +18,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,7 @@ type Children struct {
 	Memories *member.Memories[Memory]
 	// KeepsDrafts is set if the Memories serve later passes over whole formations.
 	KeepsDrafts bool
-	// Unchanged, if set, is what Reusable returned in the last pass, whose very resources this one adds again.
+	// Unchanged is set if this pass reuses the last pass's formation. It has that pass's children, in order.
 	Unchanged  []object.ID
 	ClaimNames *ClaimNames
 	Compare    Comparer
@@ -57,6 +58,8 @@ type Children struct {
 	wanted   map[object.ID]*child
 	ordered  []*child
 	awaiting bool
+	// redrafting keeps the calls of Create from overlapping, as in compile.
+	redrafting sync.Mutex
 	// followers are other members, which come after some children.
 	followers []follower
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// claimNamesLast is how long a list of claims may stand in for another.
-const claimNamesLast = 2 * time.Second
+// claimListMaxAge is how long a list of claims may stand in for another.
+const claimListMaxAge = 2 * time.Second
 
 // ClaimNames remembers one engine's latest live list of a namespace's claims. Each new password
 // needs such a list, so a thousand new owners would otherwise list a thousand claims each.
@@ -27,12 +27,12 @@ func (n *ClaimNames) note(namespace string, began time.Time, names []string) {
 	n.namespace, n.began, n.names = namespace, began, names
 }
 
-// since returns the names of a recent list that began after t, if there is one.
-func (n *ClaimNames) since(namespace string, t time.Time) (names []string, found bool) {
+// listedAfter returns the names of a recent list that began after t, if there is one.
+func (n *ClaimNames) listedAfter(namespace string, t time.Time) (names []string, found bool) {
 	if n == nil {
 		return nil, false
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.names, n.namespace == namespace && n.began.After(t) && time.Since(n.began) < claimNamesLast
+	return n.names, n.namespace == namespace && n.began.After(t) && time.Since(n.began) < claimListMaxAge
 }

@@ -27,7 +27,7 @@ import (
 type draft struct {
 	source [sha256.Size]byte
 
-	// tree is nil while the child is settled, or awaits its gate. Use [child.manifest].
+	// tree is nil unless the child is unsettled. Use [child.manifest].
 	tree           manifest.Object
 	uses           []manifest.Use
 	hasPodTemplate bool
@@ -47,8 +47,8 @@ type draft struct {
 	stamp, hash, recordHash string
 	digests                 []inputDigest
 
-	// These are as of the last whole observation. See settled.go.
-	settled, sealed, awaitsGate bool
+	phase  phase
+	sealed bool // as in the observation that settled the child
 }
 
 // delegated reports whether the engine leaves the object to a Reconcile hook, or to nobody.

@@ -46,16 +46,16 @@ func (c *child) round(ctx context.Context, gate member.Gate, r *member.Result) (
 		return false
 	}
 	o := c.observeSettled(ctx)
-	if c.settled, c.awaitsGate = o != nil, false; !c.settled {
-		o = &observation{}
+	if o == nil {
+		o, c.phase = &observation{}, unsettled
 		if err := observe(ctx, c, o); err != nil {
 			r.Health, c.blocked = c.explainObserveError(o, gate, err), true
 			return false
 		}
 	}
 	d := decide(o, c.policy.OnChange == replace, c.env.Owner.GetUID())
-	if !c.settled {
-		c.noteSettled(o, d, gate)
+	if c.phase == unsettled {
+		c.notePhase(o, d, gate)
 	}
 	c.blocked = d.verdict.IsFailed()
 	if d.verdict.IsSet() {
@@ -129,7 +129,9 @@ func (c *child) carryOut(ctx context.Context, gate member.Gate, o *observation, 
 	case d.action != member.Mark:
 		o.content = contentCurrent
 	}
-	c.settleAfterWrite(o, d.action, live)
+	if d.action == member.Create {
+		c.settleAfterCreate(o, live)
+	}
 	r.Health = c.judgeAndRecord(ctx, o, live, r.Action)
 	return live, nil
 }

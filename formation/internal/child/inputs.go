@@ -172,7 +172,10 @@ func (c *child) setStamp(obj manifest.Object, stamp string) {
 	}
 }
 
-type inputDigest struct{ input, version, value string }
+type inputDigest struct {
+	input          object.ID
+	version, value string
+}
 
 // dataOnly spares decoding the metadata, which is most of a small object.
 func dataOnly(live client.Object) client.Object {
@@ -186,8 +189,7 @@ func dataOnly(live client.Object) client.Object {
 }
 
 func (d *draft) digestOf(id object.ID, live client.Object) (string, error) {
-	input := id.Kind.Kind + "/" + id.Key.Name
-	i := slices.IndexFunc(d.digests, func(known inputDigest) bool { return known.input == input })
+	i := slices.IndexFunc(d.digests, func(known inputDigest) bool { return known.input == id })
 	if i >= 0 && d.digests[i].version == live.GetResourceVersion() && d.digests[i].version != "" {
 		return d.digests[i].value, nil
 	}
@@ -205,6 +207,6 @@ func (d *draft) digestOf(id object.ID, live client.Object) (string, error) {
 	if i < 0 {
 		i, d.digests = len(d.digests), append(d.digests, inputDigest{})
 	}
-	d.digests[i] = inputDigest{input, live.GetResourceVersion(), digest}
+	d.digests[i] = inputDigest{id, live.GetResourceVersion(), digest}
 	return digest, nil
 }

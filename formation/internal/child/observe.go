@@ -121,7 +121,7 @@ func (c *child) isGone(ctx context.Context, m ownership.Mark) (bool, error) {
 
 func (o *observation) setWanted(ctx context.Context, c *child) error {
 	if err := c.manifestErr(); err != nil {
-		return c.env.Explain.Hook("", err).Err()
+		return err
 	}
 	o.want, o.yielded, o.mark = c.manifest(), slices.Clip(c.yielded), c.wantedMark(o.live)
 	if len(c.inputs) > 0 {

@@ -27,7 +27,7 @@ func (all *Children) Reusable() (ids []object.ID) {
 	return ids
 }
 
-// reuseDraft spares an unchanged resource its Create. A Secret is always created, as its values have to be noted.
+// reuseDraft spares an unchanged resource its Create. A Secret's Create is always called, as its values have to be noted.
 func (c *child) reuseDraft(r Resource) bool {
 	position := len(c.all.ordered)
 	if position >= len(c.all.Unchanged) || c.findCache() != nil || c.ID.Kind == kinds.Secret {
@@ -46,16 +46,21 @@ func (c *child) reuseDraft(r Resource) bool {
 	return true
 }
 
-// useDraft is given what makes the object and the policy that the draft is of.
+// useDraft takes over a kept draft. Source returns its object and its policy, should the manifest be needed again.
 func (c *child) useDraft(d *draft, source func() (client.Object, Policy, error)) {
 	if c.draft = d; d.tree != nil {
 		return
 	}
 	c.redraft = sync.OnceValues(func() (manifest.Object, error) {
+		c.all.redrafting.Lock()
+		defer c.all.redrafting.Unlock()
 		return fault.Try(func() (manifest.Object, error) {
 			obj, policy, err := source()
 			if err != nil {
 				return nil, errors.Join(errors.New("its Create has failed, after it had succeeded"), err)
+			}
+			if again, _ := fingerprint(obj, policy); again != d.source {
+				return nil, errors.New("its Create is not pure: it has returned another object than before")
 			}
 			scratch := &child{Info: c.Info, all: c.all, env: c.env, cache: c.cache, empty: c.empty, hooks: c.hooks, kind: rulesFor(c.ID.Kind)}
 			if err := scratch.makeDraft(obj, policy); err != nil {
@@ -80,14 +85,16 @@ func (c *child) manifestErr() error {
 	if c.tree != nil || c.redraft == nil {
 		return nil
 	}
-	_, err := c.redraft()
-	return err
+	if _, err := c.redraft(); err != nil {
+		return c.env.Explain.Hook("", err).Err()
+	}
+	return nil
 }
 
 // DropManifests comes after the last member of a pass. It keeps only the manifests that the next pass is likely to need.
 func (all *Children) DropManifests() {
 	for _, c := range all.ordered {
-		if c.settled || c.awaitsGate {
+		if c.phase != unsettled {
 			c.tree = nil
 		} else {
 			c.tree = c.manifest()

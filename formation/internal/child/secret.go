@@ -128,7 +128,7 @@ func (*secret) settles(c *child, _ *observation) bool {
 	return c.policy.Certificate == nil && len(c.hooks.Derive) == 0 && c.hooks.Outputs == nil
 }
 
-func (s *secret) resume(c *child, o *observation) bool { return s.settles(c, o) } // a draft does not depend on the hook Outputs
+func (s *secret) resume(c *child, o *observation) bool { return s.settles(c, o) } // Outputs can be set while the draft stays the same
 
 // findUngenerated finds the generated keys that have no value, and whether data depends on a value that they had.
 func findUngenerated(ctx context.Context, c *child, o *observation) error {
@@ -151,7 +151,7 @@ func findUngenerated(ctx context.Context, c *child, o *observation) error {
 	if !lost {
 		return nil
 	}
-	claim, user, err := guardedClaim(ctx, c, recorded, o.live == nil && o.record.Hash == "")
+	claim, user, err := guardedClaim(ctx, c, recorded, o.live == nil && o.record.Hash == "" && c.env.Pass == 1)
 	if claim != "" {
 		// The claims were read live, and the Secret from a cache that may not show yet that it is back.
 		switch current, err := c.cache.Refresh(ctx, c.ID.Key); {
@@ -176,6 +176,11 @@ func findUngenerated(ctx context.Context, c *child, o *observation) error {
 // that uses both. A claim that merely exists proves nothing: it may be a user's empty one, or the
 // Secret may be new to a workload that has run for years. Recorded says that the owner has had the Secret.
 func guardedClaim(ctx context.Context, secret *child, recorded, isNew bool) (claim string, user *child, err error) {
+	for _, user := range secret.usedBy {
+		if err := user.manifestErr(); err != nil {
+			return "", nil, fault.Within(user.ID.String(), err)
+		}
+	}
 	users := slices.DeleteFunc(slices.Clone(secret.usedBy), func(user *child) bool {
 		return len(user.manifest().ClaimTemplates()) == 0 && !slices.ContainsFunc(user.uses, func(u manifest.Use) bool { return u.Kind == kinds.Claim })
 	})
@@ -187,8 +192,9 @@ func guardedClaim(ctx context.Context, secret *child, recorded, isNew bool) (cla
 	mayUse := func(name string) bool {
 		return slices.ContainsFunc(users, func(user *child) bool { return user.mayUseClaim(name) })
 	}
-	// A list from when the owner already was as it is now is what this pass would have seen, had it not waited in the queue.
-	if names, found := secret.all.ClaimNames.since(namespace, env.Caches.Owners.Arrival(env.Owner.Object)); isNew && found && !slices.ContainsFunc(names, mayUse) {
+	// An owner's first pass could have run as soon as the owner arrived, so any list since then will do.
+	// A later pass cannot go by that: an earlier group may have made the claim meanwhile.
+	if names, found := secret.all.ClaimNames.listedAfter(namespace, env.Caches.Owners.Arrival(env.Owner.Object)); isNew && found && !slices.ContainsFunc(names, mayUse) {
 		return "", nil, nil
 	}
 	began, claims := time.Now(), &metav1.PartialObjectMetadataList{}

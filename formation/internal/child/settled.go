@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,29 +16,55 @@ import (
 	"github.com/formation-sdk/formation/internal/kinds"
 )
 
-// A child has settled when a whole observation has found that it needs nothing. That stays true
-// while the wanted object, its inputs, and all of the live object but its status stay the same.
-// So most passes only judge a child's health, and the engine need not keep its manifest.
+// A phase is what the last whole observation of a child has found, if that lets later passes skip theirs.
+type phase uint8
 
-// noteSettled follows a whole observation and its decision.
-func (c *child) noteSettled(o *observation, d decision, gate member.Gate) {
-	// A Secret is left out, as it may have to report a lost value while it waits.
-	c.awaitsGate = d.action == member.Create && gate.Awaits != "" && o.record == (member.Record{}) && c.ID.Kind != kinds.Secret
-	needsNothing := d.action == member.None && !d.verdict.IsSet() && o.relation == ownership.Ours
-	c.settled = needsNothing && !o.frozen && c.hooks.Update == nil && c.kind.settles(c, o)
-	if c.settled && o.sealed { // it is not checked for drift
+const (
+	unsettled phase = iota
+	// A settled child needs nothing. That stays true while the wanted object, its inputs, and all of the
+	// live object but its status stay the same. Until then a pass only judges the child's health.
+	settled
+	// A child that awaitsGate is missing and has no record. There is nothing to observe until it may be created.
+	awaitsGate
+)
+
+// notePhase follows a whole observation and its decision.
+func (c *child) notePhase(o *observation, d decision, gate member.Gate) {
+	needsNothing := d.action == member.None && !d.verdict.IsSet() && o.relation == ownership.Ours && !o.frozen
+	isNew := d.action == member.Create && o.record == member.Record{}
+	switch {
+	case isNew && gate.Awaits != "" && c.ID.Kind != kinds.Secret: // a Secret may have to report a lost value meanwhile
+		c.phase = awaitsGate
+	case needsNothing && o.sealed: // it is not checked for drift
 		c.setClean(o, o.live)
+		c.settle(o, o.live)
+	case needsNothing:
+		c.settle(o, o.live)
 	}
-	c.settled, c.sealed = c.settled && c.memory.clean.object == o.live, o.sealed
 }
 
-// isStillSettled goes by the live object alone, which may be nil.
+// settleAfterCreate spares a new child its whole observation in the next pass. A Secret needs that one, to learn its stamp key.
+func (c *child) settleAfterCreate(o *observation, live client.Object) {
+	if c.ID.Kind != kinds.Secret && !ownership.IsFrozen(live) && c.env.Judge.HasMark(live, o.mark) {
+		o.sealed = c.policy.IsCreateOnly()
+		c.settle(o, live)
+	}
+}
+
+func (c *child) settle(o *observation, live client.Object) {
+	if c.memory.clean.object == live && c.hooks.Update == nil && c.kind.settles(c, o) {
+		c.phase, c.sealed = settled, o.sealed
+	}
+}
+
+// isStillSettled goes by the live object, which may be nil, and not by the inputs.
 func (c *child) isStillSettled(live client.Object) bool {
-	if !c.settled || live == nil {
+	clean := c.memory.clean
+	// An observation for Policy.Replaces may have moved the draft's hash on.
+	if c.phase != settled || live == nil || clean.hash != c.hash {
 		return false
 	}
-	was := c.memory.clean.object
-	return live == was || differsOnlyInStatus(was, live, c.env.Manager())
+	return live == clean.object || differsOnlyInStatus(clean.object, live, c.env.Manager())
 }
 
 func differsOnlyInStatus(a, b client.Object, manager string) bool {
@@ -48,7 +75,7 @@ func differsOnlyInStatus(a, b client.Object, manager string) bool {
 
 // observeSettled returns the observation of a child that is still settled, and otherwise nil.
 func (c *child) observeSettled(ctx context.Context) *observation {
-	if !c.settled || c.unwatched != nil || c.cache.Check(c.ID.Key.Namespace) != nil {
+	if c.phase != settled || c.unwatched != nil || c.cache.Check(c.ID.Key.Namespace) != nil {
 		return nil
 	}
 	live := c.env.Read.Peek(c.ID)
@@ -61,7 +88,7 @@ func (c *child) observeSettled(ctx context.Context) *observation {
 			return nil
 		}
 	}
-	o := &observation{live: live, stamp: c.stamp, hash: c.hash, recordHash: c.recordHash, record: c.memory.record, sealed: c.sealed}
+	o := &observation{live: live, relation: ownership.Ours, stamp: c.stamp, hash: c.hash, recordHash: c.recordHash, record: c.memory.record, sealed: c.sealed}
 	if !c.kind.resume(c, o) {
 		return nil
 	}
@@ -69,23 +96,18 @@ func (c *child) observeSettled(ctx context.Context) *observation {
 	return o
 }
 
+func (c *child) stillAwaitsGate(gate member.Gate) bool {
+	return c.phase == awaitsGate && gate.Awaits != "" && c.unwatched == nil && c.env.Read.Peek(c.ID) == nil
+}
+
 // IsQuick implements member.Quick.
 func (s sequenced) IsQuick() bool {
-	if !s.settled || s.hooks.Converged != nil {
+	isAt := func(id object.ID, version string) bool {
+		live := s.env.Caches.Kinds[id.Kind].Peek(id.Key)
+		return live != nil && live.GetResourceVersion() == version
+	}
+	if s.phase != settled || s.hooks.Converged != nil || !isAt(s.ID, s.memory.judged) {
 		return false
 	}
-	live := s.cache.Peek(s.ID.Key)
-	return live != nil && live.GetResourceVersion() == s.memory.judged
-}
-
-// settleAfterWrite spares a child that has just been created the whole observation in the next pass.
-func (c *child) settleAfterWrite(o *observation, action member.Action, live client.Object) {
-	c.settled = action == member.Create && !c.generates() && c.hooks.Update == nil && !ownership.IsFrozen(live) &&
-		c.memory.clean.object == live && c.env.Judge.HasMark(live, o.mark) && c.kind.settles(c, o)
-	c.sealed = c.policy.IsCreateOnly()
-}
-
-// stillAwaitsGate is for a child that has never existed. There is nothing to observe until it may be created.
-func (c *child) stillAwaitsGate(gate member.Gate) bool {
-	return c.awaitsGate && gate.Awaits != "" && c.unwatched == nil && c.env.Read.Peek(c.ID) == nil
+	return !slices.ContainsFunc(s.digests, func(known inputDigest) bool { return !isAt(known.input, known.version) })
 }

@@ -30,7 +30,7 @@ type Member interface {
 	Describe(Result) Description
 }
 
-// Quick is a Member that can tell when it will neither write nor wait. A goroutine would then cost more than its work.
+// Quick is a Member that can tell when it is unlikely to write or to wait. A goroutine would then cost more than its work.
 type Quick interface{ IsQuick() bool }
 
 // Info names a member.

@@ -34,9 +34,9 @@ const (
 	// MaxNote is the API server's limit on a note.
 	MaxNote = 1024
 
-	// Beyond so many, an event about a write waits for a moment, and takes in its owner's next ones of the same sort.
-	singleBurst, singlePerSecond = 100, 5
-	gathering                    = time.Second
+	// Beyond so many, an event about a write waits for a moment, and its owner's next events of that reason are merged into it.
+	unmergedBurst, unmergedPerSecond = 100, 5
+	gathering                        = time.Second
 
 	firstRetry = 250 * time.Millisecond
 	// patience counts from when it happened, so that events which keep failing cannot add up their delays.
@@ -60,12 +60,12 @@ type Recorder struct {
 
 	mu    sync.Mutex
 	queue []*occurrence
-	// open has those in the queue that can take in others.
-	open    map[Event]*occurrence
-	singles *rate.Limiter
-	sending bool
-	dropped int
-	latest  time.Time
+	// mergeable has the queued events into which others can still be merged.
+	mergeable map[Event]*occurrence
+	unmerged  *rate.Limiter
+	sending   bool
+	dropped   int
+	latest    time.Time
 }
 
 type occurrence struct {
@@ -73,8 +73,8 @@ type occurrence struct {
 	at, due time.Time
 }
 
-// sort is what the events that can be sent as one have in common.
-func (e Event) sort() Event {
+// mergeKey is what the events that can be sent as one have in common.
+func (e Event) mergeKey() Event {
 	e.Related, e.Note = corev1.ObjectReference{}, ""
 	return e
 }
@@ -90,7 +90,7 @@ func New(client eventsclient.EventsGetter, source string) *Recorder {
 	instance := source + "-" + host
 	return &Recorder{
 		client: client, source: source, instance: instance[:min(len(instance), maxInstance)], sent: lru.New(remembered),
-		open: map[Event]*occurrence{}, singles: rate.NewLimiter(singlePerSecond, singleBurst),
+		mergeable: map[Event]*occurrence{}, unmerged: rate.NewLimiter(unmergedPerSecond, unmergedBurst),
 	}
 }
 
@@ -98,7 +98,7 @@ func New(client eventsclient.EventsGetter, source string) *Recorder {
 func (r *Recorder) Record(ctx context.Context, e Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if o := r.open[e.sort()]; o != nil && e.isAboutWrite() && len(o.Note)+len("; ")+len(e.Note) <= MaxNote {
+	if o := r.mergeable[e.mergeKey()]; o != nil && e.isAboutWrite() && len(o.Note)+len("; ")+len(e.Note) <= MaxNote {
 		o.Note, o.Related = o.Note+"; "+e.Note, corev1.ObjectReference{}
 		return
 	}
@@ -109,8 +109,9 @@ func (r *Recorder) Record(ctx context.Context, e Event) {
 	// The time is part of an event's name, so no two may have the same.
 	r.latest = time.Unix(0, max(time.Now().UnixNano(), r.latest.UnixNano()+1))
 	o := &occurrence{Event: e, at: r.latest}
-	if e.isAboutWrite() && !r.singles.Allow() {
-		o.due, r.open[e.sort()] = time.Now().Add(gathering), o
+	if e.isAboutWrite() && !r.unmerged.Allow() {
+		o.due = time.Now().Add(gathering)
+		r.mergeable[e.mergeKey()] = o
 	}
 	r.queue = append(r.queue, o)
 	if !r.sending {
@@ -137,7 +138,7 @@ func (r *Recorder) drain(ctx context.Context) {
 	}
 }
 
-// gathered returns an event once it is due, and closes it to others.
+// gathered returns an event once it is due, and ends the merging into it.
 func (r *Recorder) gathered(ctx context.Context, o *occurrence) occurrence {
 	if left := time.Until(o.due); left > 0 {
 		select {
@@ -147,8 +148,8 @@ func (r *Recorder) gathered(ctx context.Context, o *occurrence) occurrence {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open[o.sort()] == o {
-		delete(r.open, o.sort())
+	if r.mergeable[o.mergeKey()] == o {
+		delete(r.mergeable, o.mergeKey())
 	}
 	return *o
 }

@@ -130,16 +130,22 @@ func (r *Reader) Reserve(k *cache.Kind, seen client.Object) bool {
 	return r.Wake.Reserve(id, func() bool { return cache.Newer(object.Version(k.Peek(id.Key)), seen.GetResourceVersion()) })
 }
 
+// Shown is Object for an author's code, which sees a child that is being replaced as it was before.
+func (r *Reader) Shown(ctx context.Context, id object.ID) (client.Object, error) {
+	found, err := r.Object(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return r.orPredecessor(ctx, id, found)
+}
+
 // Get is formation.View.Get.
 func (r *Reader) Get(ctx context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
 	k, id, err := r.Locate(key, obj)
 	if err != nil {
 		return err
 	}
-	found, err := r.Object(ctx, id)
-	if err == nil {
-		found, err = r.orPredecessor(ctx, id, found)
-	}
+	found, err := r.Shown(ctx, id)
 	if err != nil {
 		return fault.Read(fault.Within(id.String(), err))
 	}

@@ -38,13 +38,13 @@ type Owner struct {
 
 	queued atomic.Bool // by something that it has read, and the pass for that has not begun
 
-	mu         sync.Mutex
-	timer      clock.Timer
-	due        time.Time
-	generation int64
-	passes     int // that this generation has had
-	repeats    repeats
-	favoured   int64 // the generation that goes ahead of all others
+	mu                 sync.Mutex
+	timer              clock.Timer
+	due                time.Time
+	generation         int64
+	passes             int // that this generation has had
+	repeats            repeats
+	favouredGeneration int64 // goes ahead of all other owners
 }
 
 // Start gives the Hub its queue, and reports false if it has one already. Until then it wakes nobody.

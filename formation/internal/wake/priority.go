@@ -23,7 +23,7 @@ const headStartPasses = 32
 func (h *Hub) Hurry(o *Owner) bool {
 	o.mu.Lock()
 	spent, priority := o.passes >= headStartPasses, underWay
-	if o.favoured != 0 && o.favoured >= o.generation {
+	if o.favouredGeneration != 0 && o.favouredGeneration >= o.generation {
 		priority = favoured
 	}
 	o.mu.Unlock()
@@ -48,7 +48,7 @@ func (h *Hub) Favour(o *Owner, generation int64) bool {
 		return false
 	}
 	o.mu.Lock()
-	o.favoured = generation
+	o.favouredGeneration = generation
 	o.mu.Unlock()
 	return h.wakeWith(o, favoured)
 }

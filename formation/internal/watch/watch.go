@@ -71,7 +71,7 @@ func New(config Config) *Watches {
 	for _, k := range c.Kinds {
 		spec := c.CacheSpec(k, config.Log)
 		if w.Caches.Sharded && k.Is(catalog.Own) && !k.Is(catalog.Member) && spec.Stripped != nil {
-			spec.Elsewhere = w.isInOtherShard
+			spec.InOtherShard = w.isInOtherShard
 		}
 		spec.Namespaces, spec.StateChanged = config.Namespaces, w.wakeAll
 		spec.Changed = func(old, current client.Object) { w.objectChanged(k, spec.Indexes, old, current) }

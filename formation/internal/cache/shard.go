@@ -12,20 +12,20 @@ func isStripped(obj client.Object) bool {
 	return stripped
 }
 
-func (k *Kind) stripIfElsewhere(obj client.Object) client.Object {
-	if !isStripped(obj) && k.Elsewhere(obj) {
+func (k *Kind) stripIfInOtherShard(obj client.Object) client.Object {
+	if !isStripped(obj) && k.InOtherShard(obj) {
 		return k.strip(obj)
 	}
 	return obj
 }
 
-// Fill reads the objects under a value of an index that were stripped while they were elsewhere, and no longer are.
+// Fill reads the objects under a value of an index that were stripped while they were in another shard, and no longer are.
 func (k *Kind) Fill(ctx context.Context, index, value string) error {
-	if k.Elsewhere == nil {
+	if k.InOtherShard == nil {
 		return nil
 	}
 	for _, known := range k.whole.objects(indexKey{index, value}) {
-		if !isStripped(known) || k.Elsewhere(known) {
+		if !isStripped(known) || k.InOtherShard(known) {
 			continue
 		}
 		key := client.ObjectKeyFromObject(known)
