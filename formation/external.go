@@ -124,10 +124,16 @@ func (r *ExternalResource) WithPolicy(policy Policy) *ExternalResource {
 	return r
 }
 
-// WithOutputs puts the outputs of Apply into a Secret of that name, in the owner's namespace. The Secret
+// WithOutputs puts the outputs of Apply into a Secret of that name. The Secret
 // is a child in the same group, so its kind must be in Owns. If it is lost, Apply is called again.
 func (r *ExternalResource) WithOutputs(secret string) *ExternalResource {
 	r.spec.Secret = secret
+	return r
+}
+
+// WithNamespace sets the namespace of the outputs' Secret, which by default is the owner's. A cluster-scoped owner needs it.
+func (r *ExternalResource) WithNamespace(namespace string) *ExternalResource {
+	r.spec.Namespace = namespace
 	return r
 }
 
@@ -154,7 +160,7 @@ func (p *pass) compileExternal(info *member.Info, position int, r *ExternalResou
 	secret, err := p.children.Add(secretInfo, position, child.Resource{
 		Empty: &corev1.Secret{}, Hooks: child.Hooks{Outputs: m.Outputs},
 		Create: func() (client.Object, error) {
-			return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: r.spec.Secret}}, nil
+			return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.spec.Namespace, Name: r.spec.Secret}}, nil
 		},
 		Policy: func() child.Policy { return child.Policy{OnRemoval: r.spec.Policy.OnRemoval} },
 	})

@@ -204,6 +204,19 @@ func TestOutputsGoToASecretAndComeBackIfItIsLost(t *testing.T) {
 	equal(b.rig, "calls", b.take(), []string{"apply ann basic"})
 }
 
+func TestOutputsCanGoToAnotherNamespace(t *testing.T) {
+	b := newBank(t, 0)
+	b.acrossNamespaces()
+	other := b.Cluster.Namespace(t)
+	b.want(b.kind.New("ann", "basic").WithOutputs("ann").WithNamespace(other))
+	b.awaitReady()
+	var live corev1.Secret
+	b.must(b.Get(b.Context(), client.ObjectKey{Namespace: other, Name: "ann"}, &live))
+	_, token := b.holds()
+	equal(b.rig, "the token", valuesOf(&live)["token"], token)
+	b.assertQuiet()
+}
+
 func TestExternalResourceIsAppliedAgainWhenItsInputChanges(t *testing.T) {
 	b := newBank(t, 0)
 	b.want(b.kind.New("ann", "basic").WithPolicy(formation.Policy{RollOn: formation.Inputs{Secrets: []string{"login"}}}))

@@ -275,7 +275,7 @@ func (p *pass) converge(ctx context.Context) member.Summary {
 	}
 	results, gate := p.convergeGroups(ctx, groups)
 	if incomplete {
-		gate = gate.Close("the formation to await nothing, before it is pruned")
+		gate = gate.Close("the end of what the formation awaits, which holds back all pruning")
 	}
 	if !p.req.partial {
 		results = append(results, p.prune(ctx, gate, p.sets.strays, child.Dropped)...)

@@ -20,6 +20,7 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/deadline"
 	"github.com/formation-sdk/formation/formation/internal/diff"
 	"github.com/formation-sdk/formation/formation/internal/explain"
+	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/member"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/formation/internal/ownership"
@@ -44,6 +45,8 @@ type Plan struct {
 	After map[string][]string
 	// Events are those that the formation carries.
 	Events []Event
+	// Awaits has what [Formation.Await] was given. Steps may then lack what depends on that.
+	Awaits []Health
 	// Warnings are those of the Definition's Validate.
 	Warnings []string
 	// Timer is how soon the passing of time alone would start the next pass, or 0 if it would not.
@@ -240,6 +243,9 @@ func plan(ctx context.Context, def *checked, owner client.Object, opts PlanOptio
 	}
 	result.Health, result.Timer, result.After = Health(p.summarize(results).Health), snap.Timer(), p.built.after
 	result.Warnings = p.warnings
+	for _, awaited := range p.built.awaits {
+		result.Awaits = append(result.Awaits, Health(p.env.Explain.Tidy(health.Health(awaited))))
+	}
 	if deleting && !finalizes && !tearsDown {
 		result.Health = Health(ownerTerminating())
 	}

@@ -103,7 +103,7 @@ type Inputs struct {
 
 // ChangePolicy is what happens to a child when the wanted object changes.
 // Empty means the default: [Apply], which package resources turns into [Replace]
-// for Jobs and Pods.
+// for Jobs, Pods and RBAC bindings.
 type ChangePolicy string
 
 const (

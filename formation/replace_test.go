@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -183,4 +185,16 @@ func TestCreateOnlyChildKeepsItsContentAndComesBack(t *testing.T) {
 	r.assertQuiet()
 	r.delete(configMap("seed"))
 	await(r, configMap("seed"), map[string]string{"k": "2"}, dataOf)
+}
+
+func TestBindingThatGetsAnotherRoleIsReplaced(t *testing.T) {
+	r := newRig(t, &rbacv1.Role{}, &rbacv1.RoleBinding{})
+	binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "bob"}, Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: "bob"}}}
+	roles := []formation.Resource{res(&rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: "admin"}}), res(&rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: "guest"}})}
+	for _, role := range []string{"admin", "guest"} {
+		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role}
+		r.wantFormation(formation.New().Group("roles", roles...).Group("access", res(binding)))
+		r.awaitReady()
+		equal(r, "the role", get(r, binding).RoleRef.Name, role)
+	}
 }

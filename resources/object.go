@@ -9,7 +9,7 @@
 //	return formation.New(quota), nil
 //
 // [Health] is the readiness of each kind, which [Object.WithHealth] replaces. The default
-// policy replaces a Job or a Pod that has changed, and knows the common kinds' immutable fields.
+// policy replaces a Job or a Pod that has changed and a binding whose role has, and knows the common kinds' immutable fields.
 package resources
 
 import (
@@ -131,7 +131,7 @@ func (o *Object[T]) Create() (client.Object, error) {
 }
 
 // Policy returns what [Object.WithPolicy] has set, with the kind's defaults for the rest. By
-// default a Job or a Pod is replaced after any change, and the other common kinds list their
+// default a Job or a Pod is replaced after any change, an RBAC binding for a new role, and the other common kinds list their
 // immutable fields. OnRemoval is left as it is, since the engine applies that default.
 func (o *Object[T]) Policy() formation.Policy {
 	if o.isEmpty() {

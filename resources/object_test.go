@@ -40,7 +40,7 @@ func TestKindsGetSafeDefaults(t *testing.T) {
 		{"apps/v1/Deployment", "spec: {}", formation.Policy{Immutable: []string{"spec"}}, formation.Policy{Immutable: []string{"spec"}}},
 		{"v1/ConfigMap", "data: {}", formation.Policy{}, formation.Policy{}},
 		{"v1/ConfigMap", "immutable: true", formation.Policy{}, formation.Policy{Immutable: []string{"data", "binaryData"}}},
-		{"rbac.authorization.k8s.io/v1/RoleBinding", "subjects: []", formation.Policy{}, formation.Policy{Immutable: []string{"roleRef"}}},
+		{"rbac.authorization.k8s.io/v1/RoleBinding", "subjects: []", formation.Policy{}, formation.Policy{OnChange: formation.Replace, Immutable: []string{"roleRef"}}},
 		{"example.com/v1/Job", "spec: {}", formation.Policy{}, formation.Policy{}},
 	} {
 		for _, obj := range forms(t, c.kind, c.fields) {

@@ -20,7 +20,8 @@ import (
 func withDefaults(policy formation.Policy, obj client.Object) formation.Policy {
 	kind := kindOf(obj)
 	runsOnce := kind == kinds.Job || kind == kinds.Pod
-	if runsOnce && policy.OnChange == "" {
+	// A binding that stalled on a new role would go on granting the old one.
+	if policy.OnChange == "" && (runsOnce || isBinding(kind)) {
 		policy.OnChange = formation.Replace
 	}
 	// Under Replace, listing paths would keep the other changes from running a Job or a Pod again.
@@ -53,10 +54,14 @@ func immutablePaths(kind schema.GroupKind, obj client.Object) []string {
 		}
 		return []string{"type"}
 	}
-	if kind.Group == rbacv1.GroupName && strings.HasSuffix(kind.Kind, "RoleBinding") {
+	if isBinding(kind) {
 		return []string{"roleRef"}
 	}
 	return nil
+}
+
+func isBinding(kind schema.GroupKind) bool {
+	return kind.Group == rbacv1.GroupName && strings.HasSuffix(kind.Kind, "RoleBinding")
 }
 
 func markedImmutable(obj client.Object) bool {

@@ -17,6 +17,8 @@ func TestExplore(t *testing.T) {
 			"spec.updateStrategy.rollingUpdate", // it is meant to leave some pods as they were
 			"spec.scaleStrategy.context",        // the CRD refuses every value
 		},
+		// Replace is meant to give each pod empty claims.
+		Suggest:  map[string][]any{"spec.updateStrategy.podUpgradePolicy": {"InPlaceIfPossible", "InPlaceOnly", "Recreate"}},
 		Intended: []string{"InPlaceOnly: "}, // the policy asks for that stall
 	})
 }

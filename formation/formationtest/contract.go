@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
+	"github.com/formation-sdk/formation/internal/kinds"
 )
 
 // CheckContract checks that a controller keeps the engine's promises for a sample, which is
@@ -123,8 +124,14 @@ func (l *life) end(t *testing.T) {
 func (l *life) checkLeftovers(t *testing.T) {
 	l.calls.checkLeaks(t, l.steps)
 	var want []string
+	stays := func(child formation.PlannedStep) bool {
+		return child.Policy.OnRemoval == formation.Retain || child.Policy.OnRemoval == formation.OutliveOwner
+	}
 	for _, child := range l.children {
-		if child.Policy.OnRemoval == formation.Retain || child.Policy.OnRemoval == formation.OutliveOwner {
+		goesWithNamespace := slices.ContainsFunc(l.children, func(other formation.PlannedStep) bool {
+			return other.Kind == kinds.Namespace && other.Name == child.Namespace && !stays(other)
+		})
+		if stays(child) && !goesWithNamespace {
 			want = append(want, l.nameOf(child.Wanted))
 		}
 	}

@@ -73,6 +73,17 @@ func TestContractHoldsForASetAndATimer(t *testing.T) {
 	}, sampleWidget())
 }
 
+func TestContractExpectsARetainedChildToGoWithItsNamespace(t *testing.T) {
+	t.Parallel()
+	cluster(t).CheckContract(t, widgets{
+		Name: "tenant", Owns: []client.Object{&corev1.Namespace{}, &corev1.Secret{}},
+		Build: func(_ context.Context, w *testapi.Widget, _ formation.View) (*formation.Formation, error) {
+			home := resources.New(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "of-" + w.Namespace}}).WithPolicy(formation.Policy{OnRemoval: formation.Delete})
+			return formation.New(home, builders.Secret("token").WithNamespace(home.Name()).WithGenerated("token", 16)), nil
+		},
+	}, sampleWidget())
+}
+
 func TestContractHoldsUnderEveryPolicy(t *testing.T) {
 	t.Parallel()
 	job := func(name string) *builders.JobBuilder {

@@ -123,6 +123,7 @@ const (
 	loses        = "data is lost"
 	stalls       = "a change stalls"
 	neverSettles = "the owner never settles"
+	neverGoes    = "the owner cannot be deleted"
 	staysBroken  = "going back does not recover"
 )
 

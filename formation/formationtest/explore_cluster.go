@@ -14,6 +14,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -257,11 +258,14 @@ func (r *trial) finish(t *testing.T, check bool) *problem {
 	if !check && r.confined {
 		return nil
 	}
-	var left []string
+	var (
+		left      []string
+		ownerSays string
+	)
 	err := wait.PollUntilContextTimeout(t.Context(), pollPause, settlePatience, true, func(context.Context) (bool, error) {
-		left = nil
+		left, ownerSays = nil, ""
 		if conditions, err := r.conditions(t); err == nil {
-			left = append(left, "the owner itself ("+describeConditions(conditions)+")")
+			ownerSays = "its status says " + describeConditions(conditions)
 			return false, nil
 		}
 		for _, obj := range r.inventory(t) {
@@ -273,8 +277,17 @@ func (r *trial) finish(t *testing.T, check bool) *problem {
 		}
 		return len(left) == 0, nil
 	})
-	if err == nil || !check {
+	if err != nil && !r.confined { // the next owner needs these names
+		r.stop()
+		for _, obj := range append(r.inventory(t), r.owner) {
+			r.remove(t, obj, metav1.DeletePropagationBackground)
+		}
+	}
+	switch {
+	case err == nil || !check:
 		return nil
+	case ownerSays != "":
+		return r.lab.unlessIntended(problemf(neverGoes, "%s", ownerSays))
 	}
 	return r.lab.unlessIntended(problemf(leaks, "after the owner's deletion there is still: %s", strings.Join(left, ", ")))
 }

@@ -233,5 +233,5 @@ func (r *round) coverage() string {
 	if r.skipped > 0 {
 		text += fmt.Sprintf(" (%d are pinned or skipped)", r.skipped)
 	}
-	return text + fmt.Sprintf("; on the cluster, %d histories have changed %d", r.trials, r.changedOnCluster.Len())
+	return text + fmt.Sprintf("; on the cluster, %d changes of spec have covered %d of them", r.trials, r.changedOnCluster.Len())
 }

@@ -53,7 +53,7 @@ const (
 // settle waits until the owner is Ready and quiet, or will not be. With untilBroken, a pod of the broken image is an end too.
 func (r *trial) settle(t *testing.T, untilBroken bool) (end ending) {
 	since, said := time.Now(), ""
-	_ = wait.PollUntilContextTimeout(t.Context(), pollPause, maxSettle, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(t.Context(), pollPause, maxSettle, true, func(context.Context) (bool, error) {
 		conditions, err := r.conditions(t)
 		must(t, err)
 		ready := cmp.Or(meta.FindStatusCondition(conditions, status.ConditionReady), &metav1.Condition{Reason: "Unknown", Message: "its status is not about this spec"})
@@ -83,6 +83,9 @@ func (r *trial) settle(t *testing.T, untilBroken bool) (end ending) {
 		}
 		return true, nil
 	})
+	if err != nil {
+		end.message += fmt.Sprintf(" (its status was still changing after %s: if the change needs that long, use Suggest for values that need less)", maxSettle)
+	}
 	return end
 }
 

@@ -37,9 +37,13 @@ type job struct {
 	controller formation.Controller
 }
 
-// warn prints what the Definition's Validate finds unwise.
+// warn prints what the Definition's Validate finds unwise, and what the formation awaits.
 func (j job) warn(cmd *cobra.Command, plan formation.Plan) {
-	for _, warning := range plan.Warnings {
+	warnings := slices.Clone(plan.Warnings)
+	for _, awaited := range plan.Awaits {
+		warnings = append(warnings, "objects may be left out, as its formation awaits "+awaited.Reason+": "+awaited.Message)
+	}
+	for _, warning := range warnings {
 		cmd.PrintErrln(tree.Printable("Warning: " + offline.Describe(j.Object) + ": " + warning))
 	}
 }

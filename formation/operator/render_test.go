@@ -242,6 +242,16 @@ func TestOtherDocumentsStandInForTheCluster(t *testing.T) {
 		call(t, o, oneWidget+"---\n{apiVersion: other.io/v2, kind: Index, metadata: {name: i}}", "render", "-f", "-").Stderr)
 }
 
+func TestRenderSaysWhatTheFormationAwaits(t *testing.T) {
+	got := call(t, operatorOf(widgetDefinition{
+		Name: "waiter",
+		Build: func(context.Context, *testapi.Widget, formation.View) (*formation.Formation, error) {
+			return formation.New().Await(formation.Waiting("NoLicence", "create the Secret licence")), nil
+		},
+	}), oneWidget, "render", "-f", "-")
+	assertSame(t, "Warning: Widget default/w: objects may be left out, as its formation awaits NoLicence: create the Secret licence\n", got.Stderr)
+}
+
 func TestGraphShowsGroupsAndLinks(t *testing.T) {
 	assertSame(t, outcome{Stdout: `flowchart LR
   n1{{"Widget default/w"}}

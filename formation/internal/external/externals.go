@@ -49,8 +49,8 @@ type Spec struct {
 	Observe func(context.Context, *call.Context) (state string, err error)
 	Apply   func(context.Context, *call.Context) (outputs map[string]string, err error)
 	Policy  child.Policy
-	// Secret, if set, is where the outputs go.
-	Secret string
+	// Secret, if set, is where the outputs go. An empty Namespace is the owner's.
+	Secret, Namespace string
 }
 
 // Externals are those of one pass.

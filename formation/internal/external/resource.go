@@ -1,6 +1,7 @@
 package external
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -319,5 +320,5 @@ func (r *Resource) storedOutputs(ctx context.Context) (map[string][]byte, error)
 	if r.spec.Secret == "" {
 		return nil, nil
 	}
-	return child.SecretData(ctx, r.env, object.NewID(kinds.Secret, r.env.Owner.GetNamespace(), r.spec.Secret))
+	return child.SecretData(ctx, r.env, object.NewID(kinds.Secret, cmp.Or(r.spec.Namespace, r.env.Owner.GetNamespace()), r.spec.Secret))
 }

@@ -94,7 +94,7 @@ type rule func(after time.Time) time.Time
 func parse(spec Spec) (rule, error) {
 	zone, zoneErr := time.LoadLocation(spec.TimeZone)
 	if zoneErr != nil || spec.TimeZone == "Local" {
-		zone, zoneErr = time.UTC, fmt.Errorf("the time zone %q is no name such as Europe/Paris", spec.TimeZone)
+		zone, zoneErr = time.UTC, fmt.Errorf("the time zone %q is unknown: use a name such as Europe/Paris", spec.TimeZone)
 	}
 	var next rule
 	cronErr := fmt.Errorf("the expression %q cannot have TZ or CRON_TZ: give the time zone apart", spec.Cron)

@@ -61,8 +61,12 @@ func TestContract(t *testing.T) {
 
 func TestExplore(t *testing.T) {
 	eachSample(t, func(t *testing.T, controller formation.Controller, sample []client.Object) {
+		var suggest map[string][]any
+		if controller.ControllerName() == "etcdcluster" { // the way to a version such as 3.97.0 has ninety steps
+			suggest = map[string][]any{"spec.version": {"3.6.4", "3.6.15", "3.7.2", "3.8.1"}}
+		}
 		formationtest.Explore(t, formationtest.Exploration{
-			Controller: controller, Options: options, Cluster: cluster, Sample: sample,
+			Controller: controller, Options: options, Cluster: cluster, Sample: sample, Suggest: suggest,
 			Intended: []string{"a claim has been deleted along with its pod"}, // a member that has left cannot join again with its old data
 		})
 	})
