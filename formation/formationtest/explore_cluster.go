@@ -20,8 +20,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/formation-sdk/formation/formation/internal/managed"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/specs"
 	"github.com/formation-sdk/formation/internal/manifest"
 	"github.com/formation-sdk/formation/internal/offline"
@@ -277,11 +279,8 @@ func (r *trial) finish(t *testing.T, check bool) *problem {
 		}
 		return len(left) == 0, nil
 	})
-	if err != nil && !r.confined { // the next owner needs these names
-		r.stop()
-		for _, obj := range append(r.inventory(t), r.owner) {
-			r.remove(t, obj, metav1.DeletePropagationBackground)
-		}
+	if err != nil && !r.confined {
+		r.clearAway(t)
 	}
 	switch {
 	case err == nil || !check:
@@ -290,4 +289,20 @@ func (r *trial) finish(t *testing.T, check bool) *problem {
 		return r.lab.unlessIntended(problemf(neverGoes, "%s", ownerSays))
 	}
 	return r.lab.unlessIntended(problemf(leaks, "after the owner's deletion there is still: %s", strings.Join(left, ", ")))
+}
+
+// clearAway frees the names that the next owner needs. It first gives up on Finalize, so that the teardown deletes what is outside the cluster.
+func (r *trial) clearAway(t *testing.T) {
+	finalize, _ := ownership.Finalizers(r.controller.ControllerName())
+	_ = wait.PollUntilContextTimeout(t.Context(), pollPause, settlePatience, true, func(ctx context.Context) (bool, error) {
+		owner, err := r.read(t, r.owner)
+		if err == nil && controllerutil.RemoveFinalizer(owner, finalize) {
+			_ = r.client().Update(ctx, owner) // the next poll tries again
+		}
+		return apierrors.IsNotFound(err), nil
+	})
+	r.stop()
+	for _, obj := range append(r.inventory(t), r.owner) {
+		r.remove(t, obj, metav1.DeletePropagationBackground)
+	}
 }
