@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -88,7 +89,8 @@ func TestBacklogCostsNoStatusWriteForEachStep(t *testing.T) {
 		f := formation.New()
 		for step := range steps { // one more child in each pass
 			child := configMap(fmt.Sprint(w.Name, "-", step))
-			if f.Group("all", res(child)); view.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: child.Name}, &corev1.ConfigMap{}) != nil {
+			f.Group("all", res(child))
+			if apierrors.IsNotFound(view.Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: child.Name}, &corev1.ConfigMap{})) {
 				return f.Await(formation.Waiting("Stepping", "step %d", step)), nil
 			}
 		}
