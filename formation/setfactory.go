@@ -76,7 +76,8 @@ func (f setFactory) update(slot Slot, instance Instance, next client.Object) err
 			return err
 		}
 	}
-	if instance.InPlace && slot.Outdated(instance) && !instance.Stale {
+	// A member whose slot is not admitted has to keep its revision.
+	if instance.InPlace && slot.Outdated(instance) && !instance.Stale && !slot.NotAdmitted {
 		if err := f.checkFills(slot, next); err != nil {
 			return fmt.Errorf("it is to be updated in place, but after the Set's Update %w", err)
 		}

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/controllers/api/v1alpha1"
+	"github.com/formation-sdk/formation/controllers/collaset/lifecycle"
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/harness"
@@ -170,6 +171,9 @@ func TestDrainedPodReturnsToServiceIfItsNextTemplateIsRefused(t *testing.T) {
 	w.refuse("v3")
 	w.spec(image("v2"))
 	w.pods("0:v1~")
+	w.Eventually(func() error { // from here on the pod only waits for the delay
+		return harness.Differ("drained", fmt.Sprint(w.pod("0").Labels[lifecycle.OperateKey] != ""), "true")
+	})
 	w.spec(image("v3"))
 	w.condition("Stalled", "FailedCreate", "it stays", "not signed")
 	w.pods("0:v1")
