@@ -21,7 +21,7 @@ func TestNothingIsPrunedWhileTheFormationAwaitsSomething(t *testing.T) {
 	r.awaitReady()
 	r.tap.Reset()
 	r.wantFormation(awaiting(res(service("new", corev1.ServicePort{Port: 80}))))
-	r.awaitReconciling("NoSecret", "Deployment "+r.ns+"/web", "before it is pruned")
+	r.awaitReconciling("NoSecret", "Deployment "+r.ns+"/web", "holds back all pruning")
 	r.assertChildWrites("apply services new")
 	r.assertQuiet()
 

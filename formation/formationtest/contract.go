@@ -1,13 +1,16 @@
 package formationtest
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation"
@@ -90,9 +93,11 @@ func (l *life) checkQuiet(t *testing.T) {
 	l.passes(t, 1) // which sees what Observe has found
 	l.cluster.eventually(t, l.calls.idle)
 	failOn := func(when string, requests []string) {
-		if len(requests) > 0 { // a request may announce a call, which says more
-			l.passes(t, 2)
-			l.cluster.eventually(t, l.calls.idle)
+		if len(requests) > 0 && before > 0 {
+			// A request may announce a call, which says more. The check fails whether or not one comes.
+			_ = wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, 5*time.Second, true, func(context.Context) (bool, error) {
+				return len(l.calls.since(before)) > 0, nil
+			})
 		}
 		if again := l.calls.since(before); len(again) > 0 {
 			t.Fatalf("after a restart the controller called %s of %s again: does Observe find what Apply has made?", again[0].Operation, resourceOf(again[0]))
