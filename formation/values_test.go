@@ -171,6 +171,7 @@ func TestEditThatAnApplyCannotUndoIsPutBack(t *testing.T) {
 	// Of two additions in one edit, only the one that excludes ours goes.
 	r.editByHand(web, `[{"op":"replace","path":"%s/readinessProbe","value":{"tcpSocket":{"port":80},"initialDelaySeconds":7}}]`, main)
 	awaitFirstInstall(r, edit(web, func(d *appsv1.Deployment) { mainOf(d).ReadinessProbe.InitialDelaySeconds = 7 }), specOfDeployment)
+	r.awaitRolledOut(web)
 	r.assertQuiet()
 }
 
