@@ -67,7 +67,7 @@ func (s session) measure(ctx context.Context, sc scenario, who contender) (r res
 		return r, err
 	}
 	if c.fleet != nil && c.fleet.profiler != "" && !sc.restarts {
-		stop := c.fleet.profile(filepath.Join(s.profiles, sc.name+"-"+string(who)))
+		stop := c.profile(filepath.Join(s.profiles, sc.name+"-"+string(who)))
 		defer func() { err = errors.Join(err, stop()) }()
 	}
 	c.lag.reset()
