@@ -25,6 +25,7 @@ import (
 	"github.com/formation-sdk/formation/formation/formationtest"
 	"github.com/formation-sdk/formation/internal/dev/expect"
 	"github.com/formation-sdk/formation/internal/dev/harness"
+	"github.com/formation-sdk/formation/internal/dev/testapi"
 	"github.com/formation-sdk/formation/internal/inprocess"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
@@ -33,8 +34,10 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func options() formationtest.Options {
 	return formationtest.Options{
-		AddToScheme: func(s *runtime.Scheme) error { return errors.Join(apps.AddToScheme(s), examples.AddToScheme(s)) },
-		CRDs:        []fs.FS{apps.CRDs, examples.CRDs},
+		AddToScheme: func(s *runtime.Scheme) error {
+			return errors.Join(apps.AddToScheme(s), examples.AddToScheme(s), testapi.AddToScheme(s))
+		},
+		CRDs: []fs.FS{apps.CRDs, examples.CRDs, testapi.CRDs},
 	}
 }
 
@@ -44,23 +47,23 @@ func scheme(t *testing.T) *runtime.Scheme {
 	return s
 }
 
-// controllers returns today's controllers, and the user's program that goes with the format in the folder.
+// controllers returns today's controllers, and the users' programs that go with the format in the folder.
 func controllers(t *testing.T, dir string) []formation.Controller {
-	program := webapp.Definition
+	programs := []formation.Controller{webapp.Definition, format2Database}
 	if filepath.Base(dir) == "format-1" {
-		program = format1WebApp
+		programs = []formation.Controller{format1WebApp}
 	}
 	local, err := persistentvolume.LocalPath{}.Provisioner()
 	expect.NoError(t, err)
 	provisioners, err := local.Controllers()
 	expect.NoError(t, err)
 	binder := persistentvolume.Binder{}
-	return append([]formation.Controller{
-		program, statefulset.Definition(),
+	return slices.Concat(programs, []formation.Controller{
+		statefulset.Definition(),
 		daemonset.Definition(), daemonset.Extended(), daemonset.Settings(),
 		collaset.Definition(), collaset.Decorations(),
 		binder.Volumes(), binder.Claims(),
-	}, provisioners...)
+	}, provisioners)
 }
 
 // run runs all the controllers until stop is called or the test ends.

@@ -30,14 +30,24 @@ func (s scene) play() {
 	s.kubectl("delete storageclass standard")
 	s.kubectl("annotate node node-2 formation/resources.stored.canary.app=" + `{"requests":{"cpu":"2"}}`)
 	s.kubectl("create -f testdata/scene.yaml")
-	s.kubectl("wait --for=condition=Ready --timeout=1m webapp,eds,collaset,poddecoration -l !pending")
+	s.kubectl("wait --for=condition=Ready --timeout=1m webapp,widget,eds,collaset,poddecoration -l !pending")
 	s.await("collaset/pending", `.status.conditions[?(@.type=="Ready")].reason`, "Unschedulable")
 	s.kubectl("rollout status --timeout=1m statefulset/db daemonset/agent")
 
+	s.databases()
 	s.rollOuts()
 	s.canaries()
 	s.collaSets()
 	s.volumes() // last, as its helper pods have deadlines
+}
+
+// databases leaves one with a scheduled run, one whose CA is being rotated, and one in the middle of a member hook.
+func (s scene) databases() {
+	s.patch("widget/rotating", fmt.Sprintf(`{"spec":{"revision":%d}}`, withAShorterCA))
+	s.patch("widget/shrinking", fmt.Sprintf(`{"spec":{"revision":%d}}`, withOneMemberLess))
+	s.await("widget/shrinking", `.status.conditions[?(@.type=="Ready")].reason`, "Running")
+	s.kubectl("wait --for=condition=Ready --timeout=1m widget/rotating")
+	s.kubectl(`wait --for=jsonpath={.status.resources[?(@.convergeGroup=="backups")].finished} --timeout=2m widget/steady`)
 }
 
 // rollOuts leaves a WebApp behind a gate, and the built-in workloads stuck on their first new pod.

@@ -224,3 +224,34 @@ metadata: {name: provisioning}
 spec:
   accessModes: [ReadWriteOnce]
   resources: {requests: {storage: 1Gi}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: legacy}
+data: {MODE: old}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: legacy}
+spec:
+  selector: {matchLabels: {app: legacy}}
+  template:
+    metadata: {labels: {app: legacy}}
+    spec:
+      containers: [{name: web, image: "web:1", envFrom: [{configMapRef: {name: legacy}}]}]
+---
+apiVersion: test.formation-sdk.io/v1
+kind: Widget
+metadata: {name: adopter}
+---
+apiVersion: test.formation-sdk.io/v1
+kind: Widget
+metadata: {name: steady}
+---
+apiVersion: test.formation-sdk.io/v1
+kind: Widget
+metadata: {name: rotating}
+---
+apiVersion: test.formation-sdk.io/v1
+kind: Widget
+metadata: {name: shrinking}

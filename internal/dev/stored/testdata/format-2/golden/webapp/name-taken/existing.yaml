@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: shop-db
+stringData:
+  password: not-ours

@@ -1,0 +1,13 @@
+apiVersion: examples.formation-sdk.io/v1alpha1
+kind: WebApp
+metadata:
+  name: shop
+spec:
+  image: nginxinc/nginx-unprivileged:1.28-alpine
+  replicas: 2
+  worker: true
+  env:
+    - name: LOG_LEVEL
+      value: info
+  config:
+    greeting: Welcome to the shop

@@ -1,0 +1,12 @@
+apiVersion: examples.formation-sdk.io/v1alpha1
+kind: WebApp
+metadata:
+  name: shop
+spec:
+  image: nginxinc/nginx-unprivileged:1.27-alpine
+  replicas: 2
+  env:
+    - name: LOG_LEVEL
+      value: info
+  config:
+    greeting: Welcome to the shop
