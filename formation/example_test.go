@@ -146,6 +146,27 @@ func ExampleDefinition_finalize() {
 	// 1: Create Job shop-backup (Waiting JobRunning)
 }
 
+// The namespace may be a stranger's, or may never have been made. Then there is nothing to back up.
+func ExampleView_Owns() {
+	app := shop()
+	app.DeletionTimestamp = new(metav1.Now())
+	printPlan(formation.Definition[*v1alpha1.WebApp]{
+		Name: "webapp",
+		Owns: []client.Object{&corev1.Namespace{}, &batchv1.Job{}},
+		Build: func(_ context.Context, app *v1alpha1.WebApp, _ formation.View) (*formation.Formation, error) {
+			return formation.New(resources.New(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "app-" + app.Name}})), nil
+		},
+		Finalize: func(ctx context.Context, app *v1alpha1.WebApp, view formation.View) (*formation.Formation, error) {
+			var home corev1.Namespace
+			if err := view.Get(ctx, client.ObjectKey{Name: "app-" + app.Name}, &home); err != nil || !view.Owns(&home) {
+				return formation.New(), client.IgnoreNotFound(err)
+			}
+			return formation.New(builders.Job("backup").WithNamespace(home.Name).WithContainer(builders.Container("backup", app.Spec.Image))), nil
+		},
+	}, app, "{apiVersion: v1, kind: Namespace, metadata: {name: app-shop, uid: a-strangers}}")
+	// Output:
+}
+
 // The owner makes a namespace, and copies a Secret into it.
 func ExampleDefinition_ownNamespace() {
 	printPlan(formation.Definition[*v1alpha1.WebApp]{

@@ -93,3 +93,24 @@ func TestPlanOfADeletedOwnerHasOnlyWhatItsFinalizersLeaveToDo(t *testing.T) {
 	r.tamper(r.widget(), `{"metadata":{"finalizers":["example.com/theirs"]}}`)
 	equal(r, "after the teardown", steps(), nil)
 }
+
+func TestFinalizeCanTellItsChildFromAStrangersObjectOfThatName(t *testing.T) {
+	r := newRig(t, &corev1.ConfigMap{})
+	r.create(configMap("taken"))
+	r.definition.Finalize = func(ctx context.Context, w *testapi.Widget, view formation.View) (*formation.Formation, error) {
+		var all corev1.ConfigMapList
+		err := view.List(ctx, &all, client.InNamespace(w.Namespace))
+		var own []string
+		for i := range all.Items {
+			if view.Owns(&all.Items[i]) {
+				own = append(own, all.Items[i].Name)
+			}
+		}
+		return formation.New().Await(formation.Waiting("Listed", "it owns %v", own)), err
+	}
+	retained := with(configMap("retained"), formation.Policy{OnRemoval: formation.Retain})
+	r.wantFormation(formation.New().Group("all", res(configMap("plain")), retained, res(configMap("taken"))))
+	r.awaitStalled("NotOwned")
+	r.delete(r.widget())
+	r.awaitReconciling("Listed", "it owns [plain retained]")
+}

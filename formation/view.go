@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/ownership"
 	"github.com/formation-sdk/formation/formation/internal/view"
 	"github.com/formation-sdk/formation/internal/kinds"
 )
@@ -109,6 +110,21 @@ func (v View) Reached(t time.Time) bool {
 // that would otherwise take them down itself.
 func (v View) Orphaned() bool {
 	return v.pass != nil && v.pass.orphaned
+}
+
+// Owns reports whether an object that has been read is a child of the owner, also if it has no owner
+// reference. It is for a Finalize, which is called even if the names of the children were taken.
+func (v View) Owns(obj client.Object) bool {
+	if v.pass == nil || object.IsNil(obj) {
+		return false
+	}
+	env := v.trackedPass().env
+	gvk, err := env.Caches.Catalog.KindOf(obj)
+	if err != nil {
+		return false // the View cannot have read it
+	}
+	relation, _ := env.Judge.Relation(ownership.MarkOf(object.IDOf(gvk.GroupKind(), obj), obj), obj)
+	return relation == ownership.Ours
 }
 
 // Reserve claims an object until this pass ends, so that passes that run in parallel do not
