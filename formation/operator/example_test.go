@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -55,4 +56,31 @@ func ExampleNewManager() {
 		return mgr.Start(ctrl.SetupSignalHandler())
 	}
 	_ = run // it needs a cluster
+}
+
+// An operator with an optional feature, a command of its own, and a child of another operator's kind.
+func ExampleOperator() {
+	named := func(name string) formation.Controller {
+		return formation.Definition[*corev1.Namespace]{Name: name, Build: func(context.Context, *corev1.Namespace, formation.View) (*formation.Formation, error) {
+			return formation.New(), nil
+		}}
+	}
+	program := operator.Operator{
+		Name:        "accounts",
+		Controllers: []formation.Controller{named("accounts"), named("backups"), named("restores")},
+		// Neither backups nor restores runs by default. With --controllers=accounts,backups all three do.
+		OptIn:        []string{"backups"},
+		Includes:     map[string][]string{"backups": {"restores"}},
+		ForeignKinds: []operator.ForeignKind{{Group: "cert-manager.io", Kind: "ClusterIssuer", ClusterScoped: true}},
+		Extend: func(root *cobra.Command) {
+			root.AddCommand(&cobra.Command{Use: "support", Run: func(cmd *cobra.Command, _ []string) {
+				fmt.Fprintln(cmd.OutOrStdout(), "https://example.com/support")
+			}})
+		},
+	}
+
+	command := program.Command()
+	command.SetArgs([]string{"support"})
+	operator.Execute(context.Background(), command)
+	// Output: https://example.com/support
 }
