@@ -21,7 +21,7 @@ func TestNothingIsPrunedWhileTheFormationAwaitsSomething(t *testing.T) {
 	r.awaitReady()
 	r.tap.Reset()
 	r.wantFormation(awaiting(res(service("new", corev1.ServicePort{Port: 80}))))
-	r.awaitReconciling("NoSecret", "Deployment "+r.ns+"/web", "holds back all pruning")
+	r.awaitReconciling("NoSecret", "Deployment "+r.ns+"/web", "nothing is pruned before that")
 	r.assertChildWrites("apply services new")
 	r.assertQuiet()
 

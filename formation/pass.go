@@ -22,7 +22,6 @@ import (
 	"github.com/formation-sdk/formation/formation/internal/edit"
 	"github.com/formation-sdk/formation/formation/internal/explain"
 	"github.com/formation-sdk/formation/formation/internal/external"
-	"github.com/formation-sdk/formation/formation/internal/fault"
 	"github.com/formation-sdk/formation/formation/internal/health"
 	"github.com/formation-sdk/formation/formation/internal/journal"
 	"github.com/formation-sdk/formation/formation/internal/member"
@@ -275,7 +274,7 @@ func (p *pass) converge(ctx context.Context) member.Summary {
 	}
 	results, gate := p.convergeGroups(ctx, groups)
 	if incomplete {
-		gate = gate.Close("the end of what the formation awaits, which holds back all pruning")
+		gate = gate.Close("the formation to stop awaiting, as nothing is pruned before that")
 	}
 	if !p.req.partial {
 		results = append(results, p.prune(ctx, gate, p.sets.strays, child.Dropped)...)
@@ -354,53 +353,6 @@ func (p *pass) ownerFailed(err error) member.Summary {
 		h = h.About(p.env.Owner.ID)
 	}
 	return member.Summary{Health: h}
-}
-
-// build asks the author what is wanted. It returns the groups, or the problem with prefix before it.
-func (p *pass) build(ctx context.Context, build buildFunc, prefix string) (groups []compiledGroup, problem health.Health) {
-	if problem := p.validate(ctx); problem.IsSet() {
-		p.buildErr = problem.Err()
-		return nil, problem
-	}
-	// A Set or an edit decides on what Build reads, so that must show every write of ours.
-	if p.def.catalog.Uses(catalog.Member | catalog.Edit) {
-		if err := p.env.Unconfirmed.ReadBack(ctx); err != nil {
-			return nil, p.env.Explain.Error(err)
-		}
-	}
-	var (
-		f     *Formation
-		err   error
-		reads *buildReads
-	)
-	if last := p.reuseBuild(ctx); last != nil {
-		f, reads, p.children.Unchanged = last.formation, last.reads, last.children
-	} else {
-		if p.req.keepsBuild {
-			reads = &buildReads{}
-		}
-		f, err = deadline.Call(ctx, p.env.Calls, deadline.Site{Name: "Build"}, func(ctx context.Context) (*Formation, error) {
-			return build(ctx, p.def.withDefaults(p.env.Owner.Object), View{p, reads})
-		})
-	}
-	// A Build that takes any error for "not found" would never see an object of an undeclared kind.
-	if err = cmp.Or(err, p.env.Read.Undeclared()); err == nil {
-		p.buildReturned = true
-		groups, err = fault.Try(func() ([]compiledGroup, error) { return p.compile(ctx, f) })
-	}
-	if err != nil {
-		problem = p.env.Explain.Build(prefix, err)
-		p.buildErr = problem.Err()
-		return nil, problem
-	}
-	p.built = *f
-	if reads != nil {
-		p.keepable = p.keepableBuild(f, groups, reads)
-	}
-	if p.req.afterBuild != nil {
-		p.req.afterBuild(groups)
-	}
-	return groups, health.Health{}
 }
 
 // convergeGroups goes through all the groups, since what is behind a closed gate is still
