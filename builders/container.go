@@ -190,7 +190,7 @@ func (b *ContainerBuilder) WithEnvFromKey(name string, source Data, key string, 
 			value.ConfigMapKeyRef = &corev1.ConfigMapKeySelector{LocalObjectReference: reference, Key: key, Optional: o.optionalField()}
 		}
 		c.Env = append(c.Env, corev1.EnvVar{Name: name, ValueFrom: value})
-		d.quiet[link{container: c.Name, variable: name, input: from.input}] = o.noRoll
+		d.setQuiet(link{container: c.Name, variable: name, input: from.input}, o.noRoll)
 	})
 }
 

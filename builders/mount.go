@@ -32,7 +32,7 @@ func (d *draft) mount(p check.Problems, c *corev1.Container, mount corev1.Volume
 		mount.Name = v.name
 	}
 	c.VolumeMounts = layer.Union(c.VolumeMounts, []corev1.VolumeMount{*mount.DeepCopy()})
-	d.quiet[mountLink(c.Name, mount.MountPath)] = noRoll
+	d.setQuiet(mountLink(c.Name, mount.MountPath), noRoll)
 	return mount.Name
 }
 
@@ -149,6 +149,6 @@ func (d *draft) addTemplate(p check.Problems, v volume) string {
 func (d *draft) addEnvFrom(c *corev1.Container, source corev1.EnvFromSource, noRoll bool) {
 	c.EnvFrom = layer.Union(c.EnvFrom, []corev1.EnvFromSource{*source.DeepCopy()})
 	for _, in := range envFromInputs(source) {
-		d.quiet[link{container: c.Name, prefix: source.Prefix, input: in}] = noRoll
+		d.setQuiet(link{container: c.Name, prefix: source.Prefix, input: in}, noRoll)
 	}
 }

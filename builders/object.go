@@ -230,10 +230,14 @@ func (b *object[Self, Object]) Health(live client.Object) formation.Health {
 // workload whose restart policy is Always, RollOn also lists the ConfigMaps and Secrets
 // that its containers use, except through links with [NoRoll].
 func (b *object[Self, Object]) Policy() formation.Policy {
+	obj, policy := b.Runtime(), b.policy
 	if w, ok := any(b.chain()).(podMaker); ok {
-		return resources.New(b.Runtime()).WithPolicy(policies.Merge(formation.Policy{RollOn: w.rollOn()}, b.policy)).Policy()
+		policy = policies.Merge(formation.Policy{RollOn: w.rollOn()}, policy)
 	}
-	return resources.New(asObject(b.build(check.Problems{}))).WithPolicy(b.policy).Policy()
+	if b.kind == kinds.ConfigMap || b.kind == kinds.Secret { // only their defaults depend on the content
+		obj = asObject(b.build(check.Problems{}))
+	}
+	return resources.New(obj).WithPolicy(policy).Policy()
 }
 
 // SetConvergedGroupID sets the resource's group in a formation that is a flat list.

@@ -131,3 +131,12 @@ func envInputs(variable corev1.EnvVar) []input {
 	}
 	return nil
 }
+
+// setQuiet says whether a link leaves the pods alone when its content changes. Few do, so only those are kept.
+func (d *draft) setQuiet(l link, quiet bool) {
+	if quiet {
+		d.quiet[l] = true
+	} else {
+		delete(d.quiet, l)
+	}
+}

@@ -153,7 +153,7 @@ func (d *draft) applyStorage() {
 			s.mountIn(c)
 			for _, mount := range c.VolumeMounts {
 				if mount.Name == s.Name && s.RollOnChange != nil {
-					d.quiet[mountLink(c.Name, mount.MountPath)] = !*s.RollOnChange
+					d.setQuiet(mountLink(c.Name, mount.MountPath), !*s.RollOnChange)
 				}
 			}
 		}

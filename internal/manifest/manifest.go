@@ -9,6 +9,7 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -90,6 +91,27 @@ func Decode(obj runtime.Object) (Object, error) {
 	}
 	tree := map[string]any{}
 	return tree, kjson.Unmarshal(data, &tree)
+}
+
+// DecodeContent is Decode for a live object of which managedFields are not needed. They are half the work.
+func DecodeContent(obj runtime.Object) (Object, error) {
+	if _, untyped := obj.(runtime.Unstructured); untyped {
+		tree, err := Decode(obj)
+		metadata, _ := tree["metadata"].(map[string]any)
+		delete(metadata, "managedFields")
+		return tree, err
+	}
+	// Obj may be a cache's own, so a shallow copy loses them. That is only safe if it has metadata of its own.
+	original := reflect.Indirect(reflect.ValueOf(obj))
+	shallow := reflect.New(original.Type())
+	shallow.Elem().Set(original)
+	from, _ := obj.(metav1.ObjectMetaAccessor)
+	to, ok := shallow.Interface().(metav1.ObjectMetaAccessor)
+	if !ok || from == nil || from.GetObjectMeta() == to.GetObjectMeta() {
+		return Decode(obj)
+	}
+	to.GetObjectMeta().SetManagedFields(nil)
+	return runtime.DefaultUnstructuredConverter.ToUnstructured(to)
 }
 
 // foldStringData moves stringData into data. The server does the same, but then

@@ -107,7 +107,7 @@ func (k *Kind) newTable(strip func(client.Object) client.Object) *store {
 		indexers: k.Indexes, orders: k.Orders,
 		entries: map[client.ObjectKey]entry{},
 		sorted:  map[indexKey][]client.Object{},
-		index:   map[indexKey]sets.Set[client.ObjectKey]{},
+		index:   map[indexKey]keySet{},
 	}
 	namespaces := k.Namespaces
 	if len(namespaces) == 0 {

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/formation-sdk/formation/formation/internal/small"
 )
 
 // store holds what one watch has shown, overlaid with what our own requests have
@@ -41,7 +43,7 @@ type table struct {
 
 	mu      sync.RWMutex
 	entries map[client.ObjectKey]entry
-	index   map[indexKey]sets.Set[client.ObjectKey]
+	index   map[indexKey]keySet
 	sorted  map[indexKey][]client.Object
 }
 
@@ -69,6 +71,9 @@ type entry struct {
 func (e entry) overlaid() bool { return e.ahead || e.gone || !e.deletedAt.IsZero() }
 
 type indexKey struct{ name, value string }
+
+// A keySet usually has one key: most owners have one child of a kind.
+type keySet = small.Map[client.ObjectKey, struct{}]
 
 // Newer reports whether version a is known to be later than b. Versions that are
 // not numbers, as some aggregated APIs have, leave the last word to the watch.
@@ -100,7 +105,7 @@ func (s *store) collect(into sets.Set[client.ObjectKey], key indexKey) {
 			into.Insert(name)
 		}
 	}
-	for name := range s.index[key] {
+	for name := range s.index[key].All() {
 		into.Insert(name)
 	}
 }
@@ -108,7 +113,7 @@ func (s *store) collect(into sets.Set[client.ObjectKey], key indexKey) {
 func (s *store) objects(key indexKey) []client.Object {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	objects := make([]client.Object, 0, len(s.index[key]))
+	objects := make([]client.Object, 0, s.index[key].Len())
 	add := func(e entry) {
 		if !e.gone {
 			objects = append(objects, e.obj)
@@ -119,12 +124,12 @@ func (s *store) objects(key indexKey) []client.Object {
 			add(e)
 		}
 	}
-	for name := range s.index[key] {
+	for name := range s.index[key].All() {
 		add(s.entries[name])
 	}
 	// Under the same lock, or an object that is being corrected could be in neither place.
 	if key.value != AnyValue {
-		for name := range s.index[indexKey{key.name, AnyValue}] {
+		for name := range s.index[indexKey{key.name, AnyValue}].All() {
 			add(s.entries[name])
 		}
 	}
@@ -181,7 +186,8 @@ func (s *store) set(key client.ObjectKey, e entry) {
 		}
 		for _, at := range s.indexKeys(old.obj) {
 			s.displace(at, old.obj)
-			if s.index[at].Delete(key).Len() == 0 {
+			s.index[at] = s.index[at].Without(key)
+			if s.index[at].Len() == 0 {
 				delete(s.index, at)
 			}
 		}
@@ -195,10 +201,7 @@ func (s *store) set(key client.ObjectKey, e entry) {
 	}
 	s.entries[key] = e
 	for _, at := range s.indexKeys(e.obj) {
-		if s.index[at] == nil {
-			s.index[at] = sets.New[client.ObjectKey]()
-		}
-		s.index[at].Insert(key)
+		s.index[at] = s.index[at].With(key, struct{}{})
 		s.place(at, e.obj)
 	}
 }

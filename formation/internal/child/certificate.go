@@ -123,7 +123,7 @@ func (c *child) hasRolledOut(ctx context.Context, id object.ID) bool {
 		return err == nil
 	}
 	stamp, stampErr := c.stampInputs(ctx)
-	tree, err := manifest.Decode(live)
+	tree, err := manifest.DecodeContent(live)
 	running := cmp.Or(tree.Get(diff.StampPath(c.ID.Kind)), tree.Get(manifest.Annotation(ownership.BaselineKey)))
 	return errors.Join(stampErr, err) == nil && running == stamp && c.askHealth(ctx, live).IsReady()
 }

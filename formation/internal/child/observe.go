@@ -66,11 +66,11 @@ func observe(ctx context.Context, c *child, o *observation) (err error) {
 	return err
 }
 
-// tree returns the live object as JSON, or nil if there is none. It must not be changed.
+// tree returns the live object as JSON without its managedFields, or nil if there is none. It must not be changed.
 // A settled child is never decoded.
 func (o *observation) tree() manifest.Object {
 	if o.decoded == nil && o.live != nil {
-		o.decoded, o.decodeErr = manifest.Decode(o.live)
+		o.decoded, o.decodeErr = manifest.DecodeContent(o.live)
 	}
 	return o.decoded
 }

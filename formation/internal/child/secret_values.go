@@ -67,7 +67,7 @@ func SecretData(ctx context.Context, env *member.Env, id object.ID) (map[string]
 	if err != nil || live == nil {
 		return nil, fault.Within(id.String(), err)
 	}
-	tree, err := manifest.Decode(live)
+	tree, err := manifest.DecodeContent(live)
 	return dataOf(tree), err
 }
 

@@ -21,12 +21,11 @@ import (
 // cleanState is the last version of a child that was known to have no drift.
 type cleanState struct {
 	hash   string
-	fields []byte        // that we held
 	object client.Object // the cache's own
 }
 
 func (c *child) setClean(o *observation, live client.Object) {
-	c.memory.clean = cleanState{o.hash, managed.Applied(live, c.env.Manager()), live}
+	c.memory.clean = cleanState{o.hash, live}
 }
 
 // contentVersion changes with the object's content, and where the kind allows not with its status.
@@ -38,8 +37,11 @@ func contentVersion(obj client.Object) string {
 }
 
 func (s cleanState) covers(c *child, o *observation) bool {
-	return s.hash == o.hash && s.fields != nil && contentVersion(s.object) == contentVersion(o.live) &&
-		bytes.Equal(s.fields, managed.Applied(o.live, c.env.Manager()))
+	if s.hash != o.hash || contentVersion(s.object) != contentVersion(o.live) {
+		return false
+	}
+	held := managed.Applied(s.object, c.env.Manager())
+	return held != nil && bytes.Equal(held, managed.Applied(o.live, c.env.Manager()))
 }
 
 // surveyed compares the live object with what is wanted, once. It adds the placeholders that
@@ -68,7 +70,7 @@ func (o *observation) surveyed(c *child) (*managed.Survey, error) {
 		subject.Applied = wanted
 	}
 	if previous := c.memory.clean.object; previous != nil {
-		subject.Previous, _ = manifest.Decode(previous) // it was decoded before
+		subject.Previous, _ = manifest.DecodeContent(previous) // it was decoded before
 	}
 	survey, err := subject.Survey()
 	if err != nil {
@@ -136,7 +138,7 @@ func (c *child) admissionReorders(ctx context.Context, o *observation) bool {
 	if reply == nil || err != nil {
 		return false // the repair reports the error
 	}
-	stored, _ := manifest.Decode(reply) // it has just been decoded from JSON
+	stored, _ := manifest.DecodeContent(reply) // it has just been decoded from JSON
 	return !slices.ContainsFunc(o.survey.Reordered, func(path manifest.Path) bool { return !reflect.DeepEqual(stored.Get(path), o.tree().Get(path)) })
 }
 
@@ -186,7 +188,7 @@ func (c *child) suspectIgnored(o *observation, reply client.Object) bool {
 	if o.survey == nil || len(o.survey.Differences) == 0 {
 		return false
 	}
-	stored, _ := manifest.Decode(reply) // it has just been decoded from JSON
+	stored, _ := manifest.DecodeContent(reply) // it has just been decoded from JSON
 	// What was applied before has been verified, unless that is what the owner is stalled on.
 	verified := o.record.Hash == "" || o.record.Hash == o.live.GetAnnotations()[ownership.HashKey] || o.recordHash != o.hash
 	u := unchangeable{uid: reply.GetUID(), hash: o.hash}

@@ -35,11 +35,18 @@ type workload struct {
 
 // workloadOf reads a live object of one of the kinds for which kinds.RollsOut is true.
 func workloadOf(kind schema.GroupKind, live client.Object) (workload, error) {
-	empty := map[schema.GroupKind]client.Object{
-		kinds.Deployment: &appsv1.Deployment{}, kinds.StatefulSet: &appsv1.StatefulSet{},
-		kinds.DaemonSet: &appsv1.DaemonSet{}, kinds.Job: &batchv1.Job{},
+	var empty client.Object
+	switch kind {
+	case kinds.Deployment:
+		empty = &appsv1.Deployment{}
+	case kinds.StatefulSet:
+		empty = &appsv1.StatefulSet{}
+	case kinds.DaemonSet:
+		empty = &appsv1.DaemonSet{}
+	default:
+		empty = &batchv1.Job{}
 	}
-	typed, err := object.As(empty[kind], live)
+	typed, err := object.As(empty, live)
 	w := workload{Object: typed, kind: kind}
 	switch o := typed.(type) {
 	case *appsv1.Deployment:

@@ -22,10 +22,16 @@ func (o Owners) Drift(want, live manifest.Object) []string {
 
 // tracked returns want less the fields that managedFields never lists.
 func tracked(want manifest.Object) map[string]any {
-	return want.Without([]manifest.Path{
-		manifest.Fields("apiVersion"), manifest.Fields("kind"),
-		manifest.Fields("metadata", "name"), manifest.Fields("metadata", "namespace"),
-	}).Plain()
+	fields := want.Plain()
+	metadata := fields.Map("metadata")
+	delete(fields, "apiVersion")
+	delete(fields, "kind")
+	delete(metadata, "name")
+	delete(metadata, "namespace")
+	if len(metadata) == 0 {
+		delete(fields, "metadata")
+	}
+	return fields
 }
 
 // walk compares a wanted object with a set of fields. It has no schema: the set

@@ -27,10 +27,11 @@ const (
 )
 
 func (p place) field(name string) place {
-	for _, b := range append([]byte(name), 0) {
-		p = (p ^ place(b)) * 16777619
+	const prime = 16777619
+	for i := range len(name) {
+		p = (p ^ place(name[i])) * prime
 	}
-	return p
+	return p * prime // for a zero byte that ends the name
 }
 
 func (p place) item(item any) place {
@@ -46,7 +47,10 @@ func digestOf(value any) uint16 {
 	sum = func(p place, value any) place {
 		switch v := value.(type) {
 		case map[string]any:
-			names := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
+			names := make([]string, 0, 16) // on the stack
+			for name := range v {
+				names = append(names, name)
+			}
 			slices.Sort(names)
 			for _, name := range names {
 				p = sum(p.field(name), v[name])
@@ -74,8 +78,9 @@ func NewLastApplied(want manifest.Object) LastApplied {
 		switch v := value.(type) {
 		case map[string]any:
 			for name, field := range v {
-				applied[p.field(name)] = append(applied[p.field(name)], digestOf(field))
-				add(p.field(name), field)
+				at := p.field(name)
+				applied[at] = append(applied[at], digestOf(field))
+				add(at, field)
 			}
 		case []any:
 			for _, item := range v {
@@ -126,9 +131,12 @@ func ParseLastApplied(text string) LastApplied {
 
 // String returns the annotation's value, or "" if the object has too many fields for one.
 func (a LastApplied) String() string {
-	var data []byte
+	var values []uint16
+	data := make([]byte, 0, len(a)*entrySize)
 	for _, p := range slices.Sorted(maps.Keys(a)) {
-		for _, value := range slices.Compact(slices.Sorted(slices.Values(a[p]))) {
+		values = append(values[:0], a[p]...)
+		slices.Sort(values)
+		for _, value := range slices.Compact(values) {
 			data = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32(data, uint32(p)), value)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/formation-sdk/formation/formation/internal/object"
+	"github.com/formation-sdk/formation/formation/internal/small"
 )
 
 // A Read is something that a pass looked at: the object with a Name, the objects under one
@@ -43,7 +44,7 @@ func (i interest) covers(obj client.Object) bool {
 
 type readers struct {
 	mu      sync.RWMutex
-	byRead  map[Read]map[*Owner]interest
+	byRead  map[Read]small.Map[*Owner, interest]
 	byOwner map[*Owner][]Read
 }
 
@@ -51,12 +52,10 @@ func (r *readers) add(owner *Owner, pass uint64, what Read, selector labels.Sele
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.byRead == nil {
-		r.byRead, r.byOwner = map[Read]map[*Owner]interest{}, map[*Owner][]Read{}
+		r.byRead, r.byOwner = map[Read]small.Map[*Owner, interest]{}, map[*Owner][]Read{}
 	}
-	if r.byRead[what] == nil {
-		r.byRead[what] = map[*Owner]interest{}
-	}
-	stake, known := r.byRead[what][owner]
+	interests := r.byRead[what]
+	stake, known := interests.Get(owner)
 	if !known {
 		r.byOwner[owner] = append(r.byOwner[owner], what)
 	}
@@ -69,7 +68,7 @@ func (r *readers) add(owner *Owner, pass uint64, what Read, selector labels.Sele
 		stake.selectors = append(stake.selectors, selector)
 	}
 	stake.pass = max(stake.pass, pass)
-	r.byRead[what][owner] = stake
+	r.byRead[what] = interests.With(owner, stake)
 }
 
 // DropReads takes back what an owner last read in the pass upTo, or earlier. It returns the
@@ -80,12 +79,13 @@ func (h *Hub) DropReads(owner *Owner, upTo uint64) (unread []Read) {
 	defer r.mu.Unlock()
 	kept := r.byOwner[owner][:0]
 	for _, what := range r.byOwner[owner] {
-		if r.byRead[what][owner].pass > upTo {
+		interests := r.byRead[what]
+		if stake, _ := interests.Get(owner); stake.pass > upTo {
 			kept = append(kept, what)
 			continue
 		}
-		delete(r.byRead[what], owner)
-		if len(r.byRead[what]) == 0 {
+		r.byRead[what] = interests.Without(owner)
+		if r.byRead[what].Len() == 0 {
 			delete(r.byRead, what)
 			unread = append(unread, what)
 		}
@@ -105,7 +105,7 @@ type IndexKey struct{ Index, Value string }
 // must wake them. Keys are those under which obj is indexed, and current is false for the object
 // as it was before a change.
 func (h *Hub) Readers(kind schema.GroupKind, obj client.Object, keys []IndexKey, current bool) (owners []client.ObjectKey) {
-	reads := []Read{ReadOf(object.IDOf(kind, obj))}
+	reads := append(make([]Read, 0, 16), ReadOf(object.IDOf(kind, obj))) // on the stack
 	for _, namespace := range [...]string{obj.GetNamespace(), ""} {
 		reads = append(reads, Read{Kind: kind, Namespace: namespace})
 		for _, key := range keys {
@@ -118,7 +118,7 @@ func (h *Hub) Readers(kind schema.GroupKind, obj client.Object, keys []IndexKey,
 	h.readers.mu.RLock()
 	defer h.readers.mu.RUnlock()
 	for _, what := range reads {
-		for owner, stake := range h.readers.byRead[what] {
+		for owner, stake := range h.readers.byRead[what].All() {
 			if !stake.covers(obj) {
 				continue
 			}

@@ -122,7 +122,7 @@ type applier struct {
 	body    manifest.Object // of the apply
 	// before is the live object, and merged what an update would make of it.
 	before, merged manifest.Object
-	isWhole        bool // before has not been through the kind's Go type
+	isWhole        bool // before has not been through the kind's Go type, and has its managedFields
 }
 
 func (w *applier) prepare() error {
@@ -131,7 +131,7 @@ func (w *applier) prepare() error {
 	if err != nil {
 		return err
 	}
-	if w.before, err = manifest.Decode(a.Live); err != nil {
+	if w.before, err = manifest.DecodeContent(a.Live); err != nil {
 		return err
 	}
 	// A yielded path keeps its live value. It is sent only where leaving it out would remove it.
@@ -163,6 +163,10 @@ func (w *applier) merge() {
 	}
 }
 
+// parseOnce spares the API server a second parse of an apply's body, in which it would only look
+// for duplicate keys. It refuses an unknown field in an apply all the same.
+const parseOnce = client.FieldValidation(metav1.FieldValidationIgnore)
+
 // apply is locked to current, or with nil only creates.
 func (w *applier) apply(ctx context.Context, current client.Object) (client.Object, error) {
 	k, metadata := w.request.Kind, w.body.Map("metadata")
@@ -185,7 +189,7 @@ func (w *applier) apply(ctx context.Context, current client.Object) (client.Obje
 		}
 		return reply, err
 	}
-	err = w.live.api.client.Patch(ctx, reply, request, client.ForceOwnership)
+	err = w.live.api.client.Patch(ctx, reply, request, client.ForceOwnership, parseOnce)
 	if err == nil {
 		w.live.takeReply(k, reply)
 		return reply, nil
@@ -215,8 +219,11 @@ func (w *applier) apply(ctx context.Context, current client.Object) (client.Obje
 	return w.apply(ctx, current)
 }
 
-func (w *applier) patchTo(next manifest.Object) (Patch, error) {
-	return NewPatch(w.request.Kind, &unstructured.Unstructured{Object: w.before}, &unstructured.Unstructured{Object: next}, Merge)
+func (w *applier) patchTo(next manifest.Object) Patch {
+	return Patch{
+		Kind: w.request.Kind, Before: &unstructured.Unstructured{Object: w.before}, After: &unstructured.Unstructured{Object: next},
+		patchType: types.MergePatchType, changes: w.before.MergePatch(next),
+	}
 }
 
 // update also ends an earlier author's hold on the object, in the same write that removes its leftovers.
@@ -234,10 +241,7 @@ func (w *applier) update(ctx context.Context, next manifest.Object) (client.Obje
 		}
 		next.Map("metadata")["managedFields"] = entries
 	}
-	patch, err := w.patchTo(next)
-	if err != nil {
-		return nil, err
-	}
+	patch := w.patchTo(next)
 	if w.dryRun {
 		return w.live.TryPatch(ctx, patch)
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/formation-sdk/formation/formation/internal/cache"
 	"github.com/formation-sdk/formation/formation/internal/managed"
 	"github.com/formation-sdk/formation/formation/internal/object"
 	"github.com/formation-sdk/formation/internal/manifest"
@@ -19,29 +18,21 @@ import (
 
 // try returns what an update to next would store, or nil if it would be refused.
 func (w *applier) try(ctx context.Context, next manifest.Object) (manifest.Object, error) {
-	patch, err := w.patchTo(next)
+	locked, err := w.patchTo(next).locked()
 	if err != nil {
 		return nil, err
 	}
-	locked, err := patch.locked()
-	if err != nil {
-		return nil, err
+	reply := w.request.Kind.New() // to compare like with like
+	if w.isWhole {
+		reply = object.Unstructured(w.request.Kind.GVK)
 	}
-	k := w.request.Kind
-	reply := object.Unstructured(k.GVK)
 	switch err := w.live.api.client.Patch(ctx, named(reply, w.request.Key), locked, client.DryRunAll); {
 	case isRefusal(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case w.isWhole:
-		return manifest.Decode(reply)
 	}
-	typed, err := cache.Convert(reply, k.Empty) // to compare like with like
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Decode(typed)
+	return manifest.DecodeContent(reply)
 }
 
 // staleDefaults returns the fields that the API server derived from what the object was, and

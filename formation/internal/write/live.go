@@ -121,7 +121,9 @@ func (c Client) Delete(ctx context.Context, d Delete) error {
 	if !d.AnyVersion {
 		lock.ResourceVersion = new(d.Object.GetResourceVersion())
 	}
-	err := c.client.Delete(ctx, named(d.Kind.New(), key), lock, client.PropagationPolicy(d.Propagation))
+	target := &metav1.PartialObjectMetadata{} // for any other type the client decodes the reply, and then twice more
+	target.SetGroupVersionKind(d.Kind.GVK)
+	err := c.client.Delete(ctx, named(target, key), lock, client.PropagationPolicy(d.Propagation))
 	if err == nil && !d.At.IsZero() {
 		d.Kind.MarkDeleting(key, d.Object.GetUID(), d.At)
 	}

@@ -2,6 +2,7 @@ package write
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -46,8 +47,14 @@ const (
 func NewPatch(k *cache.Kind, before, after client.Object, lists Lists) (Patch, error) {
 	from, to := withoutEqualParts(before, after)
 	builder := client.MergeFrom(from)
-	if _, untyped := before.(runtime.Unstructured); lists == MergeByKey && !untyped && kinds.BuiltIn(k.GVK.Group) {
+	_, untyped := before.(runtime.Unstructured)
+	switch isBuiltIn := !untyped && kinds.BuiltIn(k.GVK.Group); {
+	case isBuiltIn && lists == MergeByKey:
 		builder = client.StrategicMergeFrom(from)
+	case isBuiltIn: // an author's type may encode otherwise than it converts
+		old, oldErr := manifest.Decode(from)
+		next, err := manifest.Decode(to)
+		return Patch{Kind: k, Before: before, After: after, patchType: builder.Type(), changes: old.MergePatch(next)}, cmp.Or(oldErr, err)
 	}
 	p := Patch{Kind: k, Before: before, After: after, patchType: builder.Type()}
 	data, err := builder.Data(to)
