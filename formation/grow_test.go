@@ -385,3 +385,13 @@ func TestSelectorWithoutLabelsMakesNoStrangersClaimOurs(t *testing.T) {
 	r.awaitReady()
 	equal(r, "the stranger's request", requestOf(get(r, stranger)), "1Gi")
 }
+
+func TestPlanOfGrowthWithAnotherChangeShowsWhatWouldStallIt(t *testing.T) {
+	r := newGrowRig(t)
+	r.want(growing(sized("db:1", "1Gi")))
+	r.awaitReady()
+	r.stop()
+	r.tamper(theDB(), `{"spec":{"template":{"metadata":{"annotations":{"theirs":"1"}}}}}`)
+	r.definition.Build = constant(formation.New(growing(sized("db:2", "2Gi"))))
+	equal(r, "the planned reason", r.planned().Reason, "CannotGrow")
+}

@@ -162,7 +162,10 @@ func predict(c *child, o *observation, action member.Action) (_ client.Object, e
 		}
 	}
 	if o.live != nil && action != member.Replace {
-		next, generation = o.tree().Clone(), o.live.GetGeneration()
+		if next, err = manifest.Decode(o.live); err != nil { // with its managedFields, which later steps of the plan read
+			return nil, err
+		}
+		generation = o.live.GetGeneration()
 		for _, change := range changes {
 			if !change.Reorders {
 				next.Set(change.Path, change.To)
