@@ -216,8 +216,8 @@ type Options struct {
 	Selector labels.Selector
 	// Workers is how many owners converge at once. The default is 8.
 	Workers int
-	// CallTimeout is how long one call of Build, Finalize, Status or a Converged, Update or Reconcile
-	// hook may take. The default is 30 seconds. After that its context is cancelled, its result is
+	// CallTimeout is how long one call of Build, Finalize, Status or a Health, Converged, Update or
+	// Reconcile hook may take. The default is 30 seconds. After that its context is cancelled, its result is
 	// ignored, and the owner is stalled until a later try succeeds. A slow call does not count
 	// against Workers, and is also cancelled when its owner changes or goes.
 	CallTimeout time.Duration

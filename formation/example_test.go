@@ -149,7 +149,7 @@ func ExampleDefinition_finalize() {
 // The namespace may be a stranger's, or may never have been made. Then there is nothing to back up.
 func ExampleView_Owns() {
 	app := shop()
-	app.DeletionTimestamp = new(metav1.Now())
+	app.UID, app.DeletionTimestamp = "shop", new(metav1.Now())
 	printPlan(formation.Definition[*v1alpha1.WebApp]{
 		Name: "webapp",
 		Owns: []client.Object{&corev1.Namespace{}, &batchv1.Job{}},
@@ -163,8 +163,9 @@ func ExampleView_Owns() {
 			}
 			return formation.New(builders.Job("backup").WithNamespace(home.Name).WithContainer(builders.Container("backup", app.Spec.Image))), nil
 		},
-	}, app, "{apiVersion: v1, kind: Namespace, metadata: {name: app-shop, uid: a-strangers}}")
-	// Output:
+	}, app, "{apiVersion: v1, kind: Namespace, metadata: {name: app-shop, ownerReferences: "+
+		"[{apiVersion: examples.formation-sdk.io/v1alpha1, kind: WebApp, name: shop, uid: shop, controller: true}]}}")
+	// Output: 1: Create Job backup (Waiting JobRunning)
 }
 
 // The owner makes a namespace, and copies a Secret into it.

@@ -84,16 +84,20 @@ func kindOf(obj client.Object) schema.GroupKind {
 		return u.GroupVersionKind().GroupKind()
 	}
 	t := reflect.TypeOf(obj).Elem()
-	group, ok := map[string]string{
-		"k8s.io/api/core/v1":   corev1.GroupName,
-		"k8s.io/api/apps/v1":   kinds.Deployment.Group,
-		"k8s.io/api/batch/v1":  kinds.Job.Group,
-		"k8s.io/api/policy/v1": "policy",
-		"k8s.io/api/rbac/v1":   rbacv1.GroupName,
-		"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1": kinds.CRD.Group,
-	}[t.PkgPath()]
-	if !ok {
-		group = t.PkgPath()
+	group := t.PkgPath()
+	switch group {
+	case "k8s.io/api/core/v1":
+		group = corev1.GroupName
+	case "k8s.io/api/apps/v1":
+		group = kinds.Deployment.Group
+	case "k8s.io/api/batch/v1":
+		group = kinds.Job.Group
+	case "k8s.io/api/policy/v1":
+		group = "policy"
+	case "k8s.io/api/rbac/v1":
+		group = rbacv1.GroupName
+	case "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1":
+		group = kinds.CRD.Group
 	}
 	return schema.GroupKind{Group: group, Kind: t.Name()}
 }
