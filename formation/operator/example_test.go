@@ -3,6 +3,7 @@ package operator_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -74,13 +75,14 @@ func ExampleOperator() {
 		ForeignKinds: []operator.ForeignKind{{Group: "cert-manager.io", Kind: "ClusterIssuer", ClusterScoped: true}},
 		Extend: func(root *cobra.Command) {
 			root.AddCommand(&cobra.Command{Use: "support", Run: func(cmd *cobra.Command, _ []string) {
-				fmt.Fprintln(cmd.OutOrStdout(), "https://example.com/support")
+				cmd.Println("https://example.com/support")
 			}})
 		},
 	}
 
 	command := program.Command()
 	command.SetArgs([]string{"support"})
+	command.SetOut(os.Stdout)
 	operator.Execute(context.Background(), command)
 	// Output: https://example.com/support
 }
