@@ -55,11 +55,12 @@ func awaitAnswer(t *testing.T, url, token string, wantCode int, parts ...string)
 	return body
 }
 
-// plainGadgets has one version, no webhook, only namespaced children, and a Finalize.
-func plainGadgets(t *testing.T) operator.Operator {
+// plainGadgets has one version, no webhook, only namespaced children, and a Finalize. The operators of all
+// tests share the metrics of this process, so each test gives its controller another name.
+func plainGadgets(t *testing.T, controller string) operator.Operator {
 	o := gadgetOperator()
 	o.CRDs, o.Controllers[0] = gadgetCRDs(t, "v1"), formation.Definition[*v1.Gadget]{
-		Name: "plain-gadget", Owns: []client.Object{&appsv1.Deployment{}, &corev1.ConfigMap{}}, Reads: []client.Object{&corev1.Node{}},
+		Name: controller, Owns: []client.Object{&appsv1.Deployment{}, &corev1.ConfigMap{}}, Reads: []client.Object{&corev1.Node{}},
 		Build: func(_ context.Context, g *v1.Gadget, _ formation.View) (*formation.Formation, error) {
 			return formation.New(builders.Deployment(g.Name).WithContainer(builders.Container("main", "app:1")), builders.ConfigMap(g.Name)), nil
 		},
@@ -71,7 +72,7 @@ func plainGadgets(t *testing.T) operator.Operator {
 }
 
 func TestAnOperatorWithRolesServesItsNamespacesAndSaysHowItStands(t *testing.T) {
-	in, o := newInstallation(t), plainGadgets(t)
+	in, o := newInstallation(t), plainGadgets(t, "plain-gadget")
 	for _, namespace := range []string{"a", "b"} {
 		in.kubectl("", "create", "namespace", namespace)
 	}
@@ -115,8 +116,14 @@ func TestAnOperatorWithRolesServesItsNamespacesAndSaysHowItStands(t *testing.T) 
 	in.await("no", "", "auth", "can-i", "create", "configmaps", "--namespace=b", "--as=system:serviceaccount:gadgets-system:gadgets-operator")
 	in.kubectl("", "delete", "configmap/shop", "--namespace=b")
 	awaitAnswer(t, probes+"/readyz/permissions", "", http.StatusInternalServerError, "may not create configmaps in b")
-	page := awaitAnswer(t, metrics, token, http.StatusOK, state("b", "Forbidden", "Failed"))
-	expect.Equal(t, "the series of its owners", strings.Count(page, `formation_owner_state{controller="plain-gadget"`), 2)
+	var page string
+	formationtest.Eventually(t, func() error { // an owner's new series appears just before the old one goes
+		page = awaitAnswer(t, metrics, token, http.StatusOK, state("b", "Forbidden", "Failed"))
+		if series := strings.Count(page, `formation_owner_state{controller="plain-gadget"`); series != 2 {
+			return fmt.Errorf("its 2 owners have %d series", series)
+		}
+		return nil
+	})
 
 	named := regexp.MustCompile(`(\w+)\{job=\\?"gadgets-metrics`).FindAllStringSubmatch(manifestsOf(t, o, "--monitoring"), -1)
 	expect.Equal(t, "the rules and the dashboard name enough metrics", len(named), 14)
@@ -139,7 +146,7 @@ func TestAnOperatorWithRolesServesItsNamespacesAndSaysHowItStands(t *testing.T) 
 }
 
 func TestUninstallAsksAndLeavesEveryWorkloadRunning(t *testing.T) {
-	in, o := newInstallation(t), plainGadgets(t)
+	in, o := newInstallation(t), plainGadgets(t, "leaving-gadget")
 	stop := in.deploy(o, "--watch-namespaces=default")()
 	for _, name := range []string{"shop", "old"} {
 		in.kubectl(gadget("v1", name, ""), "apply", "--filename=-")
@@ -169,7 +176,7 @@ func TestUninstallAsksAndLeavesEveryWorkloadRunning(t *testing.T) {
 	refuses(uninstall("no\n"), "nothing was changed")
 	plan := uninstall("", "--dry-run")
 	expect.Equal(t, plan.Stdout, harness.ContainsAll(plan.Stdout, "delete Deployment gadgets-system/gadgets-operator\n", "delete Role default/gadgets-operator-watched\n",
-		"remove from Gadget default/shop: formation/plain-gadget-finalize, formation/plain-gadget-teardown\n"), true)
+		"remove from Gadget default/shop: formation/leaving-gadget-finalize, formation/leaving-gadget-teardown\n"), true)
 	expect.Equal(t, "what is installed after a dry run", left(), installed)
 
 	stop() // it stands for the simulated pod
@@ -185,6 +192,6 @@ func TestUninstallAsksAndLeavesEveryWorkloadRunning(t *testing.T) {
 	expect.Equal(t, "a second run finds nothing", strings.Contains(uninstall("").Stdout, "has nothing of the gadgets operator"), true)
 
 	in.deploy(o)()
-	in.await("formation/plain-gadget-finalize", "", "get", "gadget/shop", "--output=jsonpath={.metadata.finalizers}")
+	in.await("formation/leaving-gadget-finalize", "", "get", "gadget/shop", "--output=jsonpath={.metadata.finalizers}")
 	expect.Equal(t, "the pod", []string{pod(), fmt.Sprint(before != "")}, []string{before, "true"})
 }
