@@ -191,7 +191,7 @@ func newEngine(mgr manager.Manager, definition Controller, opts Options) (*engin
 	}
 	e.watches = watch.New(watch.Config{
 		Catalog: def.catalog, Cluster: cache.Cluster{Client: direct, Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()},
-		Namespaces: watch.Namespaces(opts.Namespace, opts.Namespaces), Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Favour: e.favour, Hurry: e.hurry, Stalled: e.anyStalled,
+		Namespaces: watch.Namespaces(opts.Namespace, opts.Namespaces), Selector: opts.Selector, Log: e.log, Hub: e.hub, OwnerChanged: e.ownerChanged, Hurry: e.hurry, Stalled: e.anyStalled,
 	})
 	if def.buildsWhileDeleting && def.catalog.Uses(catalog.Prunable) {
 		e.watches.Collector = &watch.Collector{Caches: e.watches.Caches, API: direct, Write: e.client, Log: e.log}
@@ -289,17 +289,20 @@ func (e *engine) ownerChanged(old, current client.Object) {
 	if object.IsDeleting(current) && write.IsOrphaning(current) {
 		e.remember(current).orphaned.Store(true)
 	}
+	e.favour(old, current)
 }
 
 // favour puts an owner that someone has just created, changed or deleted ahead of all others.
-func (e *engine) favour(old, current client.Object) bool {
+func (e *engine) favour(old, current client.Object) {
 	running := e.running.Load()
 	if current == nil || running == nil {
-		return false
+		return
 	}
 	isNew := old == nil && current.GetCreationTimestamp().After(running.since)
 	hasNewSpec := old != nil && old.GetGeneration() != current.GetGeneration()
-	return (isNew || hasNewSpec) && e.hub.Favour(&e.remember(current).wake, current.GetGeneration())
+	if isNew || hasNewSpec {
+		e.hub.Favour(e.remember(current).wake.Key, current.GetGeneration()) // the favour is forgotten with the memory
+	}
 }
 
 // hurry puts an owner that is under way ahead of those that have had no pass yet.

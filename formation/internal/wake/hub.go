@@ -6,6 +6,7 @@
 package wake
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,13 +39,12 @@ type Owner struct {
 
 	queued atomic.Bool // by something that it has read, and the pass for that has not begun
 
-	mu                 sync.Mutex
-	timer              clock.Timer
-	due                time.Time
-	generation         int64
-	passes             int // that this generation has had
-	repeats            repeats
-	favouredGeneration int64 // goes ahead of all other owners
+	mu         sync.Mutex
+	timer      clock.Timer
+	due        time.Time
+	generation int64
+	passes     int // that this generation has had
+	repeats    repeats
 }
 
 // Start gives the Hub its queue, and reports false if it has one already. Until then it wakes nobody.
@@ -58,17 +58,14 @@ func (h *Hub) HasBacklog() bool {
 }
 
 // Wake asks for a pass over an owner.
-func (h *Hub) Wake(key client.ObjectKey) {
-	if queue := h.queue.Load(); queue != nil {
-		(*queue).Add(reconcile.Request{NamespacedName: key})
-	}
-}
+func (h *Hub) Wake(key client.ObjectKey) { h.wakeAfter(key, 0) }
+
+// WakeInTurn is [Hub.Wake] for one of several owners that compete for something: no favour puts it ahead.
+func (h *Hub) WakeInTurn(key client.ObjectKey) { h.enqueue(key, inTurn, 0) }
 
 // wakeAfter goes by the queue's own timer, which runs even if the Hub's clock is stopped.
 func (h *Hub) wakeAfter(key client.ObjectKey, delay time.Duration) {
-	if queue := h.queue.Load(); queue != nil {
-		(*queue).AddAfter(reconcile.Request{NamespacedName: key}, delay)
-	}
+	h.enqueue(key, h.favours.priority(key), delay)
 }
 
 // schedule keeps only the earliest time: the pass that it starts asks again for the others.
@@ -97,5 +94,6 @@ func (h *Hub) Forget(o *Owner) []Read {
 	if o.timer != nil {
 		o.timer.Stop()
 	}
+	h.favours.endBefore(o.Key, math.MaxInt64)
 	return h.DropReads(o, ForGood)
 }

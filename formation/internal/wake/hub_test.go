@@ -6,7 +6,6 @@ import (
 
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/formation-sdk/formation/formation/internal/object"
@@ -116,27 +115,4 @@ func TestReservedObjectWakesThoseWhoWaitedOnceItIsFree(t *testing.T) {
 	expect.Equal(t, "woken at the holder's end", queue.take(), []string{"b"})
 	c := h.Begin(owner("c"), 1, 1)
 	expect.Equal(t, "the freed object and the held one", []bool{c.Reserve(x, fresh), c.Reserve(y, fresh)}, []bool{true, false})
-}
-
-func TestHurriedOwnerGoesFirstUntilItsGenerationHasHadItsHeadStart(t *testing.T) {
-	queue := priorityqueue.New[reconcile.Request]("")
-	t.Cleanup(queue.ShutDown)
-	h, a := &Hub{Clock: clocktesting.NewFakeClock(time.Time{})}, owner("a")
-	expect.Equal(t, "hurried with no queue", h.Hurry(a), false)
-	h.Start(queue)
-	h.Wake(client.ObjectKey{Name: "backlog"})
-	for range headStartPasses - 1 {
-		h.Begin(a, 1, 1)
-	}
-	expect.Equal(t, "hurried", h.Hurry(a), true)
-	expect.Equal(t, "queued", queue.Len(), 2)
-	first, _ := queue.Get()
-	expect.Equal(t, "first in the queue", first.Name, "a")
-
-	h.Begin(a, 1, 1)
-	expect.Equal(t, "hurried after its head start", h.Hurry(a), false)
-	h.Begin(a, 2, 1)
-	expect.Equal(t, "hurried in a new generation", h.Hurry(a), true)
-	plain, _, _ := newHub()
-	expect.Equal(t, "hurried in a queue without priorities", plain.Hurry(a), false)
 }

@@ -2,15 +2,18 @@ package wake
 
 import (
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// The priorities above that of [Hub.Wake].
+// The priorities of an owner in the queue.
 const (
-	underWay = iota + 1
+	inTurn = iota
+	underWay
 	favoured
 )
 
@@ -22,45 +25,63 @@ const headStartPasses = 32
 // It reports false, and does nothing, once the owner's generation has had its head start.
 func (h *Hub) Hurry(o *Owner) bool {
 	o.mu.Lock()
-	spent, priority := o.passes >= headStartPasses, underWay
-	if o.favouredGeneration != 0 && o.favouredGeneration >= o.generation {
-		priority = favoured
-	}
+	spent := o.passes >= headStartPasses
 	o.mu.Unlock()
-	return !spent && h.wakeWith(o, priority)
+	return !spent && h.enqueue(o.Key, max(underWay, h.favours.priority(o.Key)), 0)
 }
 
-// favours tells a person's change from a program's by the pace: it grants a burst of five, and then two a second.
-type favours struct {
-	once    sync.Once
-	limiter *rate.Limiter
-}
+// Favour puts an owner that has a new generation ahead of all others for that generation's head start,
+// whatever wakes the owner. It does nothing if many owners are changing at once.
+func (h *Hub) Favour(key client.ObjectKey, generation int64) { h.favours.grant(key, generation) }
 
-func (f *favours) allow() bool {
-	f.once.Do(func() { f.limiter = rate.NewLimiter(2, 5) })
-	return f.limiter.Allow()
-}
-
-// Favour wakes an owner that has a new generation ahead of all others, also for the later passes of
-// its head start. It reports false, and does nothing, if many owners are changing at once.
-func (h *Hub) Favour(o *Owner, generation int64) bool {
-	if !h.favours.allow() {
-		return false
-	}
-	o.mu.Lock()
-	o.favouredGeneration = generation
-	o.mu.Unlock()
-	return h.wakeWith(o, favoured)
-}
-
-func (h *Hub) wakeWith(o *Owner, priority int) bool {
-	queue := h.queue.Load()
+// enqueue reports whether the owner got the priority. An author's own controller may have a queue without priorities.
+func (h *Hub) enqueue(key client.ObjectKey, priority int, delay time.Duration) bool {
+	queue, request := h.queue.Load(), reconcile.Request{NamespacedName: key}
 	if queue == nil {
 		return false
 	}
 	prioritized, ok := (*queue).(priorityqueue.PriorityQueue[reconcile.Request])
 	if ok {
-		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, reconcile.Request{NamespacedName: o.Key})
+		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, request)
+	} else {
+		(*queue).AddAfter(request, delay)
 	}
 	return ok
+}
+
+// favours are the owners that a person has just changed.
+type favours struct {
+	mu sync.Mutex
+	// limiter tells a person's change from a program's by the pace: it grants a burst of five, and then two a second.
+	limiter     *rate.Limiter
+	generations map[client.ObjectKey]int64
+}
+
+func (f *favours) grant(key client.ObjectKey, generation int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.limiter == nil {
+		f.limiter, f.generations = rate.NewLimiter(2, 5), map[client.ObjectKey]int64{}
+	}
+	if f.limiter.Allow() {
+		f.generations[key] = generation
+	}
+}
+
+// endBefore ends an owner's favour, if it was granted to an earlier generation.
+func (f *favours) endBefore(key client.ObjectKey, generation int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.generations[key] < generation {
+		delete(f.generations, key)
+	}
+}
+
+func (f *favours) priority(key client.ObjectKey) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, ok := f.generations[key]; ok {
+		return favoured
+	}
+	return inTurn
 }

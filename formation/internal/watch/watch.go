@@ -33,8 +33,6 @@ type Config struct {
 	Hub        *wake.Hub
 	// OwnerChanged is called before the owner is woken. Either object may be nil.
 	OwnerChanged func(old, current client.Object)
-	// Favour may wake an owner that has changed, and reports whether it did.
-	Favour func(old, current client.Object) bool
 	// Hurry may wake an owner whose own child has changed, and reports whether it did.
 	Hurry func(client.ObjectKey) bool
 	// Stalled reports whether some owner is stalled.
@@ -114,9 +112,7 @@ func (w *Watches) ownerChanged(old, current client.Object) {
 	w.config.OwnerChanged(old, current)
 	key := client.ObjectKeyFromObject(cmp.Or(current, old))
 	w.Collector.ownerChanged(key)
-	if !w.config.Favour(old, current) {
-		w.config.Hub.Wake(key)
-	}
+	w.config.Hub.Wake(key)
 }
 
 func (w *Watches) objectChanged(k *catalog.Kind, indexes map[string]cache.IndexFunc, old, current client.Object) {
@@ -166,7 +162,12 @@ func (w *Watches) wakeOldestFirst(keys []client.ObjectKey) {
 		}
 	}
 	slices.SortFunc(owners, cache.OlderFirst)
-	for _, owner := range slices.Compact(owners) {
-		w.config.Hub.Wake(client.ObjectKeyFromObject(owner))
+	owners = slices.Compact(owners)
+	enqueue := w.config.Hub.Wake
+	if len(owners) > 1 {
+		enqueue = w.config.Hub.WakeInTurn
+	}
+	for _, owner := range owners {
+		enqueue(client.ObjectKeyFromObject(owner))
 	}
 }
