@@ -53,7 +53,8 @@ func (s *sandbox) command(binary string, args []string) *exec.Cmd {
 	// The servers read settings from the environment (ETCD_*, KUBE_*, proxies),
 	// and none of the user's are meant for them.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TMPDIR=" + s.dir}
-	cmd.Env = append(cmd.Env, "GOGC=400") // CPU is scarcer than memory where tests run
+	// CPU is scarcer than memory where tests run, until a cluster holds tens of thousands of objects.
+	cmd.Env = append(cmd.Env, "GOGC=400", "GOMEMLIMIT=8GiB")
 	cmd.SysProcAttr = inGroup(s.killer.cmd.Process.Pid)
 	cmd.ExtraFiles = []*os.File{s.sweeper.pipe}
 	return cmd
