@@ -41,7 +41,7 @@ func TestNothingIsAdoptedUntilEverythingCanBe(t *testing.T) {
 		},
 		"an immutable field that only they set": {
 			theirs: func(s *appsv1.StatefulSet) { s.Spec.PodManagementPolicy = appsv1.ParallelPodManagement },
-			reason: "Invalid", says: "updates to statefulset spec",
+			reason: "Invalid", says: `"db" is invalid: spec`, // only newer API servers name the field
 		},
 		"an invalid template": {
 			ours:   func(s *appsv1.StatefulSet) { s.Spec.Template.Spec.Containers[0].Name = "Not_Valid" },

@@ -260,6 +260,9 @@ func (e *engine) run(ctx context.Context, owner client.Object, m *memory, req re
 	if p.env.Write.Wrote() {
 		tracker.Progressed()
 	}
+	if report.State == status.Ready {
+		e.hub.EndFavour(m.wake.Key, owner.GetGeneration())
+	}
 	m.spacing.After(p.sets.activity())
 	if p.complete { // what it has not used is no longer needed
 		now := e.hub.Clock.Now()

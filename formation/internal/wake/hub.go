@@ -94,6 +94,6 @@ func (h *Hub) Forget(o *Owner) []Read {
 	if o.timer != nil {
 		o.timer.Stop()
 	}
-	h.favours.endBefore(o.Key, math.MaxInt64)
+	h.EndFavour(o.Key, math.MaxInt64)
 	return h.DropReads(o, ForGood)
 }

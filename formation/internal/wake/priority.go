@@ -34,6 +34,9 @@ func (h *Hub) Hurry(o *Owner) bool {
 // whatever wakes the owner. It does nothing if many owners are changing at once.
 func (h *Hub) Favour(key client.ObjectKey, generation int64) { h.favours.grant(key, generation) }
 
+// EndFavour ends the favour of this generation, or of an earlier one.
+func (h *Hub) EndFavour(key client.ObjectKey, generation int64) { h.favours.end(key, generation) }
+
 // enqueue reports whether the owner got the priority. An author's own controller may have a queue without priorities.
 func (h *Hub) enqueue(key client.ObjectKey, priority int, delay time.Duration) bool {
 	queue, request := h.queue.Load(), reconcile.Request{NamespacedName: key}
@@ -68,11 +71,10 @@ func (f *favours) grant(key client.ObjectKey, generation int64) {
 	}
 }
 
-// endBefore ends an owner's favour, if it was granted to an earlier generation.
-func (f *favours) endBefore(key client.ObjectKey, generation int64) {
+func (f *favours) end(key client.ObjectKey, upTo int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.generations[key] < generation {
+	if f.generations[key] <= upTo {
 		delete(f.generations, key)
 	}
 }

@@ -56,10 +56,9 @@ func (h *Hub) Begin(o *Owner, generation int64, number uint64) *Pass {
 		o.generation, o.passes, o.repeats = generation, 0, repeats{}
 	}
 	o.passes++
-	if o.passes < headStartPasses {
-		h.favours.endBefore(o.Key, generation)
-	} else {
-		h.favours.endBefore(o.Key, generation+1)
+	h.EndFavour(o.Key, generation-1)
+	if o.passes >= headStartPasses {
+		h.EndFavour(o.Key, generation)
 	}
 	return &Pass{hub: h, owner: o, number: number, now: h.Clock.Now()}
 }
