@@ -172,7 +172,8 @@ func (d *deployment) leader() (leader *replica) {
 	d.await("a leader of "+d.name, func() error {
 		_, holder, err := d.lease(d.Context())
 		for _, leader = range d.living() {
-			if leader.holds(holder) {
+			// If the reply to its update was lost, the lease names a replica that still takes itself for a standby.
+			if leader.holds(holder) && (leader.process == nil || leader.elected.Load()) {
 				return nil
 			}
 		}

@@ -24,6 +24,7 @@ type replica struct {
 
 	process *os.Process // nil if it is in this one
 	frozen  atomic.Bool
+	elected atomic.Bool // it has logged that it leads
 }
 
 // supervise keeps a replica running, as a kubelet would. One ends by itself if it loses its
@@ -83,6 +84,9 @@ func (r *replica) Write(line []byte) (int, error) {
 	r.note("%s: %s", r.name, bytes.TrimSpace(line))
 	if bytes.Contains(line, []byte("panic")) || bytes.Contains(line, []byte("DATA RACE")) {
 		r.violate("%s: %s", r.name, line)
+	}
+	if bytes.Contains(line, []byte("Successfully acquired lease")) {
+		r.elected.Store(true)
 	}
 	return len(line), nil
 }
