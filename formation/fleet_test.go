@@ -36,7 +36,7 @@ func (r *rig) awaitOwners(n int, condition string) {
 		var all testapi.WidgetList
 		r.must(r.List(r.Context(), &all, client.InNamespace(r.ns)))
 		got := slices.DeleteFunc(all.Items, func(w testapi.Widget) bool { return !meta.IsStatusConditionTrue(w.Status.Conditions, condition) })
-		if len(got) < n {
+		if len(got) != n {
 			return fmt.Errorf("%d owners are %s, want %d", len(got), condition, n)
 		}
 		return nil
@@ -97,9 +97,17 @@ func TestBacklogCostsNoStatusWriteForEachStep(t *testing.T) {
 		return f, nil
 	}
 	r.start()
-	for _, n := range []int{owners / 4, owners / 2, owners * 3 / 4, owners} { // on a busy machine, one worker needs more than one wait's time
-		r.awaitOwners(n, status.ConditionReady)
+	for i := range owners { // each gets its own time limit, because one worker is slow on a busy machine
+		r.eventually(func() error {
+			var w testapi.Widget
+			r.must(r.Get(r.Context(), client.ObjectKey{Namespace: r.ns, Name: fmt.Sprint("w-", i)}, &w))
+			if !meta.IsStatusConditionTrue(w.Status.Conditions, status.ConditionReady) {
+				return fmt.Errorf("%s is not Ready", w.Name)
+			}
+			return nil
+		})
 	}
+	r.awaitOwners(owners, status.ConditionReady)
 	if writes := r.requests(func(q formationtest.Request) bool { return q.Subresource == "status" }); len(writes) > owners*steps {
 		t.Errorf("%d owners took %d status writes, where one for each step would be %d", owners, len(writes), owners*(steps+1))
 	}
